@@ -1,0 +1,1 @@
+"""Trust, reputation and fair penalties for fleets of AI agents."""

@@ -1,0 +1,15 @@
+"""Bounds on what Fairmark accepts. They keep memory and the time of one call predictable."""
+
+NAME_CHARS = 200
+TEXT_CHARS = 4_000
+LINE_BYTES = 1_000_000
+REQUEST_BYTES = 10_000_000
+BATCH_ITEMS = 10_000
+NESTING_DEPTH = 64
+FLEET_AGENTS = 100_000
+FLEET_TASK_TYPES = 10_000
+PAGE_ITEMS = 1_000
+
+# Far from the ends of datetime's range, so that adding a lease or a penalty's length cannot overflow.
+FIRST_YEAR = 1970
+LAST_YEAR = 2999

@@ -1,0 +1,103 @@
+"""Turn plain values into typed inputs, or into an error that names the field, the value and the remedy."""
+
+import difflib
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from fairmark import limits
+from fairmark.errors import InputError, shown
+
+T = TypeVar("T")
+
+_LOCATED = re.compile(r"(?P<problem>.*?)(?: - at (?:`key` in )?`\$(?P<path>.*)`)?", re.DOTALL)
+_FIELD_PROBLEM = re.compile(r"Object (?P<problem>contains unknown|missing required) field `(?P<field>.*)`", re.DOTALL)
+
+
+def parse(kind: type[T], values: object, *, place: str = "") -> T:
+    """Check `values`, usually a mapping of field names, against the struct `kind`."""
+    try:
+        return msgspec.convert(values, kind)
+    except msgspec.ValidationError as error:
+        raise _explained(error, kind, values, place) from None
+    except UnicodeError:
+        raise InputError("some text holds a lone surrogate", "Give valid Unicode.", place=place) from None
+    except InputError as error:
+        error.place = place
+        raise
+
+
+def parse_value(kind: Any, name: str, value: object) -> Any:
+    """Check one argument against an annotated type from `terms`."""
+    try:
+        return msgspec.convert(value, kind)
+    except (msgspec.ValidationError, UnicodeError):
+        raise InputError(f"{name} cannot be {shown(value)}", f"Give {_wanted(inspect.type_info(kind))}.") from None
+
+
+def check_batch_size(size: int) -> None:
+    if size > limits.BATCH_ITEMS:
+        raise InputError(f"a batch holds more than the limit of {limits.BATCH_ITEMS:,}", "Send it in smaller batches.")
+
+
+def _explained(error: msgspec.ValidationError, kind: type, values: object, place: str) -> InputError:
+    located = _LOCATED.fullmatch(str(error))
+    assert located
+    expected: inspect.Type = inspect.type_info(kind)
+    names: list[str] = []
+    for name in re.findall(r"\.(\w+)", (located["path"] or "").partition("[")[0]):
+        expected = _fields(expected)[name]
+        values = values.get(name) if isinstance(values, Mapping) else getattr(values, name, None)
+        names.append(name)
+
+    if about := _FIELD_PROBLEM.fullmatch(located["problem"]):
+        known, field = _fields(expected), about["field"]
+        label = ".".join([*names, field])
+        if about["problem"] == "missing required":
+            return InputError(f"{label} is missing", f"Give {_wanted(known.get(field, expected))}.", place=place)
+        close = difflib.get_close_matches(field[: limits.NAME_CHARS], known, n=1)
+        remedy = f"Did you mean {close[0]!r}?" if close else f"The fields are: {', '.join(known)}."
+        return InputError(f"{shown(label)} is not a known field", remedy, place=place)
+
+    label = ".".join(names) or "the input"
+    return InputError(f"{label} cannot be {shown(values)}", f"Give {_wanted(expected)}.", place=place)
+
+
+def _fields(expected: inspect.Type) -> dict[str, inspect.Type]:
+    structs = [option for option in _options(expected) if isinstance(option, inspect.StructType)]
+    return {field.encode_name: field.type for struct in structs for field in struct.fields}
+
+
+def _options(expected: inspect.Type) -> Iterator[inspect.Type]:
+    if isinstance(expected, inspect.UnionType):
+        yield from (option for option in expected.types if not isinstance(option, inspect.NoneType))
+    else:
+        yield expected
+
+
+def _wanted(expected: inspect.Type) -> str:
+    return ", or ".join(_described(option) for option in _options(expected))
+
+
+def _described(expected: inspect.Type) -> str:
+    match expected:
+        case inspect.Metadata(extra_json_schema={"description": str(description)}):
+            return description
+        case inspect.Metadata(type=inner):
+            return _wanted(inner)
+        case inspect.LiteralType(values=choices):
+            return f"one of {', '.join(map(str, choices))}"
+        case inspect.CollectionType(item_type=item, max_length=most):
+            return f"a list{f' of at most {most:,}' if most else ''}, each {_wanted(item)}"
+        case inspect.TupleType(item_types=items):
+            return f"a list of {len(items)}, each {_wanted(items[0])}"
+        case inspect.BoolType():
+            return "true or false"
+        case inspect.IntType():
+            return "a whole number"
+        case inspect.StrType():
+            return "text"
+    return "an object of named fields"
