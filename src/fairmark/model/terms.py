@@ -27,16 +27,23 @@ PRIORITIES: tuple[Priority, ...] = ("P0", "P1", "P2", "P3")
 LOW_RISK: frozenset[Priority] = frozenset({"P2", "P3"})
 NEVER = datetime(limits.FIRST_YEAR, 1, 1, tzinfo=UTC)
 
-# PostgreSQL cannot store NUL in text.
+# PostgreSQL cannot store NUL in text, and a lone surrogate cannot be written as UTF-8.
 Name = Annotated[
     str,
     Meta(
         max_length=limits.NAME_CHARS,
-        pattern=r"^(?=\s*\S)[^\x00]+$",
+        pattern=r"^(?=\s*\S)[^\x00\ud800-\udfff]+$",
         description=f"text of 1 to {limits.NAME_CHARS} characters, not blank and without NUL",
     ),
 ]
-Text = Annotated[str, Meta(max_length=limits.TEXT_CHARS, description=f"text of at most {limits.TEXT_CHARS:,} characters")]
+Text = Annotated[
+    str,
+    Meta(
+        max_length=limits.TEXT_CHARS,
+        pattern=r"^[^\ud800-\udfff]*$",
+        description=f"valid text of at most {limits.TEXT_CHARS:,} characters",
+    ),
+]
 Share = Annotated[float, Meta(ge=0, le=1, description="a number from 0 to 1")]
 Score = Annotated[float, Meta(ge=0, le=100, description="a number from 0 to 100")]
 Amount = Annotated[float, Meta(ge=0, le=1e12, description="a number from 0 to 1e12")]
