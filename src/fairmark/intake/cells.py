@@ -1,0 +1,122 @@
+"""Choose how the text of a column becomes the value of a field."""
+
+import json
+import unicodedata
+from collections.abc import Callable
+from functools import lru_cache, partial
+
+from fairmark.errors import InputError
+from fairmark.intake.dates import Dates, is_time_of_day
+from fairmark.intake.numbers import DOLLARS, PERCENT, SECONDS, Numbers, Units
+from fairmark.intake.options import Options
+from fairmark.intake.table import Structure
+from fairmark.intake.words import KEYWORDS, OutcomeWords, word_key
+
+# Gives None for a cell that holds nothing. Ranges and lengths are left to `Report`.
+CellReader = Callable[[str], object]
+
+DATE_FIELDS = ("at", "deadline")
+NUMBER_UNITS: dict[str, Units] = {
+    "duration_s": SECONDS,
+    "cost_usd": DOLLARS,
+    "quality": PERCENT,
+    "difficulty": PERCENT,
+    "retries": {},
+}
+TEXT_FIELDS = ("agent", "id", "task_id", "task_type", "error_class", "lesson", "version", "provider")
+
+_PLACEHOLDERS = frozenset({"", "-", "--", "\u2013", "\u2014", "n/a", "#n/a", "na", "null", "none", "nil", "nat", "\\n"})
+_NO_TEXT = frozenset({"", "NULL", "null", "\\N", "#N/A"})
+_REMEMBERED_CHARS = 100
+
+
+class Cells:
+    """The readers of one file's cells, which share what is learnt about its dates and numbers."""
+
+    def __init__(self, options: Options, dates: Dates, numbers: Numbers) -> None:
+        self._options = options
+        self._dates = dates
+        self._numbers = numbers
+
+    def reader(self, field: str, header: str) -> CellReader:
+        if field in TEXT_FIELDS:
+            return _tidied
+        if field in DATE_FIELDS:
+            return _or_nothing(self._dates.read)
+        if field == "time_of_day":
+            return _or_nothing(_time_of_day)
+        if field == "outcome":
+            return _remembered(_or_nothing(OutcomeWords(header, self._options.outcomes).read))
+        if field not in NUMBER_UNITS:
+            return _remembered(_or_nothing(partial(_keyword, field)))
+        number = self._numbers.reader(NUMBER_UNITS[field], header)
+        refined = {"quality": _quality, "difficulty": _difficulty, "retries": _count}.get(field)
+        return _or_nothing(partial(refined, number) if refined else number)
+
+
+def is_placeholder(text: str) -> bool:
+    return text.strip().lower() in _PLACEHOLDERS
+
+
+def _or_nothing(read: CellReader) -> CellReader:
+    def read_unless_placeholder(text: str) -> object:
+        try:
+            return read(text) if text else None
+        except InputError:
+            if is_placeholder(text):
+                return None
+            raise
+
+    return read_unless_placeholder
+
+
+def _remembered(read: CellReader) -> CellReader:
+    cached = lru_cache(maxsize=1024)(read)
+    return lambda text: cached(text) if len(text) < _REMEMBERED_CHARS else read(text)
+
+
+def _tidied(text: str) -> str | None:
+    """One name however it was typed: no padding, and accents in one form."""
+    if type(text) is Structure:
+        raise InputError("is not plain text", "Give text.")
+    text = text.strip()
+    if text in _NO_TEXT:
+        return None
+    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ").lstrip("\ufeff")
+
+
+def _keyword(field: str, text: str) -> str:
+    meanings = KEYWORDS[field]
+    if meaning := meanings.get(word_key(text)):
+        return meaning
+    raise InputError("is not a known word", f"Give one of {', '.join(dict.fromkeys(meanings.values()))}.")
+
+
+def _time_of_day(text: str) -> str:
+    if not is_time_of_day(text):
+        raise InputError("is not a time of day", "Give a time such as 09:15.")
+    return text.strip()
+
+
+def _count(number: Callable[[str], float], text: str) -> float:
+    value = number(text)
+    return int(value) if value.is_integer() else value
+
+
+def _difficulty(number: Callable[[str], float], text: str) -> float | str:
+    words = KEYWORDS["difficulty"]
+    try:
+        return words.get(text.strip().lower()) or number(text)
+    except InputError:
+        if any(map(str.isdigit, text)):
+            raise
+        return _keyword("difficulty", text)
+
+
+def _quality(number: Callable[[str], float], text: str) -> float | dict[str, float]:
+    if not text.startswith("{"):
+        return number(text)
+    try:
+        return {name: float(share) for name, share in json.loads(text, parse_int=float).items()}
+    except (ValueError, TypeError, RecursionError):
+        raise InputError("is not a set of named numbers", 'Give parts such as {"correctness": 0.9}.') from None

@@ -1,0 +1,98 @@
+"""CSV, TSV and their kin."""
+
+import csv
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
+from functools import partial
+from itertools import islice
+
+from fairmark import limits
+from fairmark.errors import InputError, shown
+from fairmark.intake.headers import HEADER_WITHIN_ROWS, is_header, no_header
+from fairmark.intake.options import Options
+from fairmark.intake.table import Header, Row, Table
+from fairmark.intake.text import TextFile, too_long
+
+_SEPARATORS = ",;\t|"
+_QUOTING = 'Put the whole cell in quotes, and write a quote inside it as "".'
+
+
+def open_delimited(text: TextFile, options: Options) -> Table:
+    """The separator is whichever one makes a header of one of the first rows."""
+    # The csv module has this setting for the whole process only, so it is never lowered.
+    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
+    head = _head(text)
+    seen = []
+    for separator in _SEPARATORS:
+        reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
+        with suppress(csv.Error):
+            for cells in reader:
+                if is_header(cells, options):
+                    header = tuple(cell.strip().lstrip("\ufeff") for cell in cells)
+                    return Table(
+                        format="tsv" if separator == "\t" else "csv",
+                        rows=partial(_rows, text, separator, header, reader.line_num),
+                        header=header,
+                        expected_rows=max(text.line_count - reader.line_num, 0) or None,
+                        encoding=text.encoding,
+                        separator=separator,
+                    )
+                seen.append(cells)
+    raise no_header(seen, options, text.source.name)
+
+
+def _head(text: TextFile) -> list[str]:
+    head: list[str] = []
+    size = 0
+    with closing(text.lines()) as lines:
+        for line in islice(lines, HEADER_WITHIN_ROWS):
+            head.append(line)
+            if (size := size + len(line)) > limits.LINE_BYTES:
+                break
+    return head
+
+
+def _rows(text: TextFile, separator: str, header: Header, header_line: int) -> Generator[Row, None, None]:
+    width = len(header)
+    line = header_line + 1
+    row_chars = 0
+
+    def bounded(lines: Iterator[str]) -> Iterator[str]:
+        nonlocal row_chars
+        for part in lines:
+            if row_chars > limits.LINE_BYTES:
+                raise too_long("the row", text.source.place(line))
+            row_chars += len(part)
+            yield part
+
+    with closing(text.lines()) as lines:
+        body = bounded(islice(lines, header_line, None))
+        reader = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=True)
+        while True:
+            try:
+                for cells in reader:
+                    if len(cells) == width:
+                        yield line, header, cells
+                    elif cells:
+                        yield line, header, _fitted(cells, width)
+                    line, row_chars = header_line + reader.line_num + 1, 0
+                return
+            except csv.Error:
+                if row_chars > limits.LINE_BYTES:
+                    raise too_long("the row", text.source.place(line)) from None
+                error = InputError("a quote is not closed where its cell ends", _QUOTING, place=text.source.place(line))
+                # A quote left open has swallowed the rows below it: skipping it as one row would lose them all.
+                if header_line + reader.line_num > line:
+                    raise error from None
+                yield line, header, error
+                line, row_chars = line + 1, 0
+
+
+def _fitted(cells: list[str], width: int) -> list[str] | InputError:
+    extra = next((cell for cell in cells[width:] if cell.strip()), None)
+    if extra is None:
+        return cells[:width] + [""] * (width - len(cells))
+    return InputError(
+        f"the row has {len(cells)} cells and the header {width}, which leaves {shown(extra)} over",
+        "Put quotes around any cell that holds the separator.",
+    )

@@ -1,0 +1,106 @@
+"""Walk a JSON document of any size, holding one value at a time and knowing its line."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+from fairmark import limits
+from fairmark.errors import InputError, shown
+from fairmark.intake.sources import Source
+from fairmark.intake.table import Number
+from fairmark.intake.text import check_length, too_long
+
+# Numbers stay as they were written: an id of 20 digits or a version 1.10 would not survive as a float.
+DECODER = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=Number, strict=False)
+
+# White space, and what hand-edited or pasted JSON has between values: comments and code fences.
+_GAP = re.compile(r"(?:[\s\ufeff]+|(?://|```|#)[^\r\n]*)*")
+
+
+def too_deep(place: str = "") -> InputError:
+    return InputError(f"the JSON nests deeper than the limit of {limits.NESTING_DEPTH}", "Flatten it.", place=place)
+
+
+def malformed(problem: str, found: str, place: str = "") -> InputError:
+    where = shown(found[:40]) if found.strip() else "its end"
+    return InputError(
+        f"the JSON is broken at {where} ({problem.removesuffix(' at').lower()})",
+        "Mend it, or export the file again.",
+        place=place,
+    )
+
+
+class JsonStream:
+    def __init__(self, file: TextIO, source: Source) -> None:
+        self._file = file
+        self._source = source
+        self._text = ""
+        self._at = 0
+        self._ended = False
+        self.line = 1
+
+    @property
+    def place(self) -> str:
+        return self._source.place(self.line)
+
+    def peek(self) -> str:
+        """The next character that means anything, or nothing at the end."""
+        while True:
+            self._fill()
+            gap = _GAP.match(self._text, self._at)
+            if not gap or not gap[0]:
+                return self._text[self._at : self._at + 1]
+            self._advance(gap.end())
+
+    def value(self) -> Any:
+        self.peek()
+        try:
+            value, end = DECODER.raw_decode(self._text, self._at)
+        except RecursionError:
+            raise too_deep(self.place) from None
+        except json.JSONDecodeError as error:
+            cut_short = error.pos - self._at >= limits.LINE_BYTES or error.msg.startswith("Unterminated")
+            if cut_short and not self._ended:
+                raise too_long("one JSON value", self.place) from None
+            self._advance(error.pos)
+            raise self._malformed(error.msg) from None
+        if end - self._at > limits.LINE_BYTES // 4:
+            check_length(self._text[self._at : end], "one JSON value", self.place)
+        self._advance(end)
+        return value
+
+    def items(self) -> Iterator[None]:
+        """Stop before each item of the list or object that starts here. The caller reads the item."""
+        closer = "]" if self.peek() == "[" else "}"
+        self._at += 1
+        while self.peek() != closer:
+            yield
+            if self.peek() == ",":
+                self._at += 1
+            elif self.peek() != closer:
+                raise self._malformed(f"expecting ',' or '{closer}'")
+        self._at += 1
+
+    def key(self) -> str:
+        if self.peek() != '"':
+            raise self._malformed("expecting a key in double quotes")
+        key: str = self.value()
+        if self.peek() != ":":
+            raise self._malformed("expecting ':'")
+        self._at += 1
+        return key
+
+    def _malformed(self, problem: str) -> InputError:
+        return malformed(problem, self._text[self._at : self._at + 40], self.place)
+
+    def _advance(self, end: int) -> None:
+        self.line += self._text.count("\n", self._at, end)
+        self._at = end
+
+    def _fill(self) -> None:
+        """Keep more than the longest value allowed in hand, so that a value cut short is a value too long."""
+        if not self._ended and len(self._text) - self._at < limits.LINE_BYTES + 100:
+            more = self._file.read(2 * limits.LINE_BYTES)
+            self._ended = len(more) < 2 * limits.LINE_BYTES
+            self._text, self._at = self._text[self._at :] + more, 0

@@ -1,0 +1,125 @@
+"""Checked rows on disk. A scratch SQLite file does the sorting, in a fixed amount of memory."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import timedelta
+from pathlib import Path
+
+import msgspec
+
+from fairmark.intake.ordering import Track
+from fairmark.model.inputs import Report
+from fairmark.model.terms import NEVER
+
+# The file's number, the line, the report, and its derived id if it has one.
+Entry = tuple[int, int, Report, str | None]
+
+MICROSECOND = timedelta(microseconds=1)
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(Report).decode
+
+_SET_UP = """
+PRAGMA journal_mode = OFF;
+PRAGMA synchronous = OFF;
+PRAGMA temp_store = FILE;
+PRAGMA cache_size = -32000;
+CREATE TABLE entries (n INTEGER PRIMARY KEY, file, line, agent, turn, time, id, derived, body);
+CREATE TABLE repeats (n INTEGER PRIMARY KEY, first);
+CREATE TABLE first_times (agent INTEGER PRIMARY KEY, time);
+"""
+_NUMBER_DERIVED_REPEATS = """
+WITH shared AS (SELECT id FROM entries WHERE derived GROUP BY file, id HAVING count(*) > 1)
+UPDATE entries SET id = id || '-' || repeat
+FROM (
+    SELECT n, row_number() OVER (PARTITION BY file, id ORDER BY n) AS repeat
+    FROM entries WHERE derived AND id IN shared
+) AS numbered
+WHERE entries.n = numbered.n AND repeat > 1
+"""
+_FIND_REPEATS = """
+WITH shared AS (SELECT id FROM entries WHERE id IS NOT NULL GROUP BY id HAVING count(*) > 1)
+INSERT INTO repeats
+SELECT n, first FROM (SELECT n, min(n) OVER (PARTITION BY id) AS first FROM entries WHERE id IN shared)
+WHERE n > first ORDER BY n
+"""
+_REPEATS = """
+SELECT later.file, later.line, later.body, earlier.file, earlier.line, earlier.body
+FROM repeats JOIN entries later ON later.n = repeats.n JOIN entries earlier ON earlier.n = repeats.first
+ORDER BY repeats.n
+"""
+_UNREPEATED = """
+SELECT file, line, body, CASE WHEN derived THEN id END FROM entries WHERE n NOT IN (SELECT n FROM repeats) ORDER BY n
+"""
+_BY_TIME = """
+SELECT coalesce(time, (SELECT time FROM first_times WHERE agent = entries.agent)) AS moment, id, body
+FROM entries ORDER BY moment, n
+"""
+_BY_TURN = "SELECT turn, id, body FROM entries ORDER BY turn, agent"
+
+
+class Spool:
+    def __init__(self, path: Path) -> None:
+        self._database = sqlite3.connect(path, check_same_thread=False)
+        self._database.executescript(_SET_UP)
+        self._tracks: dict[str, Track] = {}
+        self.has_ids = False
+        self.nominal = False  # whether any row says of itself that its time is not real
+        self.unordered_agents: set[str] = set()  # those whose rows say so of themselves
+
+    def close(self) -> None:
+        self._database.close()
+
+    @property
+    def tracks(self) -> Mapping[str, Track]:
+        return self._tracks
+
+    def fill(self, entries: Iterable[Entry]) -> None:
+        self._database.executemany("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", self._rows(entries))
+        first_times = ((track.number, track.first_time) for track in self._tracks.values())
+        self._database.executemany("INSERT INTO first_times VALUES (?, ?)", first_times)
+
+    def number_derived_repeats(self) -> None:
+        self._database.execute(_NUMBER_DERIVED_REPEATS)
+
+    def repeats(self) -> Iterator[tuple[Entry, Entry]]:
+        """Each row whose id came before, with the first row that had it."""
+        self._database.execute(_FIND_REPEATS)
+        for file, line, body, first_file, first_line, first_body in self._database.execute(_REPEATS):
+            yield (file, line, _decode(body), None), (first_file, first_line, _decode(first_body), None)
+
+    def unrepeated(self) -> Iterator[Entry]:
+        """The rows that `repeats` did not give."""
+        for file, line, body, derived_id in self._database.execute(_UNREPEATED):
+            yield file, line, _decode(body), derived_id
+
+    def by_time(self) -> Iterator[tuple[int, Report]]:
+        """A row without a time has that of its agent's row before, or failing that the agent's first."""
+        return self._reports(_BY_TIME)
+
+    def by_turn(self) -> Iterator[tuple[int, Report]]:
+        """Every agent's first row, then every agent's second, and so on. Turns count from 1."""
+        return self._reports(_BY_TURN)
+
+    def _reports(self, query: str) -> Iterator[tuple[int, Report]]:
+        for key, row_id, body in self._database.execute(query):
+            report = _decode(body)
+            if row_id is not None:
+                msgspec.structs.force_setattr(report, "id", row_id)
+            yield key, report
+
+    def _rows(self, entries: Iterable[Entry]) -> Iterator[tuple[object, ...]]:
+        tracks = self._tracks
+        for file, line, report, derived_id in entries:
+            track = tracks.get(report.agent)
+            if track is None:
+                track = tracks[report.agent] = Track(len(tracks))
+            track.add(report.task_type, None if report.at is None else (report.at - NEVER) // MICROSECOND)
+            if row_id := report.id or derived_id:
+                self.has_ids = True
+            if report.timing != "clock":
+                self.nominal = True
+                if report.timing == "unordered":
+                    self.unordered_agents.add(report.agent)
+            derived = 0 if derived_id is None else 1
+            yield file, line, track.number, track.rows, track.last_time, row_id, derived, _encode(report)

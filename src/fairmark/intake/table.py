@@ -1,0 +1,31 @@
+"""What every format is reduced to: rows of text under a header."""
+
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+
+from fairmark.errors import InputError
+
+Header = tuple[str, ...]
+# A row carries its own header because JSON objects differ in their keys. A row that its format could not split
+# carries the error in place of cells, so that --skip-bad can go on to the next.
+Row = tuple[int, Header, Sequence[str] | InputError]
+
+
+class Number(str):
+    """A cell that its format stores as a number, so that its point is surely a decimal point."""
+
+
+class Structure(str):
+    """Stands for a list or an object where a plain value might have been."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    format: str
+    rows: Callable[[], Generator[Row, None, None]]  # each call starts again from the top
+    header: Header = ()  # known ahead of the rows, where the format has one
+    unit: str = "line"
+    expected_rows: int | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    sheet: str | None = None

@@ -1,0 +1,125 @@
+"""Find a file's encoding, and read it as lines of bounded length."""
+
+import codecs
+import re
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from typing import TextIO
+
+from fairmark import limits
+from fairmark.errors import InputError
+from fairmark.intake.sources import CHUNK_BYTES, Source
+
+# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
+}
+_CODE_PAGES = ["cp1250", "cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "gb18030", "cp949", "cp950"]
+_FOREIGN_WORD = re.compile(rb"[A-Za-z]{0,40}[\x80-\xff][A-Za-z\x80-\xff]{0,200}")
+# Western text has no long runs of accented letters, and no signs such as ³ or ¹ inside a word.
+_NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}|[\x81\x8d\x8f\x90\x9d]|[A-Za-z][\xa3\xa5\xaf\xb3\xb9\xbe\xbf][A-Za-z]")
+_SURELY_SHORT_CHARS = limits.LINE_BYTES // 4
+
+
+@dataclass(frozen=True)
+class TextFile:
+    source: Source
+    encoding: str
+    line_count: int
+
+    def open(self) -> TextIO:
+        # The whole file has been decoded once, but a log that is still being written may end in half a character.
+        return self.source.path.open(encoding=self.encoding, errors="replace", newline="")
+
+    def lines(self) -> Generator[str, None, None]:
+        with self.open() as file:
+            for number, line in enumerate(iter(lambda: file.readline(limits.LINE_BYTES + 3), ""), 1):
+                if len(line) > _SURELY_SHORT_CHARS:
+                    check_length(line.rstrip("\r\n"), "the line", self.source.place(number))
+                yield line
+
+
+def check_length(text: str, what: str, place: str) -> None:
+    if len(text.encode(errors="replace")) > limits.LINE_BYTES:
+        raise too_long(what, place)
+
+
+def too_long(what: str, place: str) -> InputError:
+    return InputError(
+        f"{what} is longer than the limit of {limits.LINE_BYTES / 1e6:g} MB",
+        "Leave out long columns such as prompts, and check that every quote is closed.",
+        place=place,
+    )
+
+
+def decoded(source: Source, encoding: str | None) -> TextFile:
+    """The whole file is tried, since the first accent may be a million rows down."""
+    if known := encoding or _evident_encoding(source.head):
+        return _checked(source, known)
+    try:
+        return _checked(source, "utf-8")
+    except InputError:
+        if code_page := _code_page(source):
+            return _checked(source, code_page)
+        raise
+
+
+def _evident_encoding(head: bytes) -> str | None:
+    for mark, encoding in _MARKS.items():
+        if head.startswith(mark):
+            return encoding
+    start = head[:200]
+    even, odd = start[::2].count(0), start[1::2].count(0)
+    if abs(even - odd) > len(start) / 4:
+        return "utf-16-be" if even > odd else "utf-16-le"
+    return None
+
+
+def _chunks(source: Source) -> Iterator[bytes]:
+    with source.path.open("rb") as file:
+        while chunk := file.read(CHUNK_BYTES):
+            yield chunk + file.readline(CHUNK_BYTES)
+
+
+def _checked(source: Source, encoding: str) -> TextFile:
+    decoder = codecs.getincrementaldecoder(encoding)()
+    lines = 0
+    try:
+        for chunk in _chunks(source):
+            lines += decoder.decode(chunk).count("\n")
+        decoder.decode(b"", final=True)
+    except UnicodeError as error:
+        what = "the text"
+        if isinstance(error, UnicodeDecodeError):
+            lines += error.object[: error.start].count(b"\n")
+            what = f"the byte 0x{error.object[error.start : error.start + 1].hex()}"
+        raise InputError(
+            f"{what} is not valid {encoding}",
+            "Save the file as UTF-8, or name its encoding with --encoding.",
+            place=source.place(lines + 1),
+        ) from None
+    return TextFile(source, encoding, lines)
+
+
+def _code_page(source: Source) -> str | None:
+    words: dict[bytes, None] = {}
+    for chunk in _chunks(source):
+        if not chunk.isascii():
+            words |= dict.fromkeys(_FOREIGN_WORD.findall(chunk))
+        if len(words) > 500:
+            break
+    intact = sum(word.decode(errors="ignore").encode() == word for word in words)
+    if intact * 2 >= len(words):
+        return None  # damaged UTF-8: a code page would garble the names that are whole
+    sample = b" ".join(list(words)[:500])
+    if not _NOT_WESTERN.search(sample):
+        return "cp1252"
+
+    from charset_normalizer import from_bytes  # slow to import, and seldom needed
+
+    best = from_bytes(sample, cp_isolation=_CODE_PAGES).best()
+    return best.encoding if best else None

@@ -1,0 +1,74 @@
+"""The words that people write for outcomes, priorities and verdicts."""
+
+import re
+from collections.abc import Mapping
+
+from fairmark.errors import InputError
+from fairmark.intake.headers import EXIT_CODES, FAIL_FLAGS, PASS_FLAGS, fold, folded
+from fairmark.intake.options import AmbiguityError
+
+
+def _meanings(**spellings: str) -> dict[str, str]:
+    return {word: meaning for meaning, words in spellings.items() for word in folded(f"{meaning} {words}")}
+
+
+_YES, _NO = "true yes y t wahr vrai ja oui", "false no n f falsch faux nein non"
+_PASS = "succeeded successful succeed pass passed ok okay resolved solved correct accepted approved ✓ ✔ ✅"
+_FAIL = "fail failed unsuccessful ko nok not_ok unresolved not_resolved unsolved incorrect wrong ✗ ✘ ❌"
+_OUTCOMES = _meanings(
+    success=f"{_PASS} done complete completed",
+    failure=f"{_FAIL} error errored crashed exception",
+    timeout="timed_out deadline_exceeded",
+    rejected="reject declined",
+    system_error="infra_error infrastructure_error provider_error api_error outage rate_limited",
+    cancelled="canceled cancel aborted skipped",
+    finished="ungraded",
+)
+_WHOLE_NUMBER = re.compile(r"(-?\d+)(?:[.,]0+)?")
+
+KEYWORDS: Mapping[str, Mapping[str, str]] = {
+    "priority": _meanings(P0="0 critical urgent blocker highest", P1="1 high", P2="2 medium normal", P3="3 low lowest"),
+    "difficulty": _meanings(easy="simple low", medium="moderate normal", hard="difficult complex high"),
+    "qa": _meanings(**{"pass": f"{_PASS} {_YES}"}, fail=f"{_FAIL} {_NO} rejected", escalated="escalate"),
+    "severity": _meanings(minor="low", major="high", critical="blocker"),
+    "timing": _meanings(clock="", sequence="", unordered=""),
+}
+
+
+def word_key(text: str) -> str:
+    """Spreadsheets turn 1 into 1.0, and other numbers must keep their point: 0.1 is not 01."""
+    text = text.strip()
+    if whole := _WHOLE_NUMBER.fullmatch(text):
+        return whole[1]
+    return text if re.fullmatch(r"[\d.,]+", text) else fold(text.replace("\ufe0f", ""))
+
+
+class OutcomeWords:
+    """Reads one column's outcomes. What 0, 1, yes and no mean depends on what the column is called."""
+
+    def __init__(self, header: str, given: Mapping[str, str]) -> None:
+        name = fold(header)
+        self._is_exit_code = name in folded(EXIT_CODES)
+        if name in folded(FAIL_FLAGS):
+            flags = _meanings(success=f"{_NO} 0", failure=f"{_YES} 1")
+        elif name in folded(f"outcome pass_fail {PASS_FLAGS}"):
+            flags = _meanings(success=f"{_YES} 1", failure=f"{_NO} 0")
+        else:
+            flags = _meanings(success=_YES, failure=_NO)
+        self._words = _OUTCOMES | flags | {word_key(word): outcome for word, outcome in given.items()}
+
+    def read(self, text: str) -> str:
+        word = word_key(text)
+        if word in self._words:
+            return self._words[word]
+        if self._is_exit_code and _WHOLE_NUMBER.fullmatch(word):
+            return "success" if word == "0" else "failure"
+        if word in ("0", "1"):
+            raise AmbiguityError(
+                "could mean success or failure",
+                "Say which with --outcome 1=success --outcome 0=failure, or the other way round.",
+            )
+        raise InputError(
+            "is not a known outcome",
+            f"Say what it means with --outcome WORD=OUTCOME, using one of {', '.join(dict.fromkeys(_OUTCOMES.values()))}.",
+        )
