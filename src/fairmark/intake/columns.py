@@ -1,16 +1,17 @@
 """Decide which column of a table holds each field."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 
 from fairmark.errors import InputError, shown
-from fairmark.intake.cells import Cells
-from fairmark.intake.headers import REQUIRED, candidates, fold, no_column
+from fairmark.intake.cells import CellReader, Cells
+from fairmark.intake.headers import REQUIRED, candidates, fold, folded, no_column
 from fairmark.intake.options import FIELDS, AmbiguityError, Options
-from fairmark.intake.table import Header
+from fairmark.intake.table import Header, Structure
 
-# Other programs use these two names for other things, so even their own names are not taken on trust.
-_NEVER_BY_NAME_ALONE = ("timing", "time_of_day")
+# These often name something else, so their values decide. Any other known name is believed, and a value that
+# cannot be read under it is a bad row: a `timestamp` column must not be dropped for its spelling.
+_VAGUE_NAMES = folded("time time_utc when day epoch created started finished due runtime timing result")
+_FEW_WORDS = 8
 
 
 class Columns:
@@ -29,10 +30,7 @@ class Columns:
                 continue
             names = [name for name in candidates(field, sample, self._options) if self._is_free(field, name)]
             fitting = [name for name in names if _fits(field, name, sample[name], cells)]
-            certain = [name for name in names if self._is_certain(field, name)]
-            unfilled = [name for name in names if not any(sample[name]) and field not in _NEVER_BY_NAME_ALONE]
-            insisted = [name for name in certain if name not in unfilled and field not in REQUIRED]
-            if chosen := insisted or fitting or certain or unfilled:
+            if chosen := fitting or [name for name in names if self._will_do(field, name, sample[name])]:
                 self.taken[field] = chosen[0]
             else:
                 self._passed_over.update((field, name) for name in names)
@@ -58,19 +56,25 @@ class Columns:
     def _is_free(self, field: str, name: str) -> bool:
         return field in self._options.columns or not (name in self.taken.values() or (field, name) in self._passed_over)
 
-    def _is_certain(self, field: str, name: str) -> bool:
+    def _will_do(self, field: str, name: str, values: Sequence[str]) -> bool:
+        """Where no column fits: one that must be had, or one that may yet be filled further down."""
         if field in REQUIRED or field in self._options.columns:
             return True
-        return fold(name) == fold(field) and field not in _NEVER_BY_NAME_ALONE
+        return fold(name) not in _VAGUE_NAMES and (not any(values) or fold(name) == fold(field))
 
 
 def _fits(field: str, name: str, values: Sequence[str], cells: Cells) -> bool:
+    plain = [value for value in values if value and (type(value) is not Structure or field == "quality")]
+    if not plain or fold(name) not in _VAGUE_NAMES:
+        return bool(plain)
+    if field == "outcome" and len(set(plain)) <= min(_FEW_WORDS, len(plain) / 2):
+        return True  # verdicts in words of their own, rather than the agent's answers
     read = cells.reader(field, name)
-    for value in values:
-        with suppress(InputError):
-            try:
-                if read(value) is not None:
-                    return True
-            except AmbiguityError:
-                return True
-    return False
+    return 2 * sum(_is_readable(value, read) for value in plain) >= len(plain)
+
+
+def _is_readable(value: str, read: CellReader) -> bool:
+    try:
+        return read(value) is not None
+    except InputError as error:
+        return isinstance(error, AmbiguityError)

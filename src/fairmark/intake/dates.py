@@ -40,7 +40,8 @@ _FILLER = re.compile(
 )
 _PARTS = re.compile(r"\d+|[^\W\d]+|\+")
 _YEAR_LAST = re.compile(r"\s*(\d\d?)([-/. ]) ?(\d\d?)\2 ?(?:\d{4}|\d\d)(?!\d)")
-_COUNT = re.compile(r"\d+(?:[.,]\d+)?(?:e\+?\d\d?)?")
+# A spreadsheet shortens an epoch to 1.77351E+12, which has lost hours; with more digits it is still a time.
+_COUNT = re.compile(r"\d+(?:[.,]\d+)?|\d[.,]\d{7,}e\+?\d\d?")
 _COMPACT = re.compile(r"((?:19|20)\d{6})(?:[t_]?(\d{6}z?))?")
 _SERIAL_ZERO = datetime(1899, 12, 30, tzinfo=UTC)
 _LONGEST_CHARS = 100

@@ -28,6 +28,7 @@ _SPELLINGS: Mapping[DecimalMark, re.Pattern[str]] = {
     "point": re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:[,' ]\d{3})+|(?=\.\d))(?:\.\d*)?"),
     "comma": re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:[.' ]\d{3})+|(?=,\d))(?:,\d*)?"),
 }
+_BEFORE_UNIT = re.compile(r"^.*(?:duration|latency|elapsed|time|taken|quality)")  # in a name run together: DURATIONMS
 _STOPWATCH = re.compile(r"(\d{1,6}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 
 
@@ -41,7 +42,7 @@ class Numbers:
     def reader(self, units: Units, header: str) -> Callable[[str], float]:
         """A bare number is in the unit that ends its column's name, as in `latency_ms` or `Time (min)`."""
         words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|%", unicodedata.normalize("NFKC", header))
-        scale = units.get(words[-1].lower(), 1) if words else 1
+        scale = units.get(_BEFORE_UNIT.sub("", words[-1].lower()), 1) if words else 1
 
         def read(text: str) -> float:
             if "_" not in text and (text[-4:-3] != "." or type(text) is Number or self._mark != "comma"):

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Mapping
+from typing import get_args
 
 from fairmark.errors import InputError
 from fairmark.intake.headers import EXIT_CODES, FAIL_FLAGS, PASS_FLAGS, fold, folded
 from fairmark.intake.options import AmbiguityError
+from fairmark.model.terms import Outcome
 
 
 def _meanings(**spellings: str) -> dict[str, str]:
@@ -68,7 +70,5 @@ class OutcomeWords:
                 "could mean success or failure",
                 "Say which with --outcome 1=success --outcome 0=failure, or the other way round.",
             )
-        raise InputError(
-            "is not a known outcome",
-            f"Say what it means with --outcome WORD=OUTCOME, using one of {', '.join(dict.fromkeys(_OUTCOMES.values()))}.",
-        )
+        known = ", ".join(get_args(Outcome))
+        raise InputError("is not a known outcome", f"Give --outcome WORD=OUTCOME, where OUTCOME is one of {known}.")

@@ -24,21 +24,28 @@ def open_delimited(text: TextFile, options: Options) -> Table:
     head = _head(text)
     seen = []
     for separator in _SEPARATORS:
-        reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
-        with suppress(csv.Error):
-            for cells in reader:
-                if is_header(cells, options):
-                    header = tuple(cell.strip().lstrip("\ufeff") for cell in cells)
-                    return Table(
-                        format="tsv" if separator == "\t" else "csv",
-                        rows=partial(_rows, text, separator, header, reader.line_num),
-                        header=header,
-                        expected_rows=max(text.line_count - reader.line_num, 0) or None,
-                        encoding=text.encoding,
-                        separator=separator,
-                    )
-                seen.append(cells)
+        for line, cells in _first_rows(head, separator):
+            if is_header(cells, options):
+                header = tuple(cell.strip().lstrip("\ufeff") for cell in cells)
+                return Table(
+                    format="tsv" if separator == "\t" else "csv",
+                    rows=partial(_rows, text, separator, header, line),
+                    header=header,
+                    expected_rows=max(text.line_count - line, 0) or None,
+                    encoding=text.encoding,
+                    separator=separator,
+                )
+            seen.append(cells)
     raise no_header(seen, options, text.source.name)
+
+
+def _first_rows(head: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row with its last line: first as CSV has it, then line by line in case a title left a quote open."""
+    split = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+    with suppress(csv.Error):
+        reader = split(head)
+        yield from ((reader.line_num, cells) for cells in reader)
+        yield from ((number, next(split([line]))) for number, line in enumerate(head, 1))
 
 
 def _head(text: TextFile) -> list[str]:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from typing import Any
 
@@ -29,7 +29,7 @@ def open_json(text: TextFile, options: Options) -> Table | None:
     start = lines[0].lstrip() if lines else ""
     if not start.startswith("{") and not _LIST_START.match(start):
         return None
-    if start.startswith("{") and _is_one_a_line(lines):
+    if start.startswith("{") and _is_one_a_line(lines, options):
         rows = partial(_rows, partial(_line_records, text))
         return Table(format="jsonl", rows=rows, expected_rows=text.line_count or None, encoding=text.encoding)
     return Table(format="json", rows=partial(_rows, partial(_records, text, options)), encoding=text.encoding)
@@ -40,11 +40,13 @@ def _is_data(line: str) -> bool:
     return bool(line) and not line.startswith(_NOT_DATA)
 
 
-def _is_one_a_line(lines: list[str]) -> bool:
-    """The first line may be cut off, as in the tail of a log, so long as it opens no list."""
+def _is_one_a_line(lines: list[str], options: Options) -> bool:
     if len(lines) < 2:
         return False
-    return isinstance(_parsed(lines[0]), dict) or ("[" not in lines[0] and lines[1].startswith("{"))
+    if isinstance(first := _parsed(lines[0]), dict):
+        return _is_record(first, options) or not _lists_records(first, options)
+    # A broken first line is only a bad row, unless it opens something that the next lines go on with.
+    return "[" not in lines[0] and lines[1].startswith("{") and not lines[0].rstrip().endswith(":")
 
 
 def _parsed(line: str) -> Any:
@@ -85,15 +87,22 @@ def _listed(stream: JsonStream) -> _Records:
 def _starts_with_wrapper(stream: JsonStream, options: Options) -> bool:
     if stream.peek() != "{":
         return False
-    with suppress(InputError):
+    try:
         first = stream.value()
-        lists = (value for value in first.values() if isinstance(value, list) and value)
-        return not _is_record(first, options) or any(_is_record(items[0], options) for items in lists)
-    return True
+    except InputError:
+        return True  # too large for one record; if it is broken instead, the search will say where
+    return not _is_record(first, options) or (_lists_records(first, options) and not stream.peek())
+
+
+def _lists_records(value: dict[str, Any], options: Options) -> bool:
+    return any(_is_record(items[0], options) for items in value.values() if isinstance(items, list) and items)
 
 
 def _is_record(value: Any, options: Options) -> bool:
-    return isinstance(value, dict) and is_header(tuple(_flattened(value)), options)
+    try:
+        return isinstance(value, dict) and is_header(tuple(_flattened(value)), options)
+    except InputError:
+        return True  # so that it is refused as a row, with its line
 
 
 class _Wrapper:
