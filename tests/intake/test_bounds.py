@@ -76,9 +76,10 @@ def test_a_gzip_bomb_is_refused(refusal):
     [
         (lambda xml: xml + " " * 30_000_000, "limit of 200 times its size"),
         (lambda xml: xml.replace('<row r="2"', '<row r="999999999"'), "limit of 1,048,576 rows"),
+        (lambda xml: xml.replace("</row>", "<c/>" * 2_000_000 + "</row>"), "limit of 200,000 elements"),
         (lambda xml: '<!DOCTYPE x [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]>' + xml, "not a readable .xlsx"),
     ],
-    ids=["packed", "far row", "entities"],
+    ids=["packed", "far row", "wide row", "entities"],
 )
 def test_a_workbook_bomb_is_refused(refusal, alter, cause):
     assert cause in refusal(altered_workbook(alter))

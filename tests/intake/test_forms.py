@@ -59,7 +59,8 @@ FORMS = {
     "files joined": HEAD + FIRST + "\ufeff" + HEAD + SECOND,
     "fenced": f"```csv\n{CLEAN}```\n",
     "usual names": "Agent Name,RESULT,finishedAt,Cost ($)\n" + FIRST.replace("success", "Passed.") + SECOND,
-    "date and time apart": "agent,outcome,date,time,cost\ncafé,ok,3/2/26,9:15 AM,$0.50\ncoder,FAIL,3/14/26,5:00 PM,1200.25",
+    "date and time apart": "agent,outcome,date,time,cost\ncafé,ok,3/2/26,9:15 AM,$0.50\n"
+    "coder,FAIL,3/14/26,5:00 PM,1200.25",
     "gzip": gzip.compress(CLEAN.encode()),
     "json": json.dumps(OBJECTS),
     "json indented": json.dumps(OBJECTS, indent=2).encode("utf-16"),

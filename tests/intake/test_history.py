@@ -120,6 +120,13 @@ def test_an_open_quote_never_swallows_rows_in_silence(refusal):
     assert "line 2: a quote is not closed" in refusal(log('a,"pass,', "a,pass,", "a,pass,"), skip_bad=True)
 
 
+def test_names_that_differ_only_as_typing_does_stay_apart_and_are_pointed_out(opened):
+    rows = typed("Coder", ["api", "C++"]) + typed("coder", ["API.", "C#"])
+    with opened(log(*rows, header="agent,outcome,task_type")) as history:
+        assert history.lookalikes == (("Coder", "coder"), ("API.", "api"))
+        assert {report.agent for report in history} == {"Coder", "coder"}
+
+
 def test_progress_counts_rows_up_to_the_total(read):
     seen = []
     read(log(*["a,pass,"] * 12_000), progress=lambda done, total: seen.append((done, total)))

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from fairmark.errors import InputError, shown
 from fairmark.intake.cells import CellReader, Cells
-from fairmark.intake.headers import REQUIRED, candidates, fold, folded, no_column
+from fairmark.intake.headers import REQUIRED, candidates, fold, folded, known_names, no_column
 from fairmark.intake.options import FIELDS, AmbiguityError, Options
 from fairmark.intake.table import Header, Structure
 
@@ -25,10 +25,11 @@ class Columns:
 
     def choose(self, sample: Mapping[str, Sequence[str]], cells: Cells) -> None:
         """`sample` holds each column's first values, which tell a `time` of 09:15 from one of 12.5 seconds."""
+        known = known_names(sample, self._options)
         for field in FIELDS:
             if field in self.taken or (field == "time_of_day" and "at" not in self.taken):
                 continue
-            names = [name for name in candidates(field, sample, self._options) if self._is_free(field, name)]
+            names = [name for name in candidates(field, known, self._options) if self._is_free(field, name)]
             fitting = [name for name in names if _fits(field, name, sample[name], cells)]
             if chosen := fitting or [name for name in names if self._will_do(field, name, sample[name])]:
                 self.taken[field] = chosen[0]
@@ -41,10 +42,12 @@ class Columns:
                 raise no_column(field, header, self._options, self._place)
 
     def positions(self, header: Header) -> dict[str, int]:
+        keys = list(map(fold, header))
         positions = {}
         for field, taken in self.taken.items():
             found = [index for index, name in enumerate(header) if name == taken]
-            found = found or [index for index, name in enumerate(header) if fold(name) == fold(taken)]
+            if not found and fold(taken) in keys:
+                found = [keys.index(fold(taken))]
             if len(found) > 1:
                 raise AmbiguityError(
                     f"{len(found)} columns are called {shown(taken)}", "Rename all but one.", place=self._place

@@ -11,6 +11,7 @@ from fairmark.intake.options import Options
 
 REQUIRED = ("agent", "outcome")
 HEADER_WITHIN_ROWS = 200
+HEADER_WITHIN_COLUMNS = 2_000
 
 PASS_FLAGS = (
     "success succeeded successful is_success passed pass is_passed resolved is_resolved solved correct is_correct ok"
@@ -69,6 +70,13 @@ def folded(words: str) -> tuple[str, ...]:
 
 
 _USUAL_NAMES = {field: folded(f"{field} {others}") for field, others in _OTHER_NAMES.items()}
+_ALL_USUAL_NAMES = frozenset().union(*_USUAL_NAMES.values())
+
+
+def known_names(header: Iterable[str], options: Options) -> list[str]:
+    """The columns that may hold any field at all. Sifting once keeps a very wide row cheap."""
+    sought = _ALL_USUAL_NAMES.union(map(fold, options.columns.values()))
+    return [name for name in header if name and fold(name) in sought]
 
 
 def candidates(field: str, header: Iterable[str], options: Options) -> list[str]:
@@ -84,14 +92,15 @@ def candidates(field: str, header: Iterable[str], options: Options) -> list[str]
 
 
 def is_header(names: Sequence[str], options: Options) -> bool:
-    return all(candidates(field, names, options) for field in REQUIRED)
+    known = known_names(names, options)
+    return all(candidates(field, known, options) for field in REQUIRED)
 
 
 def no_header(rows: Iterable[Sequence[str]], options: Options, place: str) -> InputError:
     """Explain, from the row that comes nearest to being a header, what it lacks."""
 
     def nearness(row: Sequence[str]) -> tuple[int, int]:
-        return sum(bool(candidates(field, row, options)) for field in _USUAL_NAMES), sum(map(bool, row))
+        return len(known_names(row, options)), sum(map(bool, row))
 
     nearest = max(rows, key=nearness, default=())
     if not any(name.strip() for name in nearest):

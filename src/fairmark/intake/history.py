@@ -18,6 +18,7 @@ from fairmark.intake.options import Options
 from fairmark.intake.reading import BadRows, FileReader, FileSummary, Skipped
 from fairmark.intake.sources import stage
 from fairmark.intake.spool import MICROSECOND, Entry, Spool
+from fairmark.intake.words import lookalikes
 from fairmark.model.inputs import Report
 from fairmark.model.terms import NEVER
 
@@ -36,6 +37,7 @@ class History:
     timed: bool  # whether every time is real
     untimed_agents: frozenset[str]  # those with no time at all, who make the whole history take turns
     unordered_agents: frozenset[str]  # those whose rows come grouped by task type
+    lookalikes: tuple[tuple[str, ...], ...]  # names kept apart that may be one, such as `API` and `api`
     duplicates: int
     skipped: Skipped
     files: tuple[FileSummary, ...]
@@ -110,6 +112,7 @@ def _gathered(
         timed=not untimed and not spool.nominal,
         untimed_agents=untimed,
         unordered_agents=frozenset(grouped | spool.unordered_agents),
+        lookalikes=(*lookalikes(tracks), *lookalikes({name for track in tracks.values() for name in track.task_types})),
         duplicates=duplicates,
         skipped=bad_rows.skipped,
         files=tuple(reader.summary() for reader in readers),

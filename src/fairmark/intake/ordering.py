@@ -1,6 +1,7 @@
 """What each agent's rows show about their order in time."""
 
 from collections import Counter
+from collections.abc import Iterable
 from math import sqrt
 
 # Rows are grouped when the type changes under half as often as in a shuffle, by a gap that chance does not give.
@@ -33,6 +34,10 @@ class Track:
             if task_type != self._last_type:
                 self._last_type = task_type
                 self._changes += 1
+
+    @property
+    def task_types(self) -> Iterable[str]:
+        return self._types
 
     def is_grouped(self) -> bool:
         """The Wald-Wolfowitz runs test, for any number of task types."""

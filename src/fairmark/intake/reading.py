@@ -23,7 +23,7 @@ _SAMPLE_ROWS = 1_000
 _SAMPLE_CHARS = 5_000_000
 _SAMPLE_COLUMNS = 20_000
 _ERRORS_KEPT = 5
-_PLANS_KEPT = 256
+_PLANNED_COLUMNS_KEPT = 50_000
 _TOTALS = folded("total totals grand_total subtotal sum average mean")
 _UNITS = folded("s sec seconds usd $ utc")
 
@@ -82,6 +82,7 @@ class FileReader:
         # Trying a column must not settle the file's conventions before all its columns are known.
         self._trial_cells = Cells(options, Dates(None, tuple), Numbers(None, tuple))
         self._plans: dict[Header, _Plan] = {}
+        self._planned_columns = 0
         self._rows = 0
         self.expected_rows = table.expected_rows
 
@@ -132,8 +133,9 @@ class FileReader:
 
     def _plan(self, header: Header, cells: Sequence[str]) -> _Plan:
         if header not in self._plans:
-            if len(self._plans) == _PLANS_KEPT:
-                self._plans.clear()
+            self._planned_columns += len(header)
+            if self._planned_columns > _PLANNED_COLUMNS_KEPT:
+                self._plans, self._planned_columns = {}, len(header)
             self._columns.choose({name: [cell] for name, cell in zip(header, cells, strict=True)}, self._trial_cells)
             positions = self._columns.positions(header)
             plan = [(name, index, self._reader(name, header[index])) for name, index in positions.items()]
@@ -167,7 +169,7 @@ class FileReader:
 
     def _is_furniture(self, header: Header, cells: Sequence[str]) -> bool:
         """Whether a row that is no report was never meant as one: a comment, totals, units or the header again."""
-        filled = [cell.strip() for cell in cells if not is_placeholder(cell)]
+        filled = [cell.strip() for cell in cells if cell and not is_placeholder(cell)]
         if not filled or list(map(fold, cells)) == list(map(fold, header)):
             return True
         outcome = self._columns.positions(header).get("outcome")

@@ -20,7 +20,7 @@ _MARKS = {
 }
 _CODE_PAGES = ["cp1250", "cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "gb18030", "cp949", "cp950"]
 # The second byte of a Japanese or Chinese character may be any from @ up.
-_FOREIGN_WORD = re.compile(rb"[A-Za-z]{0,40}[\x80-\xff][@-\xff]*")
+_FOREIGN_WORD = re.compile(rb"[A-Za-z]{0,40}[\x80-\xff][@-\xff]{0,2000}")
 # Western text has no long runs of accented letters, and no signs such as ³ or ¹ inside a word.
 _NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}|[\x81\x8d\x8f\x90\x9d]|[A-Za-z][\xa3\xa5\xaf\xb3\xb9\xbe\xbf][A-Za-z]")
 _SURELY_SHORT_CHARS = limits.LINE_BYTES // 4

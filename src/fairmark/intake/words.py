@@ -1,7 +1,9 @@
 """The words that people write for outcomes, priorities and verdicts."""
 
 import re
-from collections.abc import Mapping
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from typing import get_args
 
 from fairmark.errors import InputError
@@ -43,6 +45,14 @@ def word_key(text: str) -> str:
     if whole := _WHOLE_NUMBER.fullmatch(text):
         return whole[1]
     return text if re.fullmatch(r"[\d.,]+", text) else fold(text.replace("\ufe0f", ""))
+
+
+def lookalikes(names: Iterable[str]) -> list[tuple[str, ...]]:
+    """Names that differ only as typing does. They are not merged, since a store would tell them apart."""
+    alike = defaultdict(list)
+    for name in sorted(names):
+        alike[unicodedata.normalize("NFKC", name).casefold().rstrip(".")].append(name)
+    return [tuple(group) for group in alike.values() if len(group) > 1]
 
 
 class OutcomeWords:

@@ -8,7 +8,7 @@ from itertools import islice
 
 from fairmark import limits
 from fairmark.errors import InputError, shown
-from fairmark.intake.headers import HEADER_WITHIN_ROWS, is_header, no_header
+from fairmark.intake.headers import HEADER_WITHIN_COLUMNS, HEADER_WITHIN_ROWS, is_header, no_header
 from fairmark.intake.options import Options
 from fairmark.intake.table import Header, Row, Table
 from fairmark.intake.text import TextFile, too_long
@@ -25,6 +25,7 @@ def open_delimited(text: TextFile, options: Options) -> Table:
     seen = []
     for separator in _SEPARATORS:
         for line, cells in _first_rows(head, separator):
+            del cells[HEADER_WITHIN_COLUMNS:]
             if is_header(cells, options):
                 header = tuple(cell.strip().lstrip("\ufeff") for cell in cells)
                 return Table(
@@ -97,7 +98,7 @@ def _rows(text: TextFile, separator: str, header: Header, header_line: int) -> G
 
 def _fitted(cells: list[str], width: int) -> list[str] | InputError:
     extra = next((cell for cell in cells[width:] if cell.strip()), None)
-    if extra is None:
+    if extra is None or width == HEADER_WITHIN_COLUMNS:
         return cells[:width] + [""] * (width - len(cells))
     return InputError(
         f"the row has {len(cells)} cells and the header {width}, which leaves {shown(extra)} over",

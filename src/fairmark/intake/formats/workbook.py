@@ -1,26 +1,23 @@
 """Excel workbooks (.xlsx)."""
 
 import warnings
-import zipfile
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import date, time, timedelta
 from functools import partial
 from itertools import islice
-from typing import IO, Any
+from typing import Any
 
 from fairmark import limits
 from fairmark.errors import InputError, shown
-from fairmark.intake.headers import HEADER_WITHIN_ROWS, is_header, no_header
+from fairmark.intake.formats.workbook_bounds import check_archive
+from fairmark.intake.headers import HEADER_WITHIN_COLUMNS, HEADER_WITHIN_ROWS, is_header, no_header
 from fairmark.intake.options import Options
-from fairmark.intake.sources import Source, check_unpacking
+from fairmark.intake.sources import Source
 from fairmark.intake.table import Header, Number, Row, Table
 from fairmark.intake.text import check_length
 
 _SHEET_ROWS = 1_048_576
-_SHEET_COLUMNS = 1_000
-# Sheets are streamed, but the shared strings and the styles are held in memory.
-_HELD_PART_BYTES = 100_000_000
 _BATCH_ROWS = 100
 
 
@@ -31,7 +28,7 @@ def open_workbook(source: Source, options: Options, resources: ExitStack) -> Tab
 
     file = resources.enter_context(source.path.open("rb"))
     with _library(source):
-        _check_parts(file, source)
+        check_archive(source)
         workbook = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
         sheets = {sheet.title: sheet for sheet in workbook.worksheets}
     if options.sheet is not None:
@@ -43,7 +40,7 @@ def open_workbook(source: Source, options: Options, resources: ExitStack) -> Tab
     tables: list[Table] = []
     seen: list[list[str]] = []
     for title, sheet in sheets.items():
-        for number, cells in islice(_cells(source, sheet, _SHEET_COLUMNS), HEADER_WITHIN_ROWS):
+        for number, cells in islice(_cells(source, sheet, HEADER_WITHIN_COLUMNS), HEADER_WITHIN_ROWS):
             while cells and not cells[-1]:
                 cells.pop()
             if is_header(cells, options):
@@ -75,21 +72,6 @@ def _library(source: Source) -> Iterator[None]:
             "Save it again as .xlsx or CSV. If it is a zip archive, unpack it first.",
             place=source.name,
         ) from None
-
-
-def _check_parts(file: IO[bytes], source: Source) -> None:
-    """The declared sizes can be believed, since zipfile stops unpacking a part at its declared size."""
-    with zipfile.ZipFile(file) as archive:
-        parts = archive.infolist()
-    check_unpacking(source.path.stat().st_size, sum(part.file_size for part in parts), source.name)
-    for part in parts:
-        check_unpacking(part.compress_size, part.file_size, source.name)
-        if part.file_size > _HELD_PART_BYTES and not part.filename.startswith("xl/worksheets/"):
-            raise InputError(
-                f"the workbook's part {shown(part.filename)} is over the limit of {_HELD_PART_BYTES // 10**6} MB",
-                "Save the sheet as CSV.",
-                place=source.name,
-            )
 
 
 def _rows(source: Source, sheet: Any, header: Header, header_row: int) -> Generator[Row, None, None]:
