@@ -68,6 +68,11 @@ def test_dates_that_never_tell_need_the_flag_even_when_bad_rows_are_skipped(read
     assert read(content, date_order="mdy")[0].at.month == 3
 
 
+@pytest.mark.parametrize("day", ["2026-03-14", "14.03.2026", "20260314", "46095"])
+def test_a_time_column_joins_a_date_however_that_is_written(read, day):
+    assert read(column("date\ttime", f"{day}\t17:05"))[0].at == datetime(2026, 3, 14, 17, 5, tzinfo=UTC)
+
+
 def test_a_file_cannot_mix_date_orders(refusal):
     assert "line 3" in refusal(column("date", "13/04/2026", "04/13/2026"))
 
@@ -104,7 +109,7 @@ def test_values_are_read_in_their_units(read, header, written, field, value):
 def test_other_numbers_in_the_file_settle_the_decimal_mark(read, refusal):
     assert read(column("cost", "1,234", "0,5"))[0].cost_usd == 1.234
     assert read(column("cost", "1,234", "0.5"))[0].cost_usd == 1234
-    assert read(column("cost", "1.234", "0,5"))[0].cost_usd == 1234
+    assert read(column("cost", "1.234 ", "0,5"))[0].cost_usd == 1234
     assert "--decimal comma" in refusal(column("cost", "1,234", "7"))
     assert read(column("cost", "1,234"), decimal="comma")[0].cost_usd == 1.234
 

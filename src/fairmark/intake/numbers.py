@@ -45,7 +45,7 @@ class Numbers:
         scale = units.get(_BEFORE_UNIT.sub("", words[-1].lower()), 1) if words else 1
 
         def read(text: str) -> float:
-            if "_" not in text and (text[-4:-3] != "." or type(text) is Number or self._mark != "comma"):
+            if "_" not in text and (text.rstrip()[-4:-3] != "." or type(text) is Number or self._mark != "comma"):
                 try:
                     return float(text) if scale == 1 else _scaled(float(text), scale)
                 except ValueError:

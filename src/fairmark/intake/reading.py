@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from datetime import datetime, time
 from functools import partial
 from itertools import islice
 
@@ -158,13 +159,16 @@ class FileReader:
             if "time_of_day" in values:
                 clock = values.pop("time_of_day")
                 name, index, read = next((step for step in plan if step[0] == "at"), plan[0])
-                if "at" in values:
-                    values["at"] = read(text := _on_day(cells[index], clock))
+                day = values.get("at")
+                if isinstance(day, datetime) and day.time() == time.min and not day.utcoffset():
+                    values["at"] = read(text := f"{day.date()} {clock}")
         except InputError as error:
             remedy = error.remedy
             if name not in REQUIRED and not isinstance(error, AmbiguityError):
                 remedy += f" --column {name}= ignores the column."
             raise type(error)(f"{shown(text)} in column {shown(header[index])} {error.cause}", remedy) from None
+        if "agent" not in values or "outcome" not in values:
+            raise InputError(f"the row has no {'outcome' if 'agent' in values else 'agent'}", "Fill it in.")
         return parse(Report, values)
 
     def _is_furniture(self, header: Header, cells: Sequence[str]) -> bool:
@@ -186,12 +190,6 @@ class FileReader:
             for _, header, cells in rows:
                 if not isinstance(cells, InputError):
                     yield from (cell for name, cell in zip(header, cells, strict=True) if cell and name in wanted)
-
-
-def _on_day(day: str, clock: object) -> str:
-    """Join a date column to a time column. A workbook gives its dates as midnights, and a full time stands."""
-    day = day.strip().removesuffix("T00:00:00")
-    return day if ":" in day or day.replace(".", "", 1).isdigit() else f"{day} {clock}"
 
 
 def _sample(header: Header, rows: Iterator[Row]) -> dict[str, list[str]]:

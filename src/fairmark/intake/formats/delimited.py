@@ -79,10 +79,8 @@ def _rows(text: TextFile, separator: str, header: Header, header_line: int) -> G
         while True:
             try:
                 for cells in reader:
-                    if len(cells) == width:
-                        yield line, header, cells
-                    elif cells:
-                        yield line, header, _fitted(cells, width)
+                    if any(cells):
+                        yield line, header, cells if len(cells) == width else _fitted(cells, width)
                     line, row_chars = header_line + reader.line_num + 1, 0
                 return
             except csv.Error:
