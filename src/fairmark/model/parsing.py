@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import msgspec
@@ -28,6 +28,14 @@ def parse(kind: type[T], values: object, *, place: str = "") -> T:
     except InputError as error:
         error.place = place
         raise
+
+
+def parse_each(kind: type[T], batch: Sequence[object], noun: str) -> list[T]:
+    """Check a whole batch at once. Only if that fails is each item checked alone, to say which one is at fault."""
+    try:
+        return msgspec.convert(batch, list[kind])  # type: ignore[valid-type]
+    except (msgspec.ValidationError, UnicodeError, InputError):
+        return [parse(kind, values, place=f"{noun} {number}") for number, values in enumerate(batch, 1)]
 
 
 def parse_value(kind: Any, name: str, value: object) -> Any:

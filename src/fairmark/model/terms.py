@@ -49,6 +49,7 @@ Score = Annotated[float, Meta(ge=0, le=100, description="a number from 0 to 100"
 Amount = Annotated[float, Meta(ge=0, le=1e12, description="a number from 0 to 1e12")]
 Positive = Annotated[float, Meta(ge=1e-3, le=1e9, description="a number from 0.001 to 1e9")]
 Count = Annotated[int, Meta(ge=0, le=10**9, description="a whole number from 0 to 1,000,000,000")]
+Seq = Annotated[int, Meta(ge=0, le=2**62, description="the number of a log entry")]
 Level = Annotated[int, Meta(ge=1, le=6, description="a level from 1 to 6")]
 Moment = Annotated[datetime, Meta(description="a time such as 2026-03-02T09:15:00Z")]
 Difficulty = Share | Literal["easy", "medium", "hard"]

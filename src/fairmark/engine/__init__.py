@@ -1,0 +1,1 @@
+"""The write path: catch up on the log, decide, append, apply."""

@@ -1,0 +1,60 @@
+"""Entries as rows. Each row's chain is the hash of the chain before it and its own body's digest."""
+
+from collections.abc import Iterable
+from hashlib import blake2b, sha256
+
+import msgspec
+
+from fairmark.errors import StoreError
+from fairmark.model.events import Entry, Event, Noted, Recorded, kind_of
+from fairmark.model.inputs import Note, Report
+from fairmark.store.base import NewRow, Row
+
+_encode = msgspec.json.Encoder().encode
+_encode_sorted = msgspec.json.Encoder(order="deterministic").encode
+_decode = msgspec.json.Decoder(Entry).decode
+
+
+def digest(body: bytes) -> bytes:
+    return sha256(body).digest()
+
+
+def link(chain: bytes, body_digest: bytes) -> bytes:
+    return sha256(chain + body_digest).digest()
+
+
+def columns(event: Event) -> tuple[str, str | None, str | None, str | None, bool]:
+    """Kind, agent, key, task and notable: what an entry can be looked up by."""
+    if type(event) is Recorded:
+        return "recorded", event.agent, event.report.id, event.report.task_id, False
+    key = event.note.id if type(event) is Noted else None
+    return kind_of(event), event.agent, key, None, not event.routine
+
+
+def to_rows(entries: Iterable[Entry], chain: bytes) -> list[NewRow]:
+    rows: list[NewRow] = []
+    for entry in entries:
+        body = _encode(entry)
+        chain = link(chain, digest(body))
+        rows.append((entry.seq, *columns(entry.event), body.decode(), chain))
+    return rows
+
+
+def to_entry(row: Row) -> Entry:
+    try:
+        return _decode(row.body)
+    except (msgspec.DecodeError, TypeError) as error:
+        raise damaged(row.seq, f"cannot be read ({error})") from None
+
+
+def damaged(seq: int, how: str) -> StoreError:
+    remedy = "If a newer Fairmark wrote it, upgrade. Otherwise run `fairmark verify`, and restore a backup."
+    return StoreError(f"entry {seq} of the log {how}", remedy)
+
+
+def fingerprint(given: Report | Note) -> str:
+    """Tells a repeat from another use of the same id, even after the text has been redacted."""
+    if isinstance(given, Report) and given.timing != "clock":
+        # A nominal time, and how far the order can be believed, both change as a file grows.
+        given = msgspec.structs.replace(given, at=None, timing="clock")
+    return blake2b(_encode_sorted(given), digest_size=12).hexdigest()

@@ -1,0 +1,238 @@
+"""One fleet's machine, kept in step with its store for any number of threads and processes."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any, TypeVar, cast
+
+from fairmark.engine import codec, history, snapshots
+from fairmark.engine.machine import Machine
+from fairmark.errors import ConflictError, InputError, StoreError, shown
+from fairmark.model.events import Entry, Event, Redacted
+from fairmark.model.state import State
+from fairmark.store.base import Search, Store
+
+T = TypeVar("T")
+Clock = Callable[[], datetime]
+
+# Closing saves a snapshot if the next opening would otherwise have more entries than this to apply.
+_WORTH_A_SNAPSHOT = 500
+
+
+class _Job:
+    __slots__ = ("command", "done", "error", "result", "timers_first")
+
+    def __init__(self, command: Callable[[datetime], Any], *, timers_first: bool = True) -> None:
+        self.command = command
+        self.timers_first = timers_first
+        self.done = False
+        self.error: BaseException | None = None
+        self.result: Any = None
+
+
+class _HalfDoneError(Exception):
+    """A command failed after it had changed the state, so its whole commit must be abandoned."""
+
+
+class Engine:
+    """Commands and queries are functions of the time. While one runs, it may use `machine`, `state` and `store`."""
+
+    def __init__(self, store: Store, clock: Clock | None, seed: int) -> None:
+        self.store = store
+        self._clock = clock or store.now
+        self._seed = seed
+        self._lock = threading.Lock()
+        self._queue: deque[_Job] = deque()
+        self._unwritten: list[Entry] = []
+        self._closed = False
+        self._chain = b""
+        self._load(State())
+        self._stored_seq = -1  # so that the first call loads the store
+
+    @property
+    def state(self) -> State:
+        return self.machine.state
+
+    def write(self, command: Callable[[datetime], T]) -> T:
+        """Run a command, and return once its events are on disk. Commands that are waiting share the commit."""
+        job = _Job(command)
+        self._queue.append(job)
+        with self._lock:
+            while not job.done:
+                self._commit([self._queue.popleft() for _ in range(len(self._queue))])
+        if job.error:
+            raise job.error
+        return cast("T", job.result)
+
+    def write_alone(self, command: Callable[[datetime], T]) -> T:
+        """Like `write`, for a command that can run only once and brings its own times: no timer fires before it."""
+        job = _Job(command, timers_first=False)
+        with self._lock:
+            self._commit([job])
+        if job.error:
+            raise job.error
+        return cast("T", job.result)
+
+    def decide(self, rule: Callable[[State, datetime], Iterable[Event]], then: Callable[[State, datetime], T]) -> T:
+        """Write what a rule decides, and answer from the state that it leaves."""
+
+        def command(now: datetime) -> T:
+            self.machine.run(rule(self.state, now), now)
+            self.machine.advance(now)
+            return then(self.state, now)
+
+        return self.write(command)
+
+    def read(self, query: Callable[[State, datetime], T]) -> T:
+        with self._lock:
+            self._catch_up()
+            now = self._now()
+            if (due := self.machine.next_due()) and due <= now:
+                self._commit([job := _Job(lambda now: None)])
+                if job.error:
+                    # The store takes no writes. Due timers still hold, in this process alone, until it does.
+                    self._catch_up()
+                    self.machine.advance(now)
+                    self._unwritten.clear()
+                now = max(now, self.state.clock)
+            return query(self.state, now)
+
+    def look_up(self, query: Callable[[Store], T]) -> T:
+        """Use the store without the state, which works even when the log is too damaged to apply."""
+        with self._lock:
+            self._check_open()
+            return query(self.store)
+
+    def flush(self) -> None:
+        """Within a command: hand its entries so far to the store, to be looked up. They commit with the rest."""
+        if self._unwritten:
+            rows = codec.to_rows(self._unwritten, self._chain)
+            self.store.append(rows)
+            self._stored_seq, self._chain = rows[-1][0], rows[-1][-1]
+            self._unwritten.clear()
+
+    def rebuild(self) -> None:
+        """Within a command: build the state again from the whole log."""
+        self.flush()
+        self._load(State())
+        self._apply_stored(self.store.head().seq)
+
+    def close(self) -> None:
+        with self._lock:
+            if self._closed:
+                return
+            if self.store.durable and self._stored_seq - self._snapshot_seq > _WORTH_A_SNAPSHOT:
+                # A snapshot only saves time, so a store that refuses it has lost nothing.
+                with suppress(StoreError), self.store.writing():
+                    self._catch_up(writing=True)
+                    self._save_snapshot()
+            self._closed = True
+            self.store.close()
+
+    def _commit(self, jobs: list[_Job]) -> None:
+        began = False
+        try:
+            self._check_open()
+            with self.store.writing():
+                began = True
+                self._catch_up(writing=True)
+                for job in jobs:
+                    self._run(job)
+                if self._stored_seq - self._snapshot_seq >= snapshots.entries_between(self._snapshot_bytes):
+                    self._save_snapshot()
+        except BaseException as error:
+            if began:
+                self._stored_seq = -1  # memory is ahead of the store, so it is loaded again
+            if isinstance(error, _HalfDoneError):
+                self._queue.extendleft(reversed([job for job in jobs if not job.done]))
+                return
+            failure = error if isinstance(error, Exception) else StoreError("the write was interrupted", "Try again.")
+            for job in jobs:
+                job.error, job.done = failure, True
+            if failure is not error:
+                raise
+        for job in jobs:
+            job.done = True
+
+    def _run(self, job: _Job) -> None:
+        now = self._now()
+        if job.timers_first:
+            self.machine.advance(now)
+            self.flush()
+        seq, job.error = self.state.seq, None
+        try:
+            job.result = job.command(now)
+            self.machine.advance(now if job.timers_first else self.state.clock)
+        except StoreError:
+            raise
+        except Exception as error:
+            job.error = error
+            if self.state.seq != seq:
+                job.done = True
+                raise _HalfDoneError from error
+        self.flush()
+
+    def _catch_up(self, *, writing: bool = False) -> None:
+        self._check_open()
+        head = self.store.head()
+        ahead = self.state.seq != self._stored_seq
+        if head == (self._stored_seq, self._chain) and not (ahead and writing):
+            return
+        try:
+            if ahead or head.seq <= self._stored_seq or not self._stored_seq:
+                self._load_snapshot()
+            self._apply_stored(head.seq)
+        except BaseException:
+            self._stored_seq = -1
+            raise
+
+    def _load_snapshot(self) -> None:
+        snapshot = self.store.snapshot()
+        state = snapshots.restore(snapshot)
+        last = self.store.search(Search(after=state.seq - 1, before=state.seq + 1)) if state else []
+        if snapshot and state and last:
+            self._load(state, last[0].chain, len(snapshot.body))
+        else:
+            self._load(State())
+
+    def _load(self, state: State, chain: bytes = b"", snapshot_bytes: int = 0) -> None:
+        self._unwritten.clear()
+        self.machine = Machine(state, self._seed, self._unwritten.append)
+        self._stored_seq, self._chain = state.seq, chain
+        self._snapshot_seq, self._snapshot_bytes = state.seq, snapshot_bytes
+
+    def _apply_stored(self, head_seq: int) -> None:
+        held_seq = self._stored_seq
+        for row in history.rows(self.store, Search(after=held_seq)):
+            entry = codec.to_entry(row)
+            if entry.seq != self._stored_seq + 1:
+                raise codec.damaged(self._stored_seq + 1, "is missing")
+            if isinstance(entry.event, Redacted) and entry.event.seq <= held_seq:
+                # Memory may still hold the text that was removed.
+                self._load(State())
+                self._apply_stored(head_seq)
+                return
+            try:
+                self.machine.apply(entry)
+            except (LookupError, ValueError) as error:
+                raise codec.damaged(entry.seq, "does not follow from the entries before it") from error
+            self._stored_seq, self._chain = row.seq, row.chain
+        if self._stored_seq < head_seq:
+            raise codec.damaged(self._stored_seq + 1, "is missing")
+
+    def _save_snapshot(self) -> None:
+        snapshot = snapshots.take(self.state)
+        self.store.save_snapshot(snapshot)
+        self._snapshot_seq, self._snapshot_bytes = snapshot.seq, len(snapshot.body)
+
+    def _now(self) -> datetime:
+        now = self._clock()
+        if not isinstance(now, datetime) or now.tzinfo is None:
+            raise InputError(f"the clock gave {shown(now)}", "Have it return a datetime with a time zone.")
+        return max(now if now.tzinfo is UTC else now.astimezone(UTC), self.state.clock)
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise ConflictError("this Fleet is closed", "Open a new one.")

@@ -1,0 +1,118 @@
+"""Looking things up in the log, for the few questions that the state is too small to answer."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import TypeVar
+
+import msgspec
+
+from fairmark.engine import codec
+from fairmark.errors import ConflictError, NotFoundError, shown
+from fairmark.model.events import Corrected, Entry, Noted, Recorded
+from fairmark.model.inputs import Note, Report
+from fairmark.model.state import Agent, State
+from fairmark.model.work import Mark
+from fairmark.rules.marks import mark_of
+from fairmark.rules.outcomes import CLOCK_SKEW
+from fairmark.store.base import Row, Search, Store
+
+Given = TypeVar("Given", Report, Note)
+
+
+def rows(store: Store, search: Search) -> Iterator[Row]:
+    """Every match, fetched a page of `search.limit` at a time."""
+    while True:
+        page = store.search(search)
+        yield from page
+        if len(page) < search.limit:
+            return
+        search = search._replace(before=page[-1].seq) if search.newest_first else search._replace(after=page[-1].seq)
+
+
+def entries(store: Store, search: Search) -> Iterator[Entry]:
+    return map(codec.to_entry, rows(store, search))
+
+
+def entry_at(store: Store, seq: int) -> Entry | None:
+    found = store.search(Search(after=seq - 1, before=seq + 1)) if 0 < seq < 2**62 else []
+    return codec.to_entry(found[0]) if found else None
+
+
+def sort_out_repeats(store: Store, batch: Sequence[Given]) -> list[tuple[Given, str | None, bool]]:
+    """Each item, its fingerprint, and whether it has been seen before. An id with other content is refused."""
+    keys = [given.id for given in batch if given.id]
+    stored = {row.key: codec.to_entry(row) for row in store.by_keys(keys)} if keys else {}
+    seen: dict[str, str] = {}
+    sorted_out: list[tuple[Given, str | None, bool]] = []
+    for given in batch:
+        if given.id is None:
+            sorted_out.append((given, None, False))
+            continue
+        fingerprint = codec.fingerprint(given)
+        earlier, repeat = stored.get(given.id), given.id in seen
+        if (
+            not _is_same(earlier, given, fingerprint)
+            if earlier
+            else seen.setdefault(given.id, fingerprint) != fingerprint
+        ):
+            raise ConflictError(
+                f"the id {shown(given.id)} was already used for something with other content",
+                "Give each outcome or note its own id. To correct an outcome, use amend.",
+            )
+        sorted_out.append((given, fingerprint, repeat or earlier is not None))
+    return sorted_out
+
+
+def find_outcome(store: Store, state: State, name: str, agent: str | None) -> tuple[Agent, Mark]:
+    """An outcome as it stands now, by its id, or by its task id: then the latest attempt."""
+    found = [codec.to_entry(row) for row in store.by_keys([name])]
+    found = found or [
+        codec.to_entry(row) for row in store.search(Search(task=name, agent=agent, newest_first=True, limit=100))
+    ]
+    if not found and name.startswith("#") and name[1:].isdecimal() and (entry := entry_at(store, int(name[1:]))):
+        found = [entry]
+    attempts = [(e, e.event) for e in found if isinstance(e.event, Recorded) and agent in (None, e.event.agent)]
+    if not attempts:
+        by = f" by {shown(agent)}" if agent else ""
+        raise NotFoundError(f"no outcome{by} has the id or task id {shown(name)}", "Record it first.")
+    if len({event.agent for _, event in attempts}) > 1:
+        raise ConflictError(f"several agents worked on task {shown(name)}", "Say which one with agent.")
+
+    entry, event = attempts[0]
+    author = state.agents[event.agent]
+    at_hand = next((mark for mark in reversed(author.marks) if mark.seq == entry.seq), None)
+    return author, at_hand or corrections(store, author.name, entry.seq).get(entry.seq) or mark_of(
+        entry.seq, entry.at, event
+    )
+
+
+def marks_since(store: Store, agent: Agent, start: datetime) -> list[Mark]:
+    """An agent's outcomes as they stand now: at least all that count and are dated from `start` on."""
+    if len(agent.marks) == agent.work.overall.tasks:
+        return list(agent.marks)
+    marks = []
+    for entry in entries(store, Search(agent=agent.name, kinds=["recorded"], newest_first=True)):
+        if entry.at < start - CLOCK_SKEW:
+            break
+        if isinstance(entry.event, Recorded):
+            marks.append(mark_of(entry.seq, entry.at, entry.event))
+    corrected = corrections(store, agent.name, marks[-1].seq) if marks else {}
+    return [corrected.get(mark.seq, mark) for mark in reversed(marks)]
+
+
+def corrections(store: Store, agent: str | None, after: int) -> dict[int, Mark]:
+    """The latest standing of each corrected outcome, by its entry."""
+    found = entries(store, Search(after=after, agent=agent, kinds=["corrected"], notable_only=True))
+    return {mark.seq: mark for e in found if isinstance(e.event, Corrected) for _, mark in e.event.changes}
+
+
+def dated(entry: Entry, event: Recorded) -> Report:
+    return msgspec.structs.replace(event.report, at=event.report.at or entry.at)
+
+
+def _is_same(earlier: Entry, given: Report | Note, fingerprint: str) -> bool:
+    event = earlier.event
+    if isinstance(event, Recorded):
+        # An export holds the report as it was completed, and may come back that way.
+        return fingerprint in (event.fingerprint, codec.fingerprint(dated(earlier, event)))
+    return isinstance(event, Noted) and event.fingerprint == fingerprint

@@ -1,0 +1,76 @@
+"""A fleet in memory, with no store: it runs rules, applies their events and fires timers."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime
+
+from fairmark.evolve import evolve
+from fairmark.model.events import Entry, Event
+from fairmark.model.inputs import Report
+from fairmark.model.state import State
+from fairmark.rules import outcomes, timers
+from fairmark.rules.ranking import Rankings
+from fairmark.rules.timers import Timer
+
+_FLEET = ""  # no agent has this name
+
+
+class Machine:
+    """`listener` hears each new entry just after it has been applied."""
+
+    def __init__(self, state: State, seed: int, listener: Callable[[Entry], object]) -> None:
+        self.state = state
+        self.rankings = Rankings(seed)
+        self._listener = listener
+        self._timers: dict[str, Timer] = {}
+        self._next: Timer | None = None
+        self._stale: set[str] = {_FLEET, *state.agents}
+
+    def run(self, events: Iterable[Event], now: datetime) -> None:
+        for event in events:
+            entry = Entry(self.state.seq + 1, now, event)
+            self.apply(entry)
+            self._listener(entry)
+
+    def apply(self, entry: Entry) -> None:
+        state, event = self.state, entry.event
+        evolve(state, entry)
+        if (name := event.agent) is not None:
+            self.rankings.touch(name, entry.seq)
+            if name in self._timers or timers.has_timers(state.agents[name]):
+                self._stale.add(name)
+        elif event.setup:
+            self._stale.update(name for name, agent in state.agents.items() if timers.has_timers(agent))
+        if state.ongoing or not event.routine:
+            self._stale.add(_FLEET)
+
+    def next_due(self) -> datetime | None:
+        if self._stale:
+            self._reschedule()
+        return self._next.at if self._next else None
+
+    def advance(self, now: datetime) -> None:
+        """Fire every timer that is due by `now`, each as of the time that it fell due."""
+        while (due := self.next_due()) and due <= now and self._next:
+            at = max(due, self.state.clock)
+            self.run(self._next.fire(at), at)
+
+    def replay(
+        self, report: Report, *, until: datetime, fingerprint: str | None = None, actor: str | None = None
+    ) -> None:
+        """Take in one row of a history. The clock follows the rows, but never goes back and never passes `until`."""
+        now = max(self.state.clock, min(report.at or until, until))
+        self.advance(now)
+        self.run(outcomes.record(self.state, report, now, fingerprint, actor), now)
+
+    def _reschedule(self) -> None:
+        state = self.state
+        for name in self._stale:
+            timer = timers.next_for_fleet(state) if name == _FLEET else timers.next_for_agent(state, state.agents[name])
+            if timer:
+                self._timers[name] = timer
+            else:
+                self._timers.pop(name, None)
+        self._stale.clear()
+        # Names settle ties, so that every process fires the same timer first.
+        first = min(((timer.at, name) for name, timer in self._timers.items()), default=None)
+        self._next = self._timers[first[1]] if first else None

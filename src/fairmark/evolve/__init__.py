@@ -1,0 +1,43 @@
+"""`evolve(state, entry)`: the only code that changes the state. It applies facts and decides nothing."""
+
+from collections.abc import Callable
+from typing import Any
+
+from fairmark.evolve import incidents, outcomes, penalties, roster
+from fairmark.model import events
+from fairmark.model.events import Entry
+from fairmark.model.state import State
+
+_APPLY: dict[type, Callable[[State, Any, Entry], None]] = {
+    events.PolicySet: roster.policy_set,
+    events.Registered: roster.registered,
+    events.Seeded: roster.seeded,
+    events.Retired: roster.retired,
+    events.Redacted: lambda state, event, entry: None,
+    events.Assigned: roster.assigned,
+    events.TrustSet: roster.trust_set,
+    events.StatusChanged: lambda state, event, entry: None,
+    events.Recorded: outcomes.recorded,
+    events.Corrected: outcomes.corrected,
+    events.Noted: outcomes.noted,
+    events.BlockIgnored: outcomes.block_ignored,
+    events.Improved: outcomes.improved,
+    events.ConditionsReported: incidents.conditions_reported,
+    events.IncidentOpened: incidents.opened,
+    events.IncidentEnded: incidents.ended,
+    events.PenaltyApplied: penalties.applied,
+    events.PenaltyHeld: penalties.held,
+    events.PenaltyEvaluated: penalties.evaluated,
+    events.PenaltyChecked: penalties.checked,
+    events.PenaltyExtended: penalties.extended,
+    events.PenaltyLowered: penalties.lowered,
+    events.PenaltyEnded: penalties.ended,
+}
+
+
+def evolve(state: State, entry: Entry) -> None:
+    event = entry.event
+    state.seq = entry.seq
+    if not event.setup:
+        state.clock = entry.at
+    _APPLY[type(event)](state, event, entry)

@@ -1,0 +1,45 @@
+"""Baselines learn and forget. A group's is always the sum of its agents', so that peers are the group less one."""
+
+from fairmark.model.evidence import Baseline, Tally
+from fairmark.model.state import Agent, State
+from fairmark.model.terms import Trigger
+
+# Past this many tasks of a kind, the older half is forgotten, so that a slow drift becomes the new normal.
+_LONGEST_MEMORY = 4000
+
+
+def of_group(state: State, agent: Agent, trigger: Trigger) -> Baseline:
+    groups = state.baselines.get(trigger) or state.baselines.setdefault(trigger, {})
+    return groups.get(agent.profile.group or "") or groups.setdefault(agent.profile.group or "", Baseline())
+
+
+def learn(own: Baseline, group: Baseline, kind: str, tasks: float, bad: float, usual: float) -> None:
+    mine, theirs = own.by_kind.get(kind), group.by_kind.get(kind) or group.by_kind.setdefault(kind, Tally())
+    if mine is None:
+        mine = own.by_kind[kind] = Tally(agents=1)
+        theirs.agents += 1
+    for tally in (mine, theirs, own.overall, group.overall):
+        tally.tasks += tasks
+        tally.bad += bad
+    mine.usual += usual
+    own.overall.usual += usual
+    if mine.tasks > _LONGEST_MEMORY:
+        learn(own, group, kind, -mine.tasks / 2, -mine.bad / 2, -mine.usual / 2)
+
+
+def unlearn(own: Baseline, group: Baseline, kind: str, bad: float) -> None:
+    mine = own.by_kind.get(kind)
+    if mine and mine.tasks >= 1:
+        # Forgetting may already have taken part of this reading out.
+        bad = max(min(bad, mine.bad), mine.bad - (mine.tasks - 1))
+        learn(own, group, kind, -1, -bad, -mine.usual / mine.tasks)
+
+
+def move(own: Baseline, group: Baseline, sign: int) -> None:
+    """Add an agent's whole baseline to a group's, or with `sign` -1 take it out."""
+    for kind, mine in own.by_kind.items():
+        theirs = group.by_kind.setdefault(kind, Tally())
+        theirs.agents += sign
+        for tally in (theirs, group.overall):
+            tally.tasks = max(0.0, tally.tasks + sign * mine.tasks)
+            tally.bad = max(0.0, min(tally.tasks, tally.bad + sign * mine.bad))

@@ -1,0 +1,167 @@
+"""Gauges take in readings, and are added up again when the past is corrected."""
+
+from bisect import bisect_left
+from datetime import datetime
+from operator import attrgetter
+
+from msgspec.structs import replace
+
+from fairmark.evolve import baselines
+from fairmark.evolve.figures import CUT_AT, KEPT
+from fairmark.model.evidence import Baseline, Finding, Gauge, Reading
+from fairmark.model.policy import Detection
+from fairmark.model.state import Agent, State
+from fairmark.model.terms import Trigger
+from fairmark.model.work import Mark
+from fairmark.rules import expectation, weighing
+
+_OF_OUTCOMES: tuple[Trigger, ...] = ("error_rate", "timeout_frequency", "quality_drop")
+
+
+def observe_mark(state: State, agent: Agent, mark: Mark, *, ordered: bool) -> Reading:
+    """Take a mark in on every measure that it speaks to. Returns its reading for errors."""
+    policy, kind = state.policy.detection, expectation.kind_of_work(mark)
+    if mark.quality is not None:
+        observe(state, agent, "quality_drop", mark.seq, mark.at, kind, 1 - mark.quality, ordered)
+    if mark.outcome == "timeout" or policy.time_limit_s or "timeout_frequency" in state.baselines:
+        late = expectation.badness(mark, "timeout_frequency", policy)
+        if late is not None and _watches_timeouts(state, late):
+            observe(state, agent, "timeout_frequency", mark.seq, mark.at, kind, late, ordered)
+    return observe(state, agent, "error_rate", mark.seq, mark.at, kind, expectation.failed(mark), ordered)
+
+
+def observe(
+    state: State, agent: Agent, trigger: Trigger, seq: int, at: datetime, kind: str, bad: float, ordered: bool = True
+) -> Reading:
+    gauge = agent.gauges.get(trigger) or agent.gauges.setdefault(trigger, Gauge())
+    group, policy = baselines.of_group(state, agent, trigger), state.policy
+    reading = expectation.read(gauge.baseline, group, trigger, seq, at, kind, bad, policy)
+    if not ordered:
+        reading.has_past = False
+    if not is_frozen(gauge):
+        _learn(gauge, group, reading)
+    gauge.readings.append(reading)
+    if len(gauge.readings) > CUT_AT:
+        gauge.dropped_seq = gauge.readings[-KEPT - 1].seq
+        del gauge.readings[:-KEPT]
+    _add(gauge, reading, trigger, policy.detection)
+    return reading
+
+
+def correct(state: State, agent: Agent, marks: list[Mark]) -> None:
+    policy = state.policy.detection
+    for trigger in _OF_OUTCOMES:
+        values = [
+            expectation.badness(mark, trigger, policy) if mark.counts and mark.evidence else None for mark in marks
+        ]
+        if trigger == "timeout_frequency" and not _watches_timeouts(state, max(value or 0 for value in values)):
+            continue
+        if trigger in agent.gauges or any(value is not None for value in values):
+            gauge = agent.gauges.setdefault(trigger, Gauge())
+            for mark, bad in zip(marks, values, strict=True):
+                _substitute(state, gauge, baselines.of_group(state, agent, trigger), trigger, mark, bad)
+            _add_up(gauge, trigger, policy)
+
+
+def is_frozen(gauge: Gauge) -> bool:
+    """A convicted agent's baseline stops learning, so that its target stays what it could do before the trouble."""
+    return gauge.accused is not None and gauge.accused.conclusive
+
+
+def accuse(state: State, agent: Agent, finding: Finding) -> None:
+    gauge, group = agent.gauges[finding.trigger], baselines.of_group(state, agent, finding.trigger)
+    gauge.accused, gauge.recovery = finding, 0
+    if finding.conclusive:
+        for reading in gauge.readings:
+            if reading.seq >= finding.first_seq:
+                _unlearn(gauge, group, reading)
+        if finding.basis != "threshold":
+            start_afresh(gauge, state.seq)
+
+
+def start_afresh(gauge: Gauge, seq: int) -> None:
+    gauge.since_seq = seq
+    gauge.worse = gauge.much_worse = gauge.below_peers = gauge.better = 0
+
+
+def take_as_normal(state: State, agent: Agent, trigger: Trigger, first_seq: int) -> None:
+    """Forget the baseline, and learn a new one from the readings since `first_seq`."""
+    gauge, group = agent.gauges[trigger], baselines.of_group(state, agent, trigger)
+    baselines.move(gauge.baseline, group, -1)
+    gauge.baseline = Baseline()
+    for reading in gauge.readings:
+        reading.learned = False
+        if reading.seq >= first_seq:
+            again = expectation.read(gauge.baseline, group, trigger, 0, reading.at, reading.kind, 0, state.policy)
+            reading.usual = again.usual
+            _learn(gauge, group, reading)
+    start_afresh(gauge, state.seq)
+
+
+def _add(gauge: Gauge, reading: Reading, trigger: Trigger, policy: Detection) -> None:
+    # A good reading only lowers a sum, so a sum at 0 can be left alone.
+    bad, tolerated = reading.bad, weighing.tolerance(trigger, policy)
+    if bad or gauge.worse:
+        gauge.worse = max(0.0, gauge.worse + weighing.against_past(reading, weighing.WORSE, tolerated))
+    if bad or gauge.much_worse:
+        gauge.much_worse = max(0.0, gauge.much_worse + weighing.against_past(reading, weighing.MUCH_WORSE, tolerated))
+    if (bad or gauge.below_peers) and not gauge.accepted:
+        gauge.below_peers = max(0.0, gauge.below_peers + weighing.against_peers(reading, policy.peer_slack, tolerated))
+    if gauge.accused:
+        if reading.seq > gauge.accused.last_seq:
+            gauge.recovery = max(0.0, gauge.recovery + weighing.for_recovery(reading, gauge.accused, policy))
+    elif trigger == "error_rate":
+        gauge.better = max(0.0, gauge.better + weighing.against_past(reading, weighing.BETTER, 0))
+
+
+def _add_up(gauge: Gauge, trigger: Trigger, policy: Detection) -> None:
+    start_afresh(gauge, gauge.since_seq)
+    gauge.recovery = 0
+    for reading in gauge.readings:
+        if reading.seq > gauge.since_seq:
+            _add(gauge, reading, trigger, policy)
+
+
+def _substitute(state: State, gauge: Gauge, group: Baseline, trigger: Trigger, mark: Mark, bad: float | None) -> None:
+    if mark.seq <= gauge.dropped_seq:
+        return
+    index = bisect_left(gauge.readings, mark.seq, key=attrgetter("seq"))
+    old = None
+    if index < len(gauge.readings) and gauge.readings[index].seq == mark.seq:
+        old = gauge.readings.pop(index)
+    learned = old.learned if old else not is_frozen(gauge)
+    if old:
+        _unlearn(gauge, group, old)
+    if bad is not None:
+        kind = expectation.kind_of_work(mark)
+        new = old or expectation.read(gauge.baseline, group, trigger, mark.seq, mark.at, kind, bad, state.policy)
+        new.bad = bad
+        gauge.readings.insert(index, new)
+        if learned:
+            _learn(gauge, group, new)
+
+
+def _learn(gauge: Gauge, group: Baseline, reading: Reading) -> None:
+    baselines.learn(gauge.baseline, group, reading.kind, 1, reading.bad, reading.usual)
+    reading.learned = True
+
+
+def _unlearn(gauge: Gauge, group: Baseline, reading: Reading) -> None:
+    if reading.learned:
+        baselines.unlearn(gauge.baseline, group, reading.kind, reading.bad)
+        reading.learned = False
+
+
+def _watches_timeouts(state: State, late: float) -> bool:
+    """Many fleets never time out, so those gauges begin at the first timeout, from the work that had none."""
+    if late and "timeout_frequency" not in state.baselines:
+        state.baselines["timeout_frequency"] = {}
+        for agent in state.agents.values():
+            if errors := agent.gauges.get("error_rate"):
+                gauge = agent.gauges["timeout_frequency"] = Gauge(dropped_seq=errors.dropped_seq)
+                least = expectation.LEAST_RATE
+                gauge.readings = [replace(r, bad=0.0, own=least, peers=None, usual=0.0) for r in errors.readings]
+                group = baselines.of_group(state, agent, "timeout_frequency")
+                for kind, tally in errors.baseline.by_kind.items():
+                    baselines.learn(gauge.baseline, group, kind, tally.tasks, 0, 0)
+    return "timeout_frequency" in state.baselines

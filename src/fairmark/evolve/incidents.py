@@ -1,0 +1,98 @@
+"""Incidents, system conditions, and the waves of shared failure from which outages are found."""
+
+from datetime import datetime, timedelta
+
+from fairmark.evolve import baselines, gauges
+from fairmark.model.events import ConditionsReported, Entry, IncidentEnded, IncidentOpened
+from fairmark.model.evidence import Incident, Reading, Wave
+from fairmark.model.state import Agent, State
+from fairmark.model.work import Mark
+from fairmark.rules import expectation, incidents, weighing
+from fairmark.rules.outages import MOST_SCORE, SURGE
+
+_MOST_INCIDENTS = 200
+
+
+def conditions_reported(state: State, event: ConditionsReported, entry: Entry) -> None:
+    state.conditions, state.conditions_at = event.conditions, entry.at
+
+
+def opened(state: State, event: IncidentOpened, entry: Entry) -> None:
+    incident = Incident(
+        id=event.incident_id,
+        detected=event.detected,
+        provider=event.provider,
+        task_type=event.task_type,
+        start=event.start,
+        end=event.end,
+        reason=event.reason,
+    )
+    for key in event.absorbs:
+        state.ongoing.remove(key)
+        part = state.incidents.pop(key)
+        incident.excused += part.excused
+        incident.agents |= part.agents
+    state.incidents[incident.id] = incident
+    if event.end:
+        state.incidents_end_by = max(state.incidents_end_by, event.end)
+    else:
+        state.ongoing.append(incident.id)
+    state.waves = {key: wave for key, wave in state.waves.items() if event.provider and key not in ("", event.provider)}
+
+    over = [key for key, known in state.incidents.items() if known.end and known.end < entry.at]
+    for key in over[:-_MOST_INCIDENTS]:
+        del state.incidents[key]
+
+
+def ended(state: State, event: IncidentEnded, entry: Entry) -> None:
+    incident = state.incidents[event.incident_id]
+    incident.end, incident.calm = event.end, None
+    state.ongoing = [key for key in state.ongoing if key != incident.id]
+    state.incidents_end_by = max(state.incidents_end_by, event.end)
+    if event.new_normal:
+        for agent in state.agents.values():
+            if "error_rate" in agent.gauges and incident.provider in (None, agent.profile.provider):
+                gauges.take_as_normal(state, agent, "error_rate", entry.seq)
+
+
+def swell(state: State, agent: Agent, reading: Reading) -> None:
+    """Add a reading to the fleet's wave and its provider's. A wave ends at 0, or after a long silence."""
+    weight = weighing.against_past(reading, SURGE, 0)
+    quiet = timedelta(minutes=state.policy.context.outage_quiet_minutes)
+    for key in ("", agent.profile.provider) if agent.profile.provider else ("",):
+        wave = state.waves.get(key)
+        if wave and reading.at < wave.since - quiet:
+            continue  # a late report says nothing about what is happening now
+        if wave is None or reading.at - wave.last_at > quiet:
+            wave = state.waves[key] = Wave(reading.at, reading.at)
+        _score(wave, agent, weight, reading.at)
+        if wave.total <= 0:
+            del state.waves[key]
+
+
+def shelter(state: State, agent: Agent, mark: Mark) -> None:
+    """Note an outcome that fell within an incident, and whether it suggests that a detected one is over."""
+    for incident in incidents.covering(state, agent, mark.task_type, mark.at):
+        if mark.excused:
+            count_excused(incident, agent, mark.at)
+        gauge = agent.gauges.get("error_rate")
+        if incident.detected and incident.end is None and gauge and not gauges.is_frozen(gauge):
+            group, kind = baselines.of_group(state, agent, "error_rate"), expectation.kind_of_work(mark)
+            bad = expectation.failed(mark)
+            reading = expectation.read(gauge.baseline, group, "error_rate", mark.seq, mark.at, kind, bad, state.policy)
+            calm = incident.calm or Wave(mark.at, mark.at)
+            _score(calm, agent, weighing.against_past(reading, SURGE, 0), mark.at)
+            incident.calm = calm if calm.total < 0 else None
+
+
+def count_excused(incident: Incident, agent: Agent, at: datetime) -> None:
+    incident.excused += 1
+    incident.agents[agent.name] = max(at, incident.agents.pop(agent.name, at))
+
+
+def _score(wave: Wave, agent: Agent, weight: float, at: datetime) -> None:
+    before = wave.scores.get(agent.name, 0.0)
+    # Some room above the cap keeps one lucky success from clearing an agent that is still failing.
+    after = wave.scores[agent.name] = min(before + weight, 2 * MOST_SCORE)
+    wave.total += min(after, MOST_SCORE) - min(before, MOST_SCORE)
+    wave.last_at = max(wave.last_at, at)

@@ -1,0 +1,150 @@
+"""Outcomes, their corrections, and notes."""
+
+from datetime import datetime
+
+from fairmark.evolve import figures, gauges, incidents, roster
+from fairmark.model.events import BlockIgnored, Corrected, Entry, Improved, Noted, Recorded
+from fairmark.model.evidence import ResourceSample
+from fairmark.model.inputs import Note, Report
+from fairmark.model.state import Agent, State
+from fairmark.model.terms import AGAINST, GRADED
+from fairmark.model.work import Mark, Pace
+from fairmark.rules import probes, reputation
+from fairmark.rules.marks import mark_of
+
+_MOST_OUTSIDE_FAULTS = 50
+_MOST_BLOCKED = 1000
+
+
+def recorded(state: State, event: Recorded, entry: Entry) -> None:
+    agent, report = state.agents[event.agent], event.report
+    mark = mark_of(entry.seq, entry.at, event)
+    figures.step_priors(state, entry.at)
+    figures.count(state, agent, mark, 1)
+    _keep_account(state, agent, report, mark)
+    _keep_pace(agent.pace, entry.at)
+    if report.task_id:
+        _release(state, agent, report.task_id)
+
+    if mark.outcome not in GRADED:
+        figures.skill_at(state.work, mark.task_type)
+    elif mark.evidence:
+        reading = gauges.observe_mark(state, agent, mark, ordered=report.timing != "unordered")
+        if (
+            (reading.bad or state.waves)
+            and reading.learned
+            and report.timing == "clock"
+            and state.policy.context.detect_outages
+        ):
+            incidents.swell(state, agent, reading)
+    else:
+        incidents.shelter(state, agent, mark)
+    if mark.counts:
+        _keep_mark(state, agent, mark)
+    elif mark.outcome != "cancelled":
+        agent.outside_faults = [*agent.outside_faults, mark.at][-_MOST_OUTSIDE_FAULTS:]
+    agent.balance += event.balance
+    roster.give_trust(state, agent, event.trust)
+
+
+def corrected(state: State, event: Corrected, entry: Entry) -> None:
+    agent = state.agents[event.agent]
+    for before, after in event.changes:
+        figures.count(state, agent, after, 1)
+        figures.count(state, agent, before, -1)
+        figures.substitute(agent, after)
+        agent.balance = reputation.balance_moved(agent.balance, after.balance - before.balance, state.policy.reputation)
+        if event.lesson:
+            figures.keep_lesson(agent, after, event.lesson)
+        if event.incident_id and after.excused:
+            incidents.count_excused(state.incidents[event.incident_id], agent, after.at)
+    figures.add_up_form(agent, state.policy.reputation)
+    gauges.correct(state, agent, [after for _, after in event.changes])
+    roster.give_trust(state, agent, event.trust)
+
+
+def improved(state: State, event: Improved, entry: Entry) -> None:
+    gauges.take_as_normal(state, state.agents[event.agent], event.finding.trigger, event.finding.first_seq)
+
+
+def noted(state: State, event: Noted, entry: Entry) -> None:
+    agent, note, totals = state.agents[event.agent], event.note, state.agents[event.agent].totals
+    totals.notes[note.kind] = totals.notes.get(note.kind, 0) + 1
+    if note.rating is not None:
+        totals.ratings += 1
+        totals.rating_sum += note.rating
+    _follow_conversation(agent, note, entry.at)
+    if note.kind == "restart":
+        agent.restarted_at = entry.at
+    elif note.kind == "check_in":
+        agent.checked_in_at = entry.at
+    elif note.kind == "collaboration" and event.evidence:
+        gauges.observe(state, agent, "collaboration_failure", entry.seq, entry.at, "", float(note.result != "success"))
+    elif note.kind == "resources" and event.evidence:
+        sample = ResourceSample(entry.seq, entry.at, note.cpu or 0, note.memory or 0, note.network or 0)
+        agent.resources = [*agent.resources, sample][-state.policy.detection.resource_samples :]
+    roster.give_trust(state, agent, event.trust)
+
+
+def block_ignored(state: State, event: BlockIgnored, entry: Entry) -> None:
+    agent = state.agents[event.agent]
+    del agent.blocked[event.task_id]
+    roster.give_trust(state, agent, event.trust)
+
+
+def _keep_account(state: State, agent: Agent, report: Report, mark: Mark) -> None:
+    totals = agent.totals
+    totals.tasks += 1
+    state.recorded_seq = mark.seq
+    if mark.at > state.latest_outcome_at:
+        state.latest_outcome_at = mark.at
+    if report.cost_usd is not None:
+        totals.cost_usd = (totals.cost_usd or 0) + report.cost_usd
+        totals.costed += 1
+    if report.deadline and mark.counts:
+        totals.deadlines += 1
+        totals.on_time += not mark.missed_deadline
+    if report.lesson:
+        figures.keep_lesson(agent, mark, report.lesson)
+
+
+def _keep_mark(state: State, agent: Agent, mark: Mark) -> None:
+    figures.append(agent, mark, state.policy.reputation)
+    if agent.graded_at is None or mark.at > agent.graded_at:
+        agent.graded_at = mark.at
+    if mark.task_id or agent.recent_task_ids:
+        agent.recent_task_ids.append(mark.task_id)
+        del agent.recent_task_ids[: -max(1, state.policy.detection.repeats_within_tasks)]
+    if agent.name in state.restricted:
+        step = 1 if mark.outcome in AGAINST else -1
+        agent.probe_backoff = max(0, min(probes.MOST_BACKOFF, agent.probe_backoff + step))
+
+
+def _keep_pace(pace: Pace, now: datetime) -> None:
+    hour = int(now.timestamp()) // 3600
+    if hour != pace.hour:
+        pace.last_hour = pace.this_hour if hour == pace.hour + 1 else 0
+        pace.hour, pace.this_hour = hour, 0
+    pace.this_hour += 1
+
+
+def _release(state: State, agent: Agent, task_id: str) -> None:
+    lease = state.leases.get(task_id)
+    if lease and lease.agent == agent.name:
+        roster.drop_lease(state, task_id)
+    if agent.blocked:
+        agent.blocked.pop(task_id, None)
+
+
+def _follow_conversation(agent: Agent, note: Note, now: datetime) -> None:
+    """Blockers, and how soon the supervisor answers."""
+    if note.kind == "blocked" and len(agent.blocked) < _MOST_BLOCKED:
+        agent.blocked.setdefault(note.task_id or "", now)
+    elif note.kind in ("escalated", "unblocked"):
+        agent.blocked = {task: since for task, since in agent.blocked.items() if note.task_id not in (None, task)}
+    if note.kind in ("message_to_supervisor", "escalated"):
+        agent.asked_at = agent.asked_at or now
+    elif note.kind == "message_from_supervisor" and agent.asked_at:
+        agent.totals.answers += 1
+        agent.totals.answer_seconds += (now - agent.asked_at).total_seconds()
+        agent.asked_at = None

@@ -1,0 +1,127 @@
+"""A penalty's life, from the first level applied to its end."""
+
+from datetime import datetime
+
+from fairmark.evolve import gauges, roster
+from fairmark.model.discipline import Checkpoint, Penalty, Step
+from fairmark.model.events import (
+    Entry,
+    PenaltyApplied,
+    PenaltyChecked,
+    PenaltyEnded,
+    PenaltyEvaluated,
+    PenaltyExtended,
+    PenaltyHeld,
+    PenaltyLowered,
+)
+from fairmark.model.evidence import Case
+from fairmark.model.state import Agent, State
+
+# Statistics cover this many past penalties. The log holds them all.
+_MOST_PAST = 2000
+_MOST_PAST_EACH = 50
+_MOST_CHECKPOINTS = 20
+_MOST_STEPS = 100
+
+
+def applied(state: State, event: PenaltyApplied, entry: Entry) -> None:
+    agent = state.agents[event.agent]
+    if agent.penalty_id is None:
+        agent.penalty_id = event.penalty_id
+        state.penalties[event.penalty_id] = Penalty(
+            id=event.penalty_id,
+            agent=agent.name,
+            level=event.level,
+            policy_version=event.policy_version,
+            opened_at=entry.at,
+            opened_seq=entry.seq,
+            expires_at=event.expires_at,
+            term_seq=entry.seq,
+            evaluated_at=entry.at,
+            evaluated_seq=entry.seq,
+            checked_at=entry.at,
+        )
+    penalty = state.penalties[event.penalty_id]
+    if event.cause == "ordered":
+        penalty.ordered_level, penalty.reason, penalty.actor = event.level, event.reason, event.actor
+    if event.case:
+        _take_case(state, agent, penalty, event.case)
+    penalty.evaluated_at, penalty.evaluated_seq, penalty.good_checks = entry.at, entry.seq, 0
+    _move(state, penalty, event.level, event.cause, event.expires_at, entry)
+
+
+def held(state: State, event: PenaltyHeld, entry: Entry) -> None:
+    state.penalties[event.penalty_id].held = event.why
+
+
+def evaluated(state: State, event: PenaltyEvaluated, entry: Entry) -> None:
+    penalty = state.penalties[event.penalty_id]
+    penalty.evaluated_at, penalty.evaluated_seq = entry.at, entry.seq
+    penalty.checkpoints = [*penalty.checkpoints, Checkpoint(entry.at, event.tasks, event.improvement)][
+        -_MOST_CHECKPOINTS:
+    ]
+    penalty.good_evaluations = penalty.good_evaluations + 1 if event.good else 0
+    if event.good:
+        penalty.held = None
+
+
+def checked(state: State, event: PenaltyChecked, entry: Entry) -> None:
+    penalty = state.penalties[event.penalty_id]
+    penalty.checked_at = entry.at
+    penalty.good_checks = penalty.good_checks + 1 if event.good else 0
+
+
+def extended(state: State, event: PenaltyExtended, entry: Entry) -> None:
+    penalty = state.penalties[event.penalty_id]
+    penalty.expires_at, penalty.term_seq = event.expires_at, entry.seq
+
+
+def lowered(state: State, event: PenaltyLowered, entry: Entry) -> None:
+    penalty = state.penalties[event.penalty_id]
+    penalty.ordered_level = min(penalty.ordered_level, event.level)
+    if event.cause == "ordered":
+        penalty.ordered_level, penalty.reason, penalty.actor = event.level, event.reason, event.actor
+    _move(state, penalty, event.level, event.cause, event.expires_at, entry)
+
+
+def ended(state: State, event: PenaltyEnded, entry: Entry) -> None:
+    agent, penalty = state.agents[event.agent], state.penalties[event.penalty_id]
+    penalty.ending = event.ending
+    if penalty.closed_at:
+        return  # a past penalty that has since been found unfair
+    penalty.closed_at, penalty.expires_at, penalty.held = entry.at, None, None
+    agent.penalty_id = None
+    agent.past_penalties = [*agent.past_penalties, penalty.id][-_MOST_PAST_EACH:]
+    agent.resources = []
+    for trigger, gauge in agent.gauges.items():
+        finding, gauge.accused = gauge.accused, None
+        if finding and event.ending == "lifted":
+            gauges.take_as_normal(state, agent, trigger, finding.first_seq)
+            gauge.accepted = True
+        elif finding and (event.ending != "expired" or finding.basis == "threshold"):
+            # After mere expiry the evidence stands, so that an agent which is still failing is soon caught again.
+            gauges.start_afresh(gauge, entry.seq)
+        if finding and finding.basis == "peers" and event.ending == "overturned":
+            gauge.accepted = True
+    roster.track_restriction(state, agent)
+
+    past = [key for key, known in state.penalties.items() if known.closed_at]
+    for key in past[:-_MOST_PAST]:
+        del state.penalties[key]
+
+
+def _take_case(state: State, agent: Agent, penalty: Penalty, case: Case) -> None:
+    if penalty.first_case is None and penalty.case and penalty.case.conclusive:
+        penalty.first_case = penalty.case
+    penalty.case = case
+    for finding in case.findings:
+        if finding.trigger in agent.gauges:
+            gauges.accuse(state, agent, finding)
+
+
+def _move(state: State, penalty: Penalty, level: int, cause: str, expires_at: datetime | None, entry: Entry) -> None:
+    penalty.level, penalty.peak = level, max(penalty.peak, level)
+    penalty.expires_at, penalty.term_seq = expires_at, entry.seq
+    penalty.good_evaluations, penalty.held = 0, None
+    penalty.steps = [*penalty.steps, Step(entry.at, level, cause)][-_MOST_STEPS:]
+    roster.track_restriction(state, state.agents[penalty.agent])

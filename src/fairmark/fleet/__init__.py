@@ -1,0 +1,14 @@
+"""The one public door. Its calls are grouped by who makes them, one file each."""
+
+from fairmark.fleet.context import Context
+from fairmark.fleet.records import Records
+from fairmark.fleet.upkeep import Upkeep
+from fairmark.fleet.work import Work
+
+
+class Fleet(Work, Context, Records, Upkeep):
+    """A fleet of agents on one store. It is safe across threads, and any number of processes may share the store.
+
+    A call that writes returns once its commit is on disk. Every expected error is a `FairmarkError`, and a call that
+    raises one has changed nothing.
+    """

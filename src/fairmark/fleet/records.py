@@ -1,0 +1,113 @@
+"""Reading what the fleet knows."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated
+
+from msgspec import Meta
+from msgspec.structs import replace
+
+from fairmark import limits
+from fairmark.engine import codec, history
+from fairmark.errors import InputError, shown
+from fairmark.fleet.base import Base, standing_of
+from fairmark.model.events import KINDS, Entry, Recorded
+from fairmark.model.inputs import Report
+from fairmark.model.parsing import parse_value
+from fairmark.model.terms import Name, Seq
+from fairmark.model.views import Details, Explanation, LedgerLine, LogEntry, Prediction, Standing, TrustChange
+from fairmark.queries import agents, explanations, log
+from fairmark.store.base import Search
+
+PageSize = Annotated[int, Meta(ge=1, le=limits.PAGE_ITEMS, description=f"a number from 1 to {limits.PAGE_ITEMS:,}")]
+
+
+class Records(Base):
+    def standing(self, agent: str) -> Standing:
+        """An agent's trust, reputation and penalty level."""
+        return self._engine.read(standing_of(agent))
+
+    def leaderboard(self, task_type: str | None = None) -> tuple[Standing, ...]:
+        """Every working agent, the best first: by reputation, or by its chance of success at `task_type`."""
+        task_type = parse_value(Name | None, "task_type", task_type)
+        return self._engine.read(lambda state, now: agents.leaderboard(state, task_type, now))
+
+    def details(self, agent: str) -> Details:
+        """An agent's standing, profile, lifetime figures, affinities and versions."""
+        return self._engine.read(lambda state, now: agents.details(state, state.agent(agent), now))
+
+    def explain(self, agent: str) -> Explanation:
+        """Why an agent stands where it does, and the tasks behind any penalty."""
+        return self._engine.read(lambda state, now: explanations.explain(state, state.agent(agent), now))
+
+    def predict(self, agent: str, task_type: str | None = None) -> Prediction:
+        """The agent's chance of success. With few tasks it leans on the agent's other work, and on the fleet's."""
+        task_type = parse_value(Name | None, "task_type", task_type)
+        return self._engine.read(lambda state, _: agents.predicted(state, state.agent(agent), task_type))
+
+    def ledger(self, agent: str | None = None, *, task_type: str | None = None) -> tuple[LedgerLine, ...]:
+        """Failures and lessons by agent, task type and error class, the commonest first."""
+        return self._engine.read(
+            lambda state, _: agents.ledger(
+                list(state.agents.values()) if agent is None else [state.agent(agent)], task_type
+            )
+        )
+
+    def trust_history(self, agent: str, *, limit: int = 200) -> tuple[TrustChange, ...]:
+        """The agent's trust after each of its latest events, the oldest first."""
+        self.standing(agent)
+        search = Search(
+            agent=agent, kinds=log.MOVE_TRUST, newest_first=True, limit=parse_value(PageSize, "limit", limit)
+        )
+        return tuple(log.trust_change(entry) for entry in reversed(self._page(search)))
+
+    def log(
+        self,
+        *,
+        after: int = 0,
+        before: int | None = None,
+        agent: str | None = None,
+        kinds: Sequence[str] = (),
+        text: str | None = None,
+        decisions_only: bool = False,
+        newest_first: bool = False,
+        limit: int = 100,
+    ) -> tuple[LogEntry, ...]:
+        """One page of the log. For the next, give the last entry's `seq` as `after`, or as `before` if newest first.
+
+        `decisions_only` leaves out the routine entries: assignments, outcomes and notes.
+        """
+        kinds = parse_value(tuple[str, ...], "kinds", kinds)
+        if unknown := next((kind for kind in kinds if kind not in KINDS), None):
+            raise InputError(f"{shown(unknown)} is not a kind of entry", f"The kinds are: {', '.join(KINDS)}.")
+        search = Search(
+            after=parse_value(Seq, "after", after),
+            before=parse_value(Seq | None, "before", before),
+            agent=parse_value(Name | None, "agent", agent),
+            kinds=kinds,
+            notable_only=decisions_only
+            or (bool(kinds) and not any(KINDS[kind].routine for kind in kinds if kind in KINDS)),
+            text=parse_value(Name | None, "text", text),
+            newest_first=newest_first,
+            limit=parse_value(PageSize, "limit", limit),
+        )
+        return tuple(map(log.log_entry, self._page(search)))
+
+    def export_history(self, agent: str | None = None) -> Iterator[Report]:
+        """Every outcome as it stands now, grades and amendments included, in the order that they were recorded."""
+        if agent is not None:
+            self.standing(agent)
+        corrected = self._engine.look_up(lambda store: history.corrections(store, agent, 0))
+        search = Search(agent=agent, kinds=["recorded"])
+        while page := self._page(search):
+            for entry in page:
+                if isinstance(entry.event, Recorded):
+                    report, mark = history.dated(entry, entry.event), corrected.get(entry.seq)
+                    if mark and (mark.outcome, mark.error_class) != (report.outcome, report.error_class):
+                        report = replace(
+                            report, outcome=mark.outcome, quality=mark.quality, error_class=mark.error_class
+                        )
+                    yield report
+            search = search._replace(after=page[-1].seq)
+
+    def _page(self, search: Search) -> list[Entry]:
+        return self._engine.read(lambda *_: [codec.to_entry(row) for row in self._engine.store.search(search)])

@@ -1,0 +1,76 @@
+"""The operator's calls: the policy, manual scores, and care of the store."""
+
+import os
+from datetime import datetime
+from pathlib import Path
+
+from fairmark.engine import integrity
+from fairmark.fleet.base import Base, checked_actor, standing_of
+from fairmark.model.inputs import Order, Seed
+from fairmark.model.parsing import parse, parse_value
+from fairmark.model.state import State
+from fairmark.model.terms import Mode, Score, Seq, Text
+from fairmark.model.views import Settings, Standing, Verification
+from fairmark.policy_files import PolicySource, load_policy
+from fairmark.rules import roster
+
+
+class Upkeep(Base):
+    def set_trust(self, agent: str, score: float, *, reason: str | None = None, actor: str | None = None) -> Standing:
+        """Set an agent's trust by hand, from 0 to 100. It holds in every mode."""
+        order = parse(Order, {"agent": agent, "reason": reason, "actor": actor})
+        score = parse_value(Score, "score", score)
+        return self._engine.decide(lambda state, _: roster.set_trust(state, order, score), standing_of(agent))
+
+    def seed_affinity(
+        self, agent: str, task_type: str | None, affinity: float, *, tasks: int = 10, actor: str | None = None
+    ) -> Standing:
+        """Say how good an agent is at a task type, from 0 to 100, with the weight of `tasks`."""
+        seed = parse(Seed, {"agent": agent, "task_type": task_type, "affinity": affinity, "tasks": tasks})
+        actor = checked_actor(actor)
+        return self._engine.decide(lambda state, _: roster.seed_affinity(state, seed, actor), standing_of(agent))
+
+    def retire(self, agent: str, *, reason: str | None = None, actor: str | None = None) -> Standing:
+        """Give an agent no more work. Its record stays, and `register` brings it back."""
+        order = parse(Order, {"agent": agent, "reason": reason, "actor": actor})
+        return self._engine.decide(lambda state, _: roster.retire(state, order), standing_of(agent))
+
+    def settings(self) -> Settings:
+        """The mode and the policy in force."""
+        return self._engine.read(_settings)
+
+    def configure(
+        self,
+        *,
+        policy: PolicySource | None = None,
+        mode: Mode | None = None,
+        reason: str | None = None,
+        actor: str | None = None,
+    ) -> Settings:
+        """Change the policy or the mode, for every user of the store, from now on. Past decisions stand."""
+        wanted = None if policy is None else load_policy(policy)
+        mode, reason = parse_value(Mode | None, "mode", mode), parse_value(Text | None, "reason", reason)
+        actor = checked_actor(actor)
+        return self._engine.decide(lambda state, _: roster.set_policy(state, wanted, mode, reason, actor), _settings)
+
+    def tick(self) -> datetime | None:
+        """Fire the timers that are due, as any call does. Returns when the next one falls due."""
+        return self._engine.read(lambda *_: self._engine.machine.next_due())
+
+    def verify(self) -> Verification:
+        """Check the whole log against its hash chain, and the snapshot against the log."""
+        return self._engine.look_up(integrity.verify)
+
+    def redact(self, seq: int, *, reason: str | None = None, actor: str | None = None) -> None:
+        """Remove the free text of one log entry, such as a pasted secret. The removal itself is on the record."""
+        seq, reason = parse_value(Seq, "seq", seq), parse_value(Text | None, "reason", reason)
+        actor = checked_actor(actor)
+        self._engine.write_alone(lambda now: integrity.redact(self._engine, seq, now, reason, actor))
+
+    def backup(self, destination: str | os.PathLike[str]) -> None:
+        """Copy the store to a new file while it is in use. The copy is a store like any other."""
+        self._engine.look_up(lambda store: store.backup(Path(destination)))
+
+
+def _settings(state: State, now: datetime) -> Settings:
+    return Settings(state.mode, state.policy, state.policy_version)

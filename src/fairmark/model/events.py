@@ -1,0 +1,240 @@
+"""The facts in the log. Stores keep them for good: add events and optional fields, and never change one."""
+
+import re
+from datetime import datetime
+from typing import ClassVar, Literal, get_args
+
+from msgspec import Struct
+
+from fairmark.model.discipline import Ending
+from fairmark.model.evidence import Case, Finding
+from fairmark.model.inputs import Conditions, Note, Profile, Report, Seed
+from fairmark.model.policy import Policy
+from fairmark.model.terms import Mode, Priority, Qa, Status
+from fairmark.model.work import Mark
+
+# Fields of these names hold what users wrote, and are all that `redact` may change. No rule copies one.
+FREE_TEXT = frozenset({"reason", "lesson", "text"})
+
+
+def _snake_case(name: str) -> str:
+    return re.sub(r"(?<!^)(?=[A-Z])", "_", name).lower()
+
+
+class Fact(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="kind", tag=_snake_case):
+    # Routine facts make up nearly all of a log, so stores index the others apart.
+    routine: ClassVar[bool] = False
+    # Set-up leaves the fleet's clock alone, so that an old history can still be imported after it.
+    setup: ClassVar[bool] = False
+
+    agent: str | None = None
+    actor: str | None = None
+
+
+class AgentFact(Fact, frozen=True, kw_only=True):
+    agent: str
+
+
+class PolicySet(Fact, frozen=True, kw_only=True):
+    setup = True
+    policy: Policy
+    mode: Mode
+    reason: str | None = None
+
+
+class Registered(AgentFact, frozen=True, kw_only=True):
+    setup = True
+    profile: Profile
+
+
+class Seeded(AgentFact, frozen=True, kw_only=True):
+    setup = True
+    seed: Seed
+
+
+class Retired(AgentFact, frozen=True, kw_only=True):
+    reason: str | None = None
+
+
+class Redacted(Fact, frozen=True, kw_only=True):
+    setup = True
+    seq: int
+    chained_digest: str
+    new_digest: str
+    reason: str | None = None
+
+
+class Assigned(AgentFact, frozen=True, kw_only=True):
+    routine = True
+    task_id: str
+    task_type: str | None = None
+    priority: Priority = "P2"
+    difficulty: float | None = None
+    deadline: datetime | None = None
+    until: datetime
+    way: Literal["best", "longest_waiting", "probe", "last_resort"] = "best"
+    supervised: bool = False
+    qa: Qa
+    why: str
+    tokens: float = 1.0
+
+
+class Recorded(AgentFact, frozen=True, kw_only=True):
+    routine = True
+    report: Report  # with what its assignment added
+    fingerprint: str | None = None  # of the report as it was given
+    points: float = 0.0
+    trust: float
+    balance: float = 0.0
+    excused: bool = False
+    evidence: bool = True
+
+
+class Noted(AgentFact, frozen=True, kw_only=True):
+    routine = True
+    note: Note
+    fingerprint: str | None = None
+    points: float = 0.0
+    trust: float
+    evidence: bool = True
+
+
+class Corrected(AgentFact, frozen=True, kw_only=True):
+    cause: Literal["grade", "amend", "incident", "overturned"]
+    changes: tuple[tuple[Mark, Mark], ...]  # each outcome as it stood, and as it stands now
+    trust: float
+    incident_id: str | None = None
+    lesson: str | None = None
+    reason: str | None = None
+
+
+class TrustSet(AgentFact, frozen=True, kw_only=True):
+    trust: float
+    reason: str | None = None
+
+
+class BlockIgnored(AgentFact, frozen=True, kw_only=True):
+    task_id: str
+    points: float
+    trust: float
+
+
+class StatusChanged(AgentFact, frozen=True, kw_only=True):
+    """The agent entered or left probation or critical trust."""
+
+    was: Status
+    status: Status
+
+
+class ConditionsReported(Fact, frozen=True, kw_only=True):
+    routine = True
+    conditions: Conditions
+
+
+class IncidentOpened(Fact, frozen=True, kw_only=True):
+    incident_id: str
+    detected: bool = False
+    provider: str | None = None
+    task_type: str | None = None
+    start: datetime
+    end: datetime | None = None
+    absorbs: tuple[str, ...] = ()
+    reason: str | None = None
+
+
+class IncidentEnded(Fact, frozen=True, kw_only=True):
+    incident_id: str
+    end: datetime
+    new_normal: bool = False
+
+
+class Improved(AgentFact, frozen=True, kw_only=True):
+    finding: Finding
+    after_tasks: int
+
+
+class PenaltyFact(AgentFact, frozen=True, kw_only=True):
+    penalty_id: str
+
+
+class PenaltyApplied(PenaltyFact, frozen=True, kw_only=True):
+    """A penalty was opened or raised, or conclusive evidence replaced its case."""
+
+    level: int
+    cause: Literal["evidence", "no_improvement", "ordered", "failed_trial", "failed_courses"]
+    case: Case | None = None
+    expires_at: datetime | None = None
+    after_tasks: int
+    policy_version: int
+    reason: str | None = None
+
+
+class PenaltyHeld(PenaltyFact, frozen=True, kw_only=True):
+    wanted_level: int
+    why: str
+
+
+class PenaltyEvaluated(PenaltyFact, frozen=True, kw_only=True):
+    tasks: int
+    improvement: float
+    good: bool
+
+
+class PenaltyChecked(PenaltyFact, frozen=True, kw_only=True):
+    good: bool
+
+
+class PenaltyExtended(PenaltyFact, frozen=True, kw_only=True):
+    expires_at: datetime
+
+
+class PenaltyLowered(PenaltyFact, frozen=True, kw_only=True):
+    level: int
+    cause: Literal["improving", "expired", "reconsidered", "reduced", "ordered"]
+    expires_at: datetime | None = None
+    reason: str | None = None
+
+
+class PenaltyEnded(PenaltyFact, frozen=True, kw_only=True):
+    ending: Ending
+    reason: str | None = None
+
+
+Event = (
+    PolicySet
+    | Registered
+    | Seeded
+    | Retired
+    | Redacted
+    | Assigned
+    | Recorded
+    | Noted
+    | Corrected
+    | TrustSet
+    | BlockIgnored
+    | StatusChanged
+    | ConditionsReported
+    | IncidentOpened
+    | IncidentEnded
+    | Improved
+    | PenaltyApplied
+    | PenaltyHeld
+    | PenaltyEvaluated
+    | PenaltyChecked
+    | PenaltyExtended
+    | PenaltyLowered
+    | PenaltyEnded
+)
+
+
+class Entry(Struct, frozen=True, gc=False):
+    seq: int
+    at: datetime
+    event: Event
+
+
+def kind_of(event: Fact | type[Fact]) -> str:
+    return str(event.__struct_config__.tag)
+
+
+KINDS: dict[str, type[Fact]] = {kind_of(event): event for event in get_args(Event)}

@@ -1,0 +1,264 @@
+"""Every number that the rules use. The defaults are the `default` preset; `presets` holds the others."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from fairmark.errors import InputError
+from fairmark.model.terms import Amount, Count, Name, Score, Share
+
+Strategy = Literal["lower_bound", "prediction", "optimism", "trust", "round_robin", "affinity"]
+
+Minutes = Annotated[float, Meta(ge=0.1, le=1_000_000, description="minutes, from 0.1 to 1,000,000")]
+Hours = Annotated[float, Meta(ge=0.01, le=100_000, description="hours, from 0.01 to 100,000")]
+Rate = Annotated[float, Meta(ge=0.001, le=0.999, description="a number from 0.001 to 0.999")]
+Many = Annotated[int, Meta(ge=1, le=10**12, description="a whole number, 1 or more")]
+Few = Annotated[int, Meta(ge=1, le=200, description="a whole number from 1 to 200")]
+FewOrNone = Annotated[int, Meta(ge=0, le=200, description="a whole number from 0 to 200")]
+Odds = Annotated[float, Meta(ge=1, le=1000, description="a factor from 1 to 1,000")]
+
+
+class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    def _descending(self, *fields: str) -> None:
+        values = [getattr(self, field) for field in fields]
+        if values != sorted(values, reverse=True):
+            raise InputError(f"{', '.join(fields)} are out of order", "Give each at least the value of the next.")
+
+
+class Trust(Section, frozen=True, kw_only=True):
+    start: Score = 50
+    success_p0: Score = 5
+    success_p1: Score = 3
+    success_p2: Score = 2
+    success_p3: Score = 1
+    positive_review: Score = 3
+    improvement_adopted: Score = 2
+    rejected: Score = 5
+    deadline_missed: Score = 3
+    production_bug: Score = 10
+    message_ignored: Score = 2
+    negative_feedback: Score = 2
+    blocked: Score = 2
+    blocked_hours: Hours = 24
+    failure_most: Score = 5
+    failure_scaled: bool = True
+    failure_weight: Amount = 0.5
+    failure_floor: Score = 1
+    ungraded_most: Score = 69
+    prior_success: Rate = 0.9
+    prior_tasks: Many = 5
+    excellent_from: Score = 90
+    very_good_from: Score = 70
+    neutral_from: Score = 50
+    warning_from: Score = 30
+
+    def __post_init__(self) -> None:
+        self._descending("excellent_from", "very_good_from", "neutral_from", "warning_from")
+
+
+class Reputation(Section, frozen=True, kw_only=True):
+    success_weight: Score = 35
+    first_pass_weight: Score = 25
+    retries_weight: Score = 20
+    experience_weight: Score = 20
+    experienced_over_tasks: Count = 5
+    window_tasks: FewOrNone = 100  # 0 means all
+    failure_counts_as_retries: bool = True
+    balance_most_gain: Amount = 5
+    balance_most_loss: Amount = 20
+    qa_pass: Score = 3
+    qa_pass_after_retry: Score = 1
+    qa_fail_minor: Score = 2.5
+    qa_fail_major: Score = 5
+    qa_fail_critical: Score = 10
+    qa_escalation: Score = 10
+    hard_success: Score = 5
+    cross_training: Score = 2
+    idle_week: Score = 2
+    idle_fortnight: Score = 5
+    provisional_under_tasks: FewOrNone = 10
+    tier_s_from: Score = 90
+    tier_a_from: Score = 75
+    tier_b_from: Score = 60
+    tier_c_from: Score = 40
+    tier_s_sampled: Share = 0.1
+
+    def __post_init__(self) -> None:
+        self._descending("tier_s_from", "tier_a_from", "tier_b_from", "tier_c_from")
+
+
+class Routing(Section, frozen=True, kw_only=True):
+    prediction: Literal["pooled", "weighted"] = "pooled"
+    half_life_hours: Hours = 200
+    p0: Strategy = "lower_bound"
+    p1: Strategy = "prediction"
+    p2: Strategy = "optimism"
+    p3: Strategy = "optimism"
+    p0_trust_over: Score = 0
+    p2_trust_over: Score = 0
+    optimism: Amount = 0.7  # in standard errors
+    longest_waiting_every_tasks: Count = 50  # 0 means never
+    probe_every_tasks: Many = 10
+    probes: Literal["at_most", "at_least"] = "at_most"
+    never_strand: bool = True
+    lease_minutes: Minutes = 60
+
+
+class Detection(Section, frozen=True, kw_only=True):
+    method: Literal["evidence", "windows"] = "evidence"
+    false_alarm_every_tasks: Many = 1_000_000
+    false_warning_every_tasks: Many = 100_000
+    least_tasks: Few = 10
+    least_peers: Many = 3
+    peer_slack: Odds = 2
+    repeats_within_tasks: FewOrNone = 20
+    stale_after_hours: Hours = 24
+    time_limit_s: Amount = 0  # 0 means none
+    quality_start: Rate = 0.85
+    quality_drop: Rate = 0.15
+    cpu_over: Amount = 1.5
+    memory_over: Amount = 1.5
+    network_over: Amount = 2
+    resource_samples: Few = 3
+    resource_minutes: Minutes = 15
+    error_rate: Rate = 0.1  # this and the next six are for method = "windows"
+    error_minutes: Minutes = 60
+    timeout_rate: Rate = 0.2
+    timeout_minutes: Minutes = 30
+    quality_minutes: Minutes = 60
+    collaboration_rate: Rate = 0.3
+    collaboration_minutes: Minutes = 120
+
+    def __post_init__(self) -> None:
+        self._descending("false_alarm_every_tasks", "false_warning_every_tasks")
+
+
+class Context(Section, frozen=True, kw_only=True):
+    detect_outages: bool = True
+    outage_others: Many = 3
+    outage_quiet_minutes: Minutes = 30
+    outage_longest_hours: Hours = 24
+    conditions_last_minutes: Minutes = 60
+    high_load: Share = 0.8
+    high_latency_ms: Amount = 1000
+    high_backlog: Count = 1000
+    good_record: Share = 0.9
+    conclusive_least_level: Annotated[int, Meta(ge=1, le=4, description="a level from 1 to 4")] = 2
+    several_triggers: Literal["highest", "mean"] = "highest"
+
+
+class Discipline(Section, frozen=True, kw_only=True):
+    highest_automatic_level: Annotated[int, Meta(ge=1, le=6, description="a level from 1 to 6")] = 5
+    compute: tuple[Share, Share, Share, Share, Share] = (1, 0.9, 0.8, 0.7, 0.5)  # levels 1 to 5
+    lasts_hours: tuple[Hours, Hours, Hours, Hours] = (1, 2, 4, 8)  # levels 1 to 4
+    evaluate_minutes: Minutes = 30
+    rise_under_improvement: Share = 0.2
+    improvement: Share = 0.3
+    good_evaluations: Many = 3
+    targets: Literal["relative", "absolute"] = "relative"
+    lift_needs_approval: bool = False
+    fleet_cap: Share = 0.2
+    spare_last_agent: bool = True
+    check_minutes: Minutes = 5  # this and the rest are for targets = "absolute"
+    checks_running: Many = 5
+    target_errors: Share = 0.05
+    target_timeouts: Share = 0.1
+    target_quality: Share = 0.85
+    target_collaboration: Share = 0.8
+
+
+class Throttle(Section, frozen=True, kw_only=True):
+    burst: Many = 10
+    least_rate_per_hour: Many = 60
+    steps: Few = 10
+    down_minutes: Minutes = 5
+    up_minutes: Minutes = 30
+    cpu_floor: Share = 0.1
+    memory_floor: Share = 0.2
+    network_floor: Share = 0.3
+    rate_floor: Rate = 0.1
+
+
+class Retraining(Section, frozen=True, kw_only=True):
+    after_penalties_in_a_day: Many = 3
+    suggest_on_quality_drop: Share = 0.2
+    suggest_after_timeouts: Few = 5
+    diagnosis_minutes: Minutes = 5
+    skill_review_minutes: Minutes = 10
+    practice_minutes: Minutes = 30
+    practice_tasks: Few = 5
+    practice_errors: Share = 0.1
+    most_interventions: Count = 2
+    graduated_minutes: Minutes = 60
+    graduated_tasks: Few = 10
+    graduated_success: Share = 0.85
+    overall_score: Share = 0.85
+    failed_courses: Many = 2
+    trial_hours: Hours = 4
+    trial_errors: Share = 0.05
+    trial_early_hours: Hours = 1
+    trial_early_streak: Few = 20
+    trial_early_success: Share = 0.95
+    trial_extensions: Count = 2
+    trial_extension_hours: Hours = 2
+    after_failed_trial: Literal["retrain", "review"] = "retrain"
+
+
+class Seat(Section, frozen=True, kw_only=True):
+    """A place on the review committee. Without names, a `peer` seat is open to any uninvolved agent."""
+
+    role: Literal["coordinator", "peer", "person"]
+    names: tuple[Name, ...] = ()
+    must_vote: bool = False
+
+
+class Appeals(Section, frozen=True, kw_only=True):
+    window_minutes: Minutes = 60
+    while_in_force: bool = True
+    automatic_over: Share = 0.7
+    outlier_supports_appeal: bool = False
+    review_minutes: Minutes = 60
+    suspension_review_hours: Hours = 24
+    rapid_rise_levels: Many = 3
+    rapid_rise_hours: Hours = 2
+    priority_hours: Hours = 2
+    seats: tuple[Seat, ...] = ()
+    quorum: Many = 1
+
+    def __post_init__(self) -> None:
+        if self.quorum > max(1, len(self.seats)):
+            raise InputError(f"a quorum of {self.quorum} needs more seats", "Add seats, or lower the quorum.")
+
+
+class Fairness(Section, frozen=True, kw_only=True):
+    least_cases: Many = 5
+    least_ratio: Share = 0.8
+    needs_significance: bool = True
+    relapse_days: Few = 7
+    well_days: Few = 30
+    aim_effectiveness: Share = 0.8
+    aim_false_positives: Share = 0.1
+    aim_appeals_won_from: Share = 0.2
+    aim_appeals_won_to: Share = 0.3
+    aim_graduation: Share = 0.7
+    aim_score: Score = 90
+    aim_improved: Share = 0.6
+    alert_restricted: Share = 0.2
+    alert_penalties_in_a_day: Many = 5
+    alert_appealed: Share = 0.5
+    alert_graduation: Share = 0.6
+    alert_surge: Odds = 3
+
+
+class Policy(Section, frozen=True, kw_only=True):
+    preset: Literal["default", "classic"] = "default"
+    trust: Trust = Trust()
+    reputation: Reputation = Reputation()
+    routing: Routing = Routing()
+    detection: Detection = Detection()
+    context: Context = Context()
+    discipline: Discipline = Discipline()
+    throttle: Throttle = Throttle()
+    retraining: Retraining = Retraining()
+    appeals: Appeals = Appeals()
+    fairness: Fairness = Fairness()

@@ -1,0 +1,103 @@
+"""Everything that the rules read. It is built from the log alone, and its size follows the fleet, not the history."""
+
+from datetime import datetime
+
+from msgspec import Struct, field
+
+from fairmark.errors import NotFoundError, shown
+from fairmark.model.discipline import Penalty
+from fairmark.model.evidence import Baseline, Gauge, Incident, ResourceSample, Wave
+from fairmark.model.inputs import Conditions, Profile
+from fairmark.model.policy import Policy
+from fairmark.model.terms import NEVER, Mode, Trigger
+from fairmark.model.work import Fault, Form, Lease, Mark, Pace, Priors, Skill, Totals, Work
+
+
+class Agent(Struct, kw_only=True):
+    name: str
+    profile: Profile
+    trust: float
+    ordered_trust: float | None = None  # what a person last set, which holds in every mode
+    retired: bool = False
+
+    totals: Totals = field(default_factory=Totals)
+    work: Work = field(default_factory=Work)
+    seeds: dict[str, Skill] = {}
+    marks: list[Mark] = []  # the latest outcomes that count, oldest first
+    recent_task_ids: list[str | None] = []
+    form: Form = field(default_factory=Form)
+    balance: float = 0
+    graded_at: datetime | None = None
+    faults: dict[tuple[str, str], Fault] = {}  # by task type and error class
+    versions: dict[str, Skill] = {}
+    version_since: datetime | None = None
+    pace: Pace = field(default_factory=Pace)
+
+    gauges: dict[Trigger, Gauge] = {}
+    resources: list[ResourceSample] = []
+    outside_faults: list[datetime] = []
+    restarted_at: datetime | None = None
+    checked_in_at: datetime | None = None
+    asked_at: datetime | None = None
+    blocked: dict[str, datetime] = {}
+
+    busy: dict[str, datetime] = {}  # the end of each lease, by task
+    last_turn: int = 0
+    probe_backoff: int = 0
+    owed_probes: int = 0
+
+    penalty_id: str | None = None
+    past_penalties: list[str] = []
+
+
+class State(Struct, kw_only=True):
+    seq: int = 0
+    recorded_seq: int = 0  # of the latest outcome
+    clock: datetime = NEVER
+    latest_outcome_at: datetime = NEVER
+    mode: Mode = "enforce"
+    policy: Policy = Policy()
+    policy_version: int = 0
+
+    agents: dict[str, Agent] = {}
+    work: Work = field(default_factory=Work)
+    priors: Priors = field(default_factory=Priors)
+
+    leases: dict[str, Lease] = {}
+    queue: dict[str, None] = {}  # agents, longest without an assignment first
+    restricted: dict[str, None] = {}  # agents that are owed a way back
+    turns: int = 0  # low-risk assignments so far
+    probed_turn: int = 0
+    waited_turn: int = 0
+
+    baselines: dict[Trigger, dict[str, Baseline]] = {}  # by measure, then group
+    waves: dict[str, Wave] = {}  # by provider; the whole fleet's is under the empty name
+    incidents: dict[str, Incident] = {}
+    ongoing: list[str] = []
+    incidents_end_by: datetime = NEVER
+    conditions: Conditions | None = None
+    conditions_at: datetime = NEVER
+
+    penalties: dict[str, Penalty] = {}
+
+    def agent(self, name: str) -> Agent:
+        try:
+            return self.agents[name]
+        except (KeyError, TypeError):
+            raise NotFoundError(
+                f"there is no agent {shown(name)}", "The leaderboard lists the agents; register adds one."
+            ) from None
+
+    def penalty(self, penalty_id: str) -> Penalty:
+        try:
+            return self.penalties[penalty_id]
+        except (KeyError, TypeError):
+            raise NotFoundError(
+                f"there is no penalty {shown(penalty_id)}", "An agent's standing gives the id of its penalty."
+            ) from None
+
+    def penalty_of(self, agent: Agent) -> Penalty | None:
+        return self.penalties[agent.penalty_id] if agent.penalty_id else None
+
+    def level_of(self, agent: Agent) -> int:
+        return self.penalties[agent.penalty_id].level if agent.penalty_id else 0

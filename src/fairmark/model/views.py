@@ -1,0 +1,193 @@
+"""What calls give back. Every result is immutable, and turns into JSON field by field."""
+
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from fairmark.model.evidence import Case
+from fairmark.model.inputs import Profile
+from fairmark.model.policy import Policy
+from fairmark.model.terms import Mode, Qa, Status, Tier
+
+
+class Standing(Struct, frozen=True, kw_only=True):
+    """An agent's three marks. Level 0 means no penalty, and `tasks` counts every recorded outcome."""
+
+    agent: str
+    trust: float
+    status: Status
+    reputation: float
+    tier: Tier
+    level: int
+    penalty_id: str | None
+    tasks: int
+    graded: int  # tasks that count for or against
+    success_rate: float | None  # over graded tasks
+    ungraded_share: float
+    provisional: bool
+    enforced_level: int  # lower than `level` when the mode does not enforce automatic penalties
+    retired: bool
+
+
+class Assignment(Struct, frozen=True, kw_only=True):
+    """Who gets a task. With no agent, `retry_after` is the seconds until one may be free, if that is known."""
+
+    agent: str | None
+    task_id: str | None = None
+    supervised: bool = False
+    qa: Qa | None = None
+    reason: str
+    probe: bool = False
+    lease_until: datetime | None = None
+    retry_after: float | None = None
+
+
+class Receipt(Struct, frozen=True):
+    """An outcome or note is on the record. `id` names an outcome for `grade` and `amend`."""
+
+    id: str
+    agent: str
+    duplicate: bool
+    trust: float
+    level: int
+
+
+class Imported(Struct, frozen=True):
+    recorded: int
+    duplicates: int
+
+
+class Prediction(Struct, frozen=True, kw_only=True):
+    """The chance of success, with a 95% interval."""
+
+    agent: str
+    task_type: str | None
+    probability: float
+    low: float
+    high: float
+    tasks: int
+
+
+class Affinity(Struct, frozen=True, kw_only=True):
+    """An agent at one task type, from 0 to 100."""
+
+    task_type: str
+    affinity: float
+    low: float
+    high: float
+    tasks: int
+    successes: int
+    tier: Tier
+
+
+class Version(Struct, frozen=True, kw_only=True):
+    version: str
+    tasks: int
+    success_rate: float | None
+    change: float | None  # in success rate, from the version before
+    significant: bool
+
+
+class Figures(Struct, frozen=True, kw_only=True):
+    """An agent's lifetime figures. One with no data behind it is None."""
+
+    outcomes: tuple[tuple[str, int], ...]
+    completed: int
+    rejected: int
+    excused: int
+    rejection_rate: float | None
+    first_pass_rate: float | None
+    mean_retries: float | None
+    recent_variance: float | None  # of success over the last 10 tasks
+    on_time_rate: float | None
+    mean_review_score: float | None
+    production_bugs: int
+    messages_to_supervisor: int
+    response_rate: float | None
+    mean_response_s: float | None
+    improvements_suggested: int
+    improvements_adopted: int
+    cost_usd: float | None
+    cost_per_success_usd: float | None
+    balance: float
+    decay: float
+    last_graded_at: datetime | None
+
+
+class Details(Struct, frozen=True, kw_only=True):
+    standing: Standing
+    profile: Profile
+    figures: Figures
+    affinities: tuple[Affinity, ...]
+    specialties: tuple[str, ...]
+    weaknesses: tuple[str, ...]
+    versions: tuple[Version, ...]
+
+
+class Explanation(Struct, frozen=True, kw_only=True):
+    """Why an agent stands where it does: a summary, a sentence for each mark, and the case behind any penalty."""
+
+    agent: str
+    summary: str
+    trust: str
+    reputation: str
+    penalty: str
+    penalty_id: str | None
+    case: Case | None
+
+    def __str__(self) -> str:
+        return self.summary
+
+
+class LedgerLine(Struct, frozen=True, kw_only=True):
+    agent: str
+    task_type: str | None
+    error_class: str
+    count: int
+    last_at: datetime
+    lessons: tuple[str, ...]
+
+
+class TrustChange(Struct, frozen=True):
+    seq: int
+    at: datetime
+    trust: float
+    cause: str
+
+
+class IncidentView(Struct, frozen=True, kw_only=True):
+    id: str
+    detected: bool
+    provider: str | None
+    task_type: str | None
+    start: datetime
+    end: datetime | None
+    reason: str | None
+    excused: int
+    agents: tuple[str, ...]
+
+
+class LogEntry(Struct, frozen=True):
+    seq: int
+    at: datetime
+    kind: str
+    agent: str | None
+    actor: str | None
+    data: dict[str, Any]
+
+
+class Settings(Struct, frozen=True):
+    mode: Mode
+    policy: Policy
+    policy_version: int
+
+
+class Verification(Struct, frozen=True):
+    """`head` is the hash of the whole log. Keep it elsewhere, and even a rewritten chain shows."""
+
+    ok: bool
+    entries: int
+    head: str
+    first_bad_entry: int | None = None
+    problem: str | None = None

@@ -1,0 +1,1 @@
+"""Questions about the state, answered as views. Like the rules, these are pure."""

@@ -1,0 +1,75 @@
+"""Why an agent stands where it does."""
+
+from datetime import datetime
+
+from fairmark.model.discipline import Penalty
+from fairmark.model.state import Agent, State
+from fairmark.model.views import Explanation, Standing
+from fairmark.queries import agents, sentences
+from fairmark.rules import reputation, trust
+from fairmark.rules.levels import RUNGS
+
+
+def explain(state: State, agent: Agent, now: datetime) -> Explanation:
+    standing, penalty = agents.standing(state, agent, now), state.penalty_of(agent)
+    if penalty:
+        summary = why_penalised(penalty)
+    elif standing.success_rate is None:
+        summary = f"{agent.name} has no graded task yet, and no penalty."
+    else:
+        tasks = sentences.counted(standing.graded, "graded task")
+        summary = f"{agent.name} has no penalty, and succeeded at {standing.success_rate:.0%} of its {tasks}."
+    if agent.totals.excused:
+        summary += f" Not counted against it: {sentences.counted(agent.totals.excused, 'excused failure')}."
+    return Explanation(
+        agent=agent.name,
+        summary=summary,
+        trust=_of_trust(standing),
+        reputation=_of_reputation(state, agent, standing),
+        penalty=_of_level(standing, penalty),
+        penalty_id=agent.penalty_id,
+        case=penalty.case if penalty else None,
+    )
+
+
+def why_penalised(penalty: Penalty) -> str:
+    said = [sentences.of_case(penalty.agent, penalty.case)] if penalty.case else []
+    if penalty.actor or penalty.reason or not said:
+        because = f": {penalty.reason}" if penalty.reason else "."
+        said.append(f"{penalty.actor or 'An operator'} penalised {penalty.agent}{because}")
+    return " ".join(said)
+
+
+def _of_trust(standing: Standing) -> str:
+    priorities = trust.MAY_TAKE[standing.status]
+    allowed = f"{', '.join(priorities)} tasks" if priorities else "no task until its trust is reset"
+    return f"Trust is {standing.trust:g} ({standing.status.replace('_', ' ')}), which allows {allowed}."
+
+
+def _of_reputation(state: State, agent: Agent, standing: Standing) -> str:
+    policy = state.policy.reputation
+    qa = f"QA is {reputation.QA_BY_TIER[standing.tier]}"
+    if standing.provisional:
+        return f"Under {policy.provisional_under_tasks} graded tasks it is provisional, and treated as tier B: {qa}."
+    form = reputation.form_of(agent, policy)
+    said = (
+        f"Reputation is {standing.reputation:.0f} (tier {standing.tier}: {qa}), from {form.successes:,} successes in"
+        f" its last {sentences.counted(form.tasks, 'graded task')}, {form.first_passes:,} of them at the first pass."
+    )
+    return f"{said} {form.ungraded:,} are not yet graded, which cannot lift it past B." if form.ungraded else said
+
+
+def _of_level(standing: Standing, penalty: Penalty | None) -> str:
+    if penalty is None:
+        return "It has no penalty."
+    rung = RUNGS[penalty.level]
+    said = f"It is at level {penalty.level} ({rung.name}): {rung.meaning}."
+    if penalty.expires_at:
+        said += f" This term ends at {penalty.expires_at:%Y-%m-%d %H:%M} UTC."
+    if penalty.case and penalty.case.circumstances.mitigations:
+        said += f" In its favour: {', '.join(penalty.case.circumstances.mitigations)}."
+    if penalty.held:
+        said += f" It goes no higher because {penalty.held}."
+    if standing.enforced_level < standing.level:
+        said += " This is shown but not enforced, because the fleet is not in enforce mode."
+    return said

@@ -1,0 +1,47 @@
+"""Log entries and incidents as views."""
+
+import msgspec
+
+from fairmark.model.events import BlockIgnored, Corrected, Entry, Noted, Recorded, TrustSet, kind_of
+from fairmark.model.evidence import Incident
+from fairmark.model.views import IncidentView, LogEntry, TrustChange
+from fairmark.queries.agents import plain
+
+MOVE_TRUST = tuple(kind_of(event) for event in (Recorded, Noted, Corrected, TrustSet, BlockIgnored))
+
+
+def log_entry(entry: Entry) -> LogEntry:
+    event = entry.event
+    data = {name: value for name, value in msgspec.to_builtins(event).items() if name not in ("kind", "agent", "actor")}
+    return LogEntry(entry.seq, entry.at, kind_of(event), event.agent, event.actor, data)
+
+
+def trust_change(entry: Entry) -> TrustChange:
+    match event := entry.event:
+        case Recorded():
+            cause: str = event.report.outcome
+        case Noted():
+            cause = event.note.kind
+        case Corrected():
+            cause = event.cause
+        case TrustSet():
+            cause = "set"
+        case BlockIgnored():
+            cause = "blocked"
+        case _:
+            raise TypeError(f"{kind_of(event)} does not move trust")
+    return TrustChange(entry.seq, entry.at, plain(event.trust), cause)
+
+
+def incident_view(incident: Incident) -> IncidentView:
+    return IncidentView(
+        id=incident.id,
+        detected=incident.detected,
+        provider=incident.provider,
+        task_type=incident.task_type,
+        start=incident.start,
+        end=incident.end,
+        reason=incident.reason,
+        excused=incident.excused,
+        agents=tuple(sorted(incident.agents)),
+    )

@@ -1,0 +1,46 @@
+"""Evidence in plain words."""
+
+from fairmark.model.evidence import Case, Finding
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
+
+
+def of_case(agent: str, case: Case) -> str:
+    said = [of_finding(agent if index == 0 else "It", finding) for index, finding in enumerate(case.findings)]
+    said.append(_of_peers(case.findings[0]))
+    if case.circumstances.version_since and case.circumstances.version:
+        said.append(f"It had recently changed to version {case.circumstances.version}.")
+    return " ".join(filter(None, said))
+
+
+def of_finding(subject: str, finding: Finding) -> str:
+    tasks, bad = finding.tasks, round(finding.observed * finding.tasks)
+    if finding.trigger == "resource_abuse":
+        return f"{subject} was far over its allocation of resources in {tasks} samples running."
+    if finding.trigger == "quality_drop":
+        seen = f"{subject} averaged a quality of {1 - finding.observed:.2f} on its last {counted(tasks, 'task')}"
+        return f"{seen}; {1 - finding.expected:.2f} was expected {_source(finding)}."
+    verb = "timed out on" if finding.trigger == "timeout_frequency" else "failed"
+    noun = "collaboration" if finding.trigger == "collaboration_failure" else "task"
+    seen = f"{subject} {verb} {bad} of its last {counted(tasks, noun)}"
+    if finding.basis == "threshold":
+        return f"{seen}, over the limit of {finding.expected:.0%}."
+    expected = round(finding.expected * tasks)
+    amount = "less than 1 was" if expected == 0 else f"about {expected} {'was' if expected == 1 else 'were'}"
+    return f"{seen}; {amount} expected {_source(finding)}."
+
+
+def _source(finding: Finding) -> str:
+    if finding.basis == "peers":
+        return "from its peers on the same kinds of work"
+    return f"from its {finding.earlier_tasks:,} earlier ones" if finding.earlier_tasks else "from its baseline"
+
+
+def _of_peers(finding: Finding) -> str:
+    if finding.basis != "own_past" or not finding.peers:
+        return ""
+    if finding.peers_failing:
+        return f"{finding.peers_failing} of its {counted(finding.peers, 'peer')} also showed trouble."
+    return "Its one peer was steady." if finding.peers == 1 else f"Its {finding.peers:,} peers were steady."

@@ -1,0 +1,73 @@
+"""A case: findings, the tasks behind them and their circumstances, and the level that they call for."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from statistics import fmean
+
+from fairmark.model.evidence import Case, Circumstances, Exhibit, Finding
+from fairmark.model.state import Agent, State
+from fairmark.model.terms import FOR
+from fairmark.model.work import Mark
+from fairmark.rules import conditions
+
+_MOST_EXHIBITS = 50
+_MOST_TYPES = 5
+_RECENT = timedelta(hours=24)
+
+
+def build(state: State, agent: Agent, findings: Sequence[Finding], now: datetime) -> Case:
+    first_seq, since = min((finding.first_seq, finding.since) for finding in findings)
+    marks = [mark for mark in agent.marks if mark.seq >= first_seq and mark.evidence]
+    peer_types: Counter[str] = Counter({name: skill.tasks for name, skill in state.work.by_type.items()})
+    peer_types.subtract({name: skill.tasks for name, skill in agent.work.by_type.items()})
+    return Case(
+        findings=tuple(sorted(findings, key=lambda finding: -finding.severity)),
+        exhibits=tuple(exhibit(mark) for mark in marks[-_MOST_EXHIBITS:]),
+        circumstances=Circumstances(
+            task_mix=_mix(Counter(mark.task_type or "" for mark in marks)),
+            peer_mix=_mix(+peer_types),
+            conditions=conditions.current(state, now),
+            restarted_at=_if_recent(agent.restarted_at, now),
+            version=agent.profile.version,
+            version_since=_if_recent(agent.version_since, now),
+            outside_faults=sum(at >= since for at in agent.outside_faults),
+            incidents=tuple(i.id for i in state.incidents.values() if i.end is None or i.end >= since),
+            mitigations=mitigations(state, agent, first_seq, now),
+        ),
+    )
+
+
+def level_for(state: State, agent: Agent, findings: Sequence[Finding], now: datetime) -> int:
+    policy = state.policy.context
+    severities = [finding.severity for finding in findings]
+    level = max(severities) if policy.several_triggers == "highest" else int(fmean(severities) + 0.5)
+    least = min(level, policy.conclusive_least_level) if any(finding.conclusive for finding in findings) else 1
+    first_seq = min(finding.first_seq for finding in findings)
+    return max(least, level - len(mitigations(state, agent, first_seq, now)))
+
+
+def mitigations(state: State, agent: Agent, first_seq: int, now: datetime) -> tuple[str, ...]:
+    """Each of these takes one level off."""
+    during = [mark.outcome in FOR for mark in agent.marks if mark.seq >= first_seq]
+    tasks, successes = agent.work.overall.tasks - len(during), agent.work.overall.successes - sum(during)
+    good_record = tasks >= state.policy.detection.least_tasks and successes / tasks > state.policy.context.good_record
+    reasons = {
+        "high system load": conditions.is_loaded(state, now),
+        "a good record": good_record,
+        "network trouble": conditions.is_slow(state, now),
+    }
+    return tuple(reason for reason, holds in reasons.items() if holds)
+
+
+def exhibit(mark: Mark) -> Exhibit:
+    return Exhibit(mark.seq, mark.at, mark.outcome, mark.task_id, mark.task_type, mark.error_class, mark.quality)
+
+
+def _mix(counts: Counter[str]) -> tuple[tuple[str, float], ...]:
+    total = counts.total()
+    return tuple((name, round(count / total, 3)) for name, count in counts.most_common(_MOST_TYPES))
+
+
+def _if_recent(moment: datetime | None, now: datetime) -> datetime | None:
+    return moment if moment and now - moment <= _RECENT else None

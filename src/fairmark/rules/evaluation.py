@@ -1,0 +1,116 @@
+"""What happens to a penalty while it runs: evaluation, expiry and lifting."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from fairmark.model.discipline import Penalty
+from fairmark.model.events import Event, PenaltyChecked, PenaltyEvaluated, PenaltyExtended
+from fairmark.model.evidence import Finding
+from fairmark.model.state import Agent, State
+from fairmark.model.terms import Trigger
+from fairmark.rules import ladder, levels, stretches, weighing
+from fairmark.rules.levels import RETRAINING, WARNING
+
+# An absolute check looks at this much of the latest work.
+_CHECKED_SPAN = timedelta(hours=1)
+
+
+def evaluation_due(state: State, agent: Agent, penalty: Penalty) -> datetime | None:
+    """None until enough new tasks allow a verdict."""
+    least = state.policy.detection.least_tasks
+    for finding in _findings(state, penalty):
+        gauge = agent.gauges.get(finding.trigger)
+        if gauge and len(gauge.readings) >= least and gauge.readings[-least].seq > penalty.evaluated_seq:
+            return penalty.evaluated_at + timedelta(minutes=state.policy.discipline.evaluate_minutes)
+    return None
+
+
+def evaluate(state: State, agent: Agent, penalty: Penalty, now: datetime) -> Iterator[Event]:
+    policy = state.policy.discipline
+    measured = stretches.of_findings(state, agent, _findings(state, penalty), after_seq=penalty.evaluated_seq)
+    improvement, worst = min((stretch.improvement_on(finding.observed), stretch) for finding, stretch in measured)
+    yield PenaltyEvaluated(
+        agent=agent.name,
+        penalty_id=penalty.id,
+        tasks=worst.tasks,
+        improvement=round(improvement, 3),
+        good=improvement >= policy.improvement,
+    )
+    if improvement < policy.rise_under_improvement and worst.is_failing and penalty.case and penalty.case.conclusive:
+        yield from ladder.rise(state, agent, penalty.level + 1, "no_improvement", now)
+    elif penalty.good_evaluations >= policy.good_evaluations and penalty.level > penalty.ordered_level:
+        if penalty.level > WARNING:
+            yield from ladder.lower(state, penalty, penalty.level - 1, "improving", now)
+        else:
+            yield from _lift(state, penalty, now)
+
+
+def expire(state: State, agent: Agent, penalty: Penalty, now: datetime) -> Iterator[Event]:
+    """Down one level, unless this term's work shows that the agent is still failing. Silence shows nothing."""
+    measured = stretches.of_findings(state, agent, _findings(state, penalty), after_seq=penalty.term_seq)
+    expires_at = levels.expiry(penalty.level, state.policy.discipline, now)
+    if expires_at and any(stretch.is_failing for _, stretch in measured):
+        yield PenaltyExtended(agent=agent.name, penalty_id=penalty.id, expires_at=expires_at)
+    elif penalty.level > WARNING:
+        yield from ladder.lower(state, penalty, penalty.level - 1, "expired", now)
+    else:
+        yield from ladder.end(state, penalty, "expired", now)
+
+
+def lift_if_recovered(state: State, agent: Agent, penalty: Penalty, now: datetime) -> Iterator[Event]:
+    findings = [finding for finding in _findings(state, penalty) if _is_still_reported(agent, finding)]
+    if state.policy.discipline.targets == "absolute" and any(f.trigger != "resource_abuse" for f in findings):
+        return
+    if findings and all(_has_recovered(state, agent, finding) for finding in findings):
+        yield from _lift(state, penalty, now)
+
+
+def check_due(state: State, agent: Agent, penalty: Penalty) -> datetime | None:
+    """Under absolute targets, checks run for as long as there is recent work to look at."""
+    policy = state.policy.discipline
+    if policy.targets != "absolute" or not _findings(state, penalty) or not agent.marks:
+        return None
+    due, latest = penalty.checked_at + timedelta(minutes=policy.check_minutes), agent.marks[-1]
+    return due if latest.seq > penalty.opened_seq and due < latest.at + _CHECKED_SPAN else None
+
+
+def check(state: State, agent: Agent, penalty: Penalty, now: datetime) -> Iterator[Event]:
+    findings = _findings(state, penalty)
+    triggers: set[Trigger] = {"error_rate", "quality_drop", *(finding.trigger for finding in findings)}
+    after_seq = max(finding.last_seq for finding in findings)
+    measured = [stretches.measure(state, agent, t, after_seq=after_seq, after=now - _CHECKED_SPAN) for t in triggers]
+    good = any(measured) and not any(stretch.is_failing for stretch in measured if stretch)
+    within_allocation = all(_has_recovered(state, agent, f) for f in findings if f.trigger == "resource_abuse")
+    yield PenaltyChecked(agent=agent.name, penalty_id=penalty.id, good=good and within_allocation)
+    if penalty.good_checks >= state.policy.discipline.checks_running:
+        yield from _lift(state, penalty, now)
+
+
+def _findings(state: State, penalty: Penalty) -> tuple[Finding, ...]:
+    """What new work is measured against. Work cannot answer a penalty that has no case, nor the top two levels."""
+    answerable = penalty.case is not None and penalty.level < RETRAINING and state.mode != "manual"
+    return penalty.case.findings if answerable and penalty.case else ()
+
+
+def _is_still_reported(agent: Agent, finding: Finding) -> bool:
+    """A measure that nobody reports any more is not required."""
+    samples = agent.resources if finding.trigger == "resource_abuse" else agent.gauges[finding.trigger].readings
+    return bool(samples) and samples[-1].seq > finding.last_seq
+
+
+def _has_recovered(state: State, agent: Agent, finding: Finding) -> bool:
+    policy = state.policy.detection
+    if finding.trigger == "resource_abuse":
+        samples = [sample for sample in agent.resources if sample.seq > finding.last_seq]
+        return len(samples) >= policy.resource_samples and all(max(s.cpu, s.memory, s.network) <= 1 for s in samples)
+    gauge = agent.gauges[finding.trigger]
+    enough = len(gauge.readings) >= policy.least_tasks and gauge.readings[-policy.least_tasks].seq > finding.last_seq
+    return enough and gauge.recovery >= weighing.RECOVERED
+
+
+def _lift(state: State, penalty: Penalty, now: datetime) -> Iterator[Event]:
+    """Good work answers the evidence. What a person ordered still runs its term."""
+    if not penalty.ordered_level:
+        yield from ladder.end(state, penalty, "recovered", now)
+    elif penalty.level > penalty.ordered_level:
+        yield from ladder.lower(state, penalty, penalty.ordered_level, "improving", now)

@@ -1,0 +1,68 @@
+"""What to expect of an agent on a kind of work: by its own past, and by its peers."""
+
+from datetime import datetime
+
+from fairmark.model.evidence import Baseline, Reading, Tally
+from fairmark.model.policy import Detection, Policy
+from fairmark.model.terms import AGAINST, HARD_FROM, SIMPLE_UP_TO, Trigger
+from fairmark.model.work import Mark
+from fairmark.rules.odds import odds_ratio, shifted
+
+# How many tasks' worth of weight each layer gives to the layer above it.
+_GROUP_LEANS_ON_PRIOR = 5
+_KIND_LEANS_ON_GROUP = 3
+_AGENT_LEANS_ON_GROUP = 4
+_KIND_LEANS_ON_AGENT = 20
+
+# No record is so good, or so bad, that one task against it settles the matter.
+LEAST_RATE, MOST_RATE = 0.01, 0.99
+
+_UNSEEN = Tally()
+
+
+def kind_of_work(mark: Mark) -> str:
+    """Task type and band of difficulty, joined by a character that no name can hold."""
+    if mark.difficulty is None:
+        return mark.task_type or ""
+    band = "simple" if mark.difficulty <= SIMPLE_UP_TO else "medium" if mark.difficulty < HARD_FROM else "hard"
+    return f"{mark.task_type or ''}\0{band}"
+
+
+def failed(mark: Mark) -> float:
+    return 1.0 if mark.outcome in AGAINST else 0.0
+
+
+def badness(mark: Mark, trigger: Trigger, policy: Detection) -> float | None:
+    """The mark as a reading on one measure, or None if it says nothing about that measure."""
+    if trigger == "error_rate":
+        return failed(mark)
+    if trigger == "quality_drop":
+        return None if mark.quality is None else 1 - mark.quality
+    if trigger != "timeout_frequency" or (mark.difficulty or 0) >= HARD_FROM:
+        return None
+    return 1.0 if mark.outcome == "timeout" or 0 < policy.time_limit_s < (mark.duration_s or 0) else 0.0
+
+
+def read(
+    own: Baseline, group: Baseline, trigger: Trigger, seq: int, at: datetime, kind: str, bad: float, policy: Policy
+) -> Reading:
+    """An observation beside what the agent's past and its peers would have led one to expect."""
+    prior = 1 - (policy.detection.quality_start if trigger == "quality_drop" else policy.trust.prior_success)
+    everyone, mine = group.overall, own.overall
+    theirs_here, mine_here = group.by_kind.get(kind, _UNSEEN), own.by_kind.get(kind, _UNSEEN)
+    average = (everyone.bad + _GROUP_LEANS_ON_PRIOR * prior) / (everyone.tasks + _GROUP_LEANS_ON_PRIOR)
+    usual = (theirs_here.bad + _KIND_LEANS_ON_GROUP * average) / (theirs_here.tasks + _KIND_LEANS_ON_GROUP)
+
+    # The agent is set against the group on the same mix of work, so a hard mix is not taken for a weak agent.
+    weight, lean = mine.tasks + _AGENT_LEANS_ON_GROUP, _AGENT_LEANS_ON_GROUP * average
+    standing = odds_ratio((mine.bad + lean) / weight, (mine.usual + lean) / weight)
+    expected = (mine_here.bad + _KIND_LEANS_ON_AGENT * shifted(usual, standing)) / (
+        mine_here.tasks + _KIND_LEANS_ON_AGENT
+    )
+    expected = LEAST_RATE if expected < LEAST_RATE else MOST_RATE if expected > MOST_RATE else expected
+
+    peers = None
+    if theirs_here.agents - mine_here.agents >= policy.detection.least_peers:
+        peers = (theirs_here.bad - mine_here.bad + 1) / (theirs_here.tasks - mine_here.tasks + 2)
+        peers = LEAST_RATE if peers < LEAST_RATE else MOST_RATE if peers > MOST_RATE else peers
+    return Reading(seq, at, kind, bad, expected, peers, usual, mine.tasks >= policy.detection.least_tasks)

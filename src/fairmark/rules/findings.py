@@ -1,0 +1,96 @@
+"""Detection by accumulated evidence: turn a gauge's sums into a finding."""
+
+from statistics import fmean
+
+from fairmark.model.evidence import Finding, Gauge, Reading
+from fairmark.model.policy import Detection
+from fairmark.model.state import Agent, State
+from fairmark.model.terms import Basis, Trigger
+from fairmark.rules import weighing
+from fairmark.rules.weighing import Run
+
+# A run is picked for being bad, so its rate overstates the truth.
+# Severity leans on the expected rate by this many tasks.
+_RUN_LEANS_ON_EXPECTED = 5
+# The share of its good results that an agent must have lost for severity 3, and for 4.
+_SEVERE, _GRAVE = 0.3, 0.55
+
+
+def strength(own: float, peers: float, policy: Detection) -> int:
+    """0 for nothing, 1 for suggestive evidence, 2 for conclusive."""
+    needed = weighing.thresholds(policy)
+    if own >= needed.conclusive or peers >= needed.peers_conclusive:
+        return 2
+    return 1 if own >= needed.suggestive or peers >= needed.peers_suggestive else 0
+
+
+def strength_of(gauge: Gauge, policy: Detection) -> int:
+    return strength(max(gauge.worse, gauge.much_worse), gauge.below_peers, policy)
+
+
+def accusation(state: State, agent: Agent, trigger: Trigger) -> Finding | None:
+    gauge, policy = agent.gauges[trigger], state.policy.detection
+    if not (grade := strength_of(gauge, policy)):
+        return None
+    own, peers = _runs(gauge, trigger, gauge.since_seq, policy)
+    basis: Basis = "own_past" if strength(max(gauge.worse, gauge.much_worse), 0, policy) else "peers"
+    run = (own if basis == "own_past" else peers).readings
+    if not run:
+        return None
+    expected = fmean(r.own if basis == "own_past" or r.peers is None else r.peers for r in run)
+    return _finding(state, agent, trigger, basis, run, expected, conclusive=grade == 2)
+
+
+def improvement(state: State, agent: Agent) -> Finding | None:
+    gauge = agent.gauges["error_rate"]
+    recent = [reading for reading in gauge.readings if reading.seq > gauge.since_seq]
+    run = weighing.run_of(recent, lambda reading: weighing.against_past(reading, weighing.BETTER, 0)).readings
+    if not run:
+        return None
+    return _finding(state, agent, "error_rate", "own_past", run, fmean(r.own for r in run), conclusive=True)
+
+
+def strength_now(state: State, agent: Agent, finding: Finding) -> int:
+    """How strong a finding is once its outcomes have been corrected. Work since then can still bear it out."""
+    policy = state.policy.detection
+    own, peers = _runs(agent.gauges[finding.trigger], finding.trigger, finding.first_seq - 1, policy)
+    return strength(own.peak, peers.peak, policy)
+
+
+def _runs(gauge: Gauge, trigger: Trigger, after_seq: int, policy: Detection) -> tuple[Run, Run]:
+    recent = [reading for reading in gauge.readings if reading.seq > after_seq]
+    tolerated = weighing.tolerance(trigger, policy)
+    worse = weighing.run_of(recent, lambda r: weighing.against_past(r, weighing.WORSE, tolerated))
+    much_worse = weighing.run_of(recent, lambda r: weighing.against_past(r, weighing.MUCH_WORSE, tolerated))
+    own = max(worse, much_worse, key=lambda run: run.weight)._replace(peak=max(worse.peak, much_worse.peak))
+    return own, weighing.run_of(recent, lambda r: weighing.against_peers(r, policy.peer_slack, tolerated))
+
+
+def _finding(
+    state: State, agent: Agent, trigger: Trigger, basis: Basis, run: list[Reading], expected: float, *, conclusive: bool
+) -> Finding:
+    observed = fmean(reading.bad for reading in run)
+    lost = (observed - expected) / (1 - expected) * len(run) / (len(run) + _RUN_LEANS_ON_EXPECTED)
+    peers = [
+        peer.gauges[trigger]
+        for peer in state.agents.values()
+        if peer is not agent
+        and peer.profile.group == agent.profile.group
+        and trigger in peer.gauges
+        and not peer.retired
+    ]
+    return Finding(
+        trigger=trigger,
+        basis=basis,
+        conclusive=conclusive,
+        severity=(4 if lost >= _GRAVE else 3 if lost >= _SEVERE else 2) if conclusive else 1,
+        tasks=len(run),
+        observed=observed,
+        expected=expected,
+        earlier_tasks=max(0, round(agent.gauges[trigger].baseline.overall.tasks) - sum(r.learned for r in run)),
+        peers=len(peers),
+        peers_failing=sum(bool(peer.accused or strength_of(peer, state.policy.detection)) for peer in peers),
+        first_seq=run[0].seq,
+        last_seq=run[-1].seq,
+        since=run[0].at,
+    )

@@ -1,0 +1,92 @@
+"""What an agent's three marks let it do. Outside `enforce` mode, only what people set holds."""
+
+from datetime import datetime
+
+from fairmark.model.state import Agent, State
+from fairmark.model.terms import SIMPLE_UP_TO, Priority, Qa, Status
+from fairmark.rules import reputation, trust
+from fairmark.rules.levels import DOWNGRADED, REDUCED, RETRAINING, RUNGS, SUSPENDED
+
+
+def enforced_level(state: State, agent: Agent, *, as_if: bool = False) -> int:
+    """`as_if` asks what `enforce` mode would say, here and below."""
+    if agent.penalty_id is None:
+        return 0
+    penalty = state.penalties[agent.penalty_id]
+    return penalty.level if as_if or state.mode == "enforce" else penalty.ordered_level
+
+
+def enforced_status(state: State, agent: Agent, *, as_if: bool = False) -> Status | None:
+    score = _enforced_trust(state, agent, as_if)
+    return None if score is None else trust.status_of(score, state.policy.trust)
+
+
+def compute_share(state: State, level: int) -> float:
+    return 1.0 if level == 0 else 0.0 if level == SUSPENDED else state.policy.discipline.compute[level - 1]
+
+
+def precedence(state: State, agent: Agent) -> float:
+    """What an agent's merit is multiplied by. A restricted agent's lower priority is its compute share."""
+    return compute_share(state, enforced_level(state, agent)) if agent.penalty_id else 1.0
+
+
+def is_restricted(state: State, agent: Agent) -> bool:
+    """Held back by a penalty or by trust, whether or not the mode enforces it."""
+    return state.level_of(agent) >= REDUCED or agent.trust < state.policy.trust.warning_from
+
+
+def does(agent: Agent, task_type: str | None) -> bool:
+    types = agent.profile.task_types
+    return not types or task_type is None or task_type in types
+
+
+def exclusion(state: State, agent: Agent, *, as_if: bool = False) -> str | None:
+    """Why the agent may take no work at all."""
+    if agent.retired:
+        return "it is retired"
+    if enforced_level(state, agent, as_if=as_if) == SUSPENDED:
+        return "it is suspended"
+    if _enforced_trust(state, agent, as_if) == 0:
+        return "its trust is 0"
+    return None
+
+
+def barrier(
+    state: State,
+    agent: Agent,
+    priority: Priority | None,
+    difficulty: float | None,
+    now: datetime,
+    *,
+    as_if: bool = False,
+) -> str | None:
+    """Which mark, if any, keeps the agent from this task."""
+    policy = state.policy
+    if priority and (score := _enforced_trust(state, agent, as_if)) is not None:
+        needed = policy.routing.p0_trust_over if priority == "P0" else policy.routing.p2_trust_over * (priority == "P2")
+        if score <= needed or priority not in trust.MAY_TAKE[trust.status_of(score, policy.trust)]:
+            return f"its trust of {score:g} is too low for {priority}"
+    if difficulty is None:
+        return None
+    level = enforced_level(state, agent, as_if=as_if)
+    if level >= DOWNGRADED and difficulty > SIMPLE_UP_TO:
+        return f"at level {level} ({RUNGS[level].name}) it takes only simple tasks"
+    if as_if or state.mode == "enforce":
+        tier = reputation.tier(agent, policy.reputation, now)
+        if not reputation.tier_allows(tier, difficulty):
+            return f"the task is too hard for tier {tier}"
+    return None
+
+
+def oversight(state: State, agent: Agent, now: datetime, *, sampled: bool = False) -> tuple[bool, Qa]:
+    """Whether the agent's work is supervised, and how strictly it is checked."""
+    status, level = enforced_status(state, agent), enforced_level(state, agent)
+    tier = reputation.tier(agent, state.policy.reputation, now) if state.mode == "enforce" else "B"
+    qa = reputation.QA_BY_TIER[tier]
+    if level >= REDUCED or status == "warning" or status in trust.IN_TROUBLE or (sampled and qa == "skipped"):
+        qa = reputation.STRICTER[qa]
+    return tier == "D" or level >= RETRAINING or status in trust.IN_TROUBLE, qa
+
+
+def _enforced_trust(state: State, agent: Agent, as_if: bool) -> float | None:
+    return agent.trust if as_if or state.mode == "enforce" else agent.ordered_trust

@@ -1,0 +1,26 @@
+"""Which work an incident covers."""
+
+from datetime import datetime
+
+from fairmark.model.evidence import Incident
+from fairmark.model.state import Agent, State
+
+
+def covers(incident: Incident, agent: Agent, task_type: str | None, at: datetime) -> bool:
+    return (
+        incident.start <= at
+        and (incident.end is None or at <= incident.end)
+        and incident.provider in (None, agent.profile.provider)
+        and incident.task_type in (None, task_type)
+    )
+
+
+def covering(state: State, agent: Agent, task_type: str | None, at: datetime) -> list[Incident]:
+    if at > state.incidents_end_by and not state.ongoing:
+        return []
+    candidates = state.ongoing if at > state.incidents_end_by else state.incidents
+    return [incident for key in candidates if covers(incident := state.incidents[key], agent, task_type, at)]
+
+
+def provider_is_down(state: State, agent: Agent, task_type: str | None, now: datetime) -> bool:
+    return any(incident.provider for incident in covering(state, agent, task_type, now))

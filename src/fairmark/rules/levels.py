@@ -1,0 +1,31 @@
+"""The six penalty levels and what each restricts."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from fairmark.model.policy import Discipline
+
+WARNING, REDUCED, DOWNGRADED, DEPRIORITISED, RETRAINING, SUSPENDED = range(1, 7)
+
+
+class Rung(NamedTuple):
+    name: str
+    meaning: str
+    task_priority: int  # from -10 to 10, for queues that order work by agent
+
+
+RUNGS: Mapping[int, Rung] = {
+    0: Rung("none", "no penalty", 0),
+    WARNING: Rung("warning", "a notice and an improvement plan", 0),
+    REDUCED: Rung("reduced", "lower priority", -1),
+    DOWNGRADED: Rung("downgraded", "simple tasks only, cannot lead, check-ins due", -2),
+    DEPRIORITISED: Rung("deprioritised", "work only when nobody else can, and probes", -5),
+    RETRAINING: Rung("retraining", "supervised work only, until it graduates", -8),
+    SUSPENDED: Rung("suspended", "no work until a review", -10),
+}
+
+
+def expiry(level: int, policy: Discipline, now: datetime) -> datetime | None:
+    """When a term at this level ends. The top two levels end by graduation and by review instead."""
+    return now + timedelta(hours=policy.lasts_hours[level - 1]) if level < RETRAINING else None

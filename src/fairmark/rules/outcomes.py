@@ -1,0 +1,117 @@
+"""Taking in outcomes."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+from typing import Literal
+
+from msgspec.structs import replace
+
+from fairmark.errors import InputError
+from fairmark.model.events import Event, Recorded
+from fairmark.model.inputs import Profile, Report, Revision
+from fairmark.model.state import Agent, State
+from fairmark.model.terms import AGAINST, GRADED, difficulty_of
+from fairmark.model.work import Mark
+from fairmark.rules import corrections, detection, incidents, marks, reputation, roster, trust
+
+CLOCK_SKEW = timedelta(minutes=5)
+
+
+def check(state: State, reports: Iterable[Report], now: datetime) -> None:
+    """Refuse a batch before any of it is applied."""
+    latest = now + CLOCK_SKEW
+    agents, task_types = set(), set()
+    for report in reports:
+        if report.at and report.at > latest:
+            raise InputError(
+                f"the outcome of {report.agent!r} is dated {report.at.isoformat()}, over 5 minutes ahead",
+                "Check the sender's clock and time zone, or leave out the time.",
+            )
+        agents.add(report.agent)
+        task_types.add(report.task_type)
+    roster.check_room(state, agents, task_types)
+
+
+def record(state: State, report: Report, now: datetime, fingerprint: str | None, actor: str | None) -> Iterator[Event]:
+    agent = state.agents.get(report.agent)
+    if agent is None or report.version or report.provider:
+        yield from _introduce(state, agent, report)
+        agent = state.agents[report.agent]
+    report = _completed(state, agent, report)
+    at, outcome, policy = report.at or now, report.outcome, state.policy
+
+    sheltered = bool(incidents.covering(state, agent, report.task_type, at))
+    excused = sheltered and outcome in AGAINST
+    was = score = agent.trust
+    balance = 0.0
+    if outcome in GRADED and not excused and state.mode != "manual":
+        late = marks.missed_deadline(report, at)
+        score = trust.after_outcome(state, was, outcome, report.priority or "P2", report.task_type, late=late)
+        if report.qa or report.difficulty:
+            points = reputation.balance_points(
+                outcome,
+                report.qa,
+                report.severity,
+                report.retries or 0,
+                difficulty_of(report.difficulty),
+                policy.reputation,
+            )
+            balance = reputation.balance_moved(agent.balance, points, policy.reputation) - agent.balance
+
+    evidence = not (sheltered or _is_stale(state, at) or _is_repeat(state, agent, report.task_id))
+    yield Recorded(
+        agent=agent.name,
+        report=report,
+        fingerprint=fingerprint,
+        points=0.0 if score == was else round(score - was, 2),
+        trust=score,
+        balance=balance,
+        excused=excused,
+        evidence=evidence,
+        actor=actor,
+    )
+    if score < policy.trust.warning_from or was < policy.trust.warning_from:
+        yield from trust.announce(state, agent, was=was)
+    if evidence and outcome in GRADED and detection.may_matter(state, agent):
+        yield from detection.judge(state, agent, now)
+
+
+def revise(
+    state: State, agent: Agent, was: Mark, revision: Revision, now: datetime, *, cause: Literal["grade", "amend"]
+) -> Iterator[Event]:
+    yield from corrections.revise(state, agent, was, revision, now, cause=cause)
+    if was.evidence and detection.may_matter(state, agent):
+        yield from detection.judge(state, agent, now)
+
+
+def _introduce(state: State, agent: Agent | None, report: Report) -> Iterator[Event]:
+    """Learn an agent, its provider or a new version from a report. An older version at work again is no change."""
+    version = None if agent and report.version in agent.versions else report.version
+    if agent is None or not agent.retired:
+        yield from roster.register(state, Profile(agent=report.agent, provider=report.provider, version=version))
+
+
+def _completed(state: State, agent: Agent, report: Report) -> Report:
+    if report.version is None and agent.profile.version:
+        report = replace(report, version=agent.profile.version)
+    lease = state.leases.get(report.task_id) if report.task_id else None
+    if lease is None or lease.agent != report.agent:
+        return report
+    return replace(
+        report,
+        task_type=report.task_type or lease.task_type,
+        priority=report.priority or lease.priority,
+        difficulty=lease.difficulty if report.difficulty is None else report.difficulty,
+        deadline=report.deadline or lease.deadline,
+    )
+
+
+def _is_stale(state: State, at: datetime) -> bool:
+    latest = state.latest_outcome_at
+    return at < latest and latest - at > timedelta(hours=state.policy.detection.stale_after_hours)
+
+
+def _is_repeat(state: State, agent: Agent, task_id: str | None) -> bool:
+    """Retries of one impossible task must not convict."""
+    within = state.policy.detection.repeats_within_tasks
+    return bool(task_id and within) and task_id in agent.recent_task_ids[-within:]

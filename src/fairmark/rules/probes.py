@@ -1,0 +1,40 @@
+"""The way back: a share of low-risk work goes to restricted agents, so that they can show they are well."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from fairmark.model.state import Agent, State
+from fairmark.model.terms import SIMPLE_UP_TO, Priority
+from fairmark.rules import gates, trust
+from fairmark.rules.levels import REDUCED
+
+MOST_BACKOFF = 4
+OWED_FOR_NEW_VERSION = 10
+
+
+def is_owed_a_way_back(state: State, agent: Agent) -> bool:
+    ordered_low = agent.ordered_trust is not None and agent.ordered_trust < state.policy.trust.warning_from
+    return ordered_low or gates.is_restricted(state, agent)
+
+
+def due_for_probe(
+    state: State, priority: Priority, difficulty: float | None, now: datetime, can_work: Callable[[Agent], bool]
+) -> Agent | None:
+    """The restricted agent that should get this low-risk task, if it is time for a probe."""
+    policy = state.policy.routing
+    if state.turns + 1 - state.probed_turn < policy.probe_every_tasks:
+        return None
+
+    def is_due(agent: Agent) -> bool:
+        if gates.enforced_level(state, agent) < REDUCED and gates.enforced_status(state, agent) not in trust.IN_TROUBLE:
+            return False
+        if policy.probes == "at_least":
+            return gates.barrier(state, agent, priority, difficulty, now) is None
+        # An agent that keeps failing waits twice as long each time, up to a limit: rarer, but never none.
+        patience: int = 0 if agent.owed_probes else policy.probe_every_tasks * 2**agent.probe_backoff
+        waited = state.turns + 1 - agent.last_turn
+        # Simple work is the right probe, but a fleet that has none must not leave the agent without any.
+        return waited >= (patience if difficulty is None or difficulty <= SIMPLE_UP_TO else 2 * patience)
+
+    due = [agent for name in state.restricted if is_due(agent := state.agents[name]) and can_work(agent)]
+    return min(due, key=lambda agent: (not agent.owed_probes, agent.last_turn), default=None)

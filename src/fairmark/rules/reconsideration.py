@@ -1,0 +1,46 @@
+"""A penalty stands only as long as the outcomes that it rested on."""
+
+from collections.abc import Iterator, Set
+from datetime import datetime
+
+from fairmark.model.discipline import Penalty
+from fairmark.model.events import Event
+from fairmark.model.evidence import Case, Finding
+from fairmark.model.state import Agent, State
+from fairmark.model.terms import AGAINST
+from fairmark.rules import findings, ladder, thresholds
+from fairmark.rules.levels import WARNING
+
+
+def reconsider(state: State, agent: Agent, corrected: Set[int], now: datetime) -> Iterator[Event]:
+    """Look again at each penalty, past or present, whose evidence includes one of the `corrected` entries."""
+    for penalty_id in [*agent.past_penalties, agent.penalty_id]:
+        penalty = state.penalties.get(penalty_id or "")
+        if penalty is None or penalty.unfair or penalty.case is None:
+            continue
+        cases = [case for case in (penalty.first_case, penalty.case) if case]
+        if not any(f.first_seq <= seq <= f.last_seq for case in cases for f in case.findings for seq in corrected):
+            continue
+        borne_out = [
+            _level_borne_out(state, agent, penalty, f, _is_cleared(c, corrected)) for c in cases for f in c.findings
+        ]
+        supported = max(penalty.ordered_level, *borne_out)
+        if supported == 0:
+            yield from ladder.end(state, penalty, "withdrawn", now)
+        elif supported < penalty.level and penalty.closed_at is None:
+            yield from ladder.lower(state, penalty, supported, "reconsidered", now)
+
+
+def _is_cleared(case: Case, corrected: Set[int]) -> bool:
+    failures = {exhibit.seq for exhibit in case.exhibits if exhibit.outcome in AGAINST}
+    return bool(failures) and failures <= corrected
+
+
+def _level_borne_out(state: State, agent: Agent, penalty: Penalty, finding: Finding, cleared: bool) -> int:
+    gauge = agent.gauges.get(finding.trigger)
+    if gauge is None or (finding.first_seq <= gauge.dropped_seq and not cleared):
+        return penalty.level  # the readings are not at hand, so only a reviewer can say
+    if finding.basis == "threshold":
+        again = thresholds.rechecked(state, agent, finding)
+        return 0 if again is None else penalty.level if again.severity >= finding.severity else again.severity
+    return (0, WARNING, penalty.level)[findings.strength_now(state, agent, finding)]

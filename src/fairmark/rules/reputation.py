@@ -1,0 +1,113 @@
+"""Reputation: how closely an agent's work is checked."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+
+from fairmark.model.policy import Reputation
+from fairmark.model.state import Agent
+from fairmark.model.terms import HARD_FROM, SIMPLE_UP_TO, Outcome, Qa, QaVerdict, Severity, Tier
+from fairmark.model.work import Form
+
+QA_BY_TIER: Mapping[Tier, Qa] = {"S": "skipped", "A": "standard", "B": "full", "C": "strict", "D": "strict"}
+STRICTER: Mapping[Qa, Qa] = {"skipped": "standard", "standard": "full", "full": "strict", "strict": "strict"}
+
+MOST_RETRIES = 3
+_WEEK = timedelta(days=7)
+_FORTNIGHT = timedelta(days=14)
+
+
+def form_of(agent: Agent, policy: Reputation) -> Form:
+    if policy.window_tasks:
+        return agent.form
+    graded, totals = agent.work.overall, agent.totals
+    assumed = MOST_RETRIES * (graded.tasks - graded.successes) if policy.failure_counts_as_retries else 0
+    ungraded = totals.outcomes.get("finished", 0)
+    return Form(graded.tasks, graded.successes, totals.first_passes, totals.retries + assumed, ungraded)
+
+
+def score(agent: Agent, policy: Reputation, now: datetime) -> float:
+    """0 to 100: the weighted form, plus the balance, less decay. With no graded task, the foot of tier B."""
+    return _score(form_of(agent, policy), agent, policy, now)
+
+
+def tier(agent: Agent, policy: Reputation, now: datetime) -> Tier:
+    if is_provisional(agent, policy):
+        return "B"
+    form = form_of(agent, policy)
+    points = _score(form, agent, policy, now)
+    if form.ungraded and points >= policy.tier_a_from:
+        # Above B, only work that somebody graded may speak for the agent.
+        left_out = form.ungraded
+        graded = Form(
+            form.tasks - left_out, form.successes - left_out, max(0, form.first_passes - left_out), form.retries
+        )
+        if graded.tasks < max(1, policy.provisional_under_tasks):
+            return "B"
+        points = max(policy.tier_b_from, min(points, _score(graded, agent, policy, now)))
+    return tier_at(points, policy)
+
+
+def tier_at(points: float, policy: Reputation) -> Tier:
+    if points >= policy.tier_s_from:
+        return "S"
+    if points >= policy.tier_a_from:
+        return "A"
+    if points >= policy.tier_b_from:
+        return "B"
+    return "C" if points >= policy.tier_c_from else "D"
+
+
+def is_provisional(agent: Agent, policy: Reputation) -> bool:
+    return agent.work.overall.tasks < policy.provisional_under_tasks
+
+
+def tier_allows(rank: Tier, difficulty: float) -> bool:
+    if rank in ("S", "A"):
+        return True
+    return difficulty < HARD_FROM if rank == "B" else difficulty <= SIMPLE_UP_TO
+
+
+def balance_points(
+    outcome: Outcome,
+    qa: QaVerdict | None,
+    severity: Severity | None,
+    retries: int,
+    difficulty: float | None,
+    policy: Reputation,
+) -> float:
+    points = policy.hard_success if outcome == "success" and difficulty is not None and difficulty >= HARD_FROM else 0
+    if qa == "pass":
+        return points + (policy.qa_pass_after_retry if retries else policy.qa_pass)
+    if qa == "escalated":
+        return points - policy.qa_escalation
+    if qa == "fail":
+        by_severity = {
+            "minor": policy.qa_fail_minor,
+            "major": policy.qa_fail_major,
+            "critical": policy.qa_fail_critical,
+        }
+        return points - by_severity[severity or "major"]
+    return points
+
+
+def balance_moved(balance: float, points: float, policy: Reputation) -> float:
+    return max(-policy.balance_most_loss, min(policy.balance_most_gain, balance + points))
+
+
+def decay(agent: Agent, policy: Reputation, now: datetime) -> float:
+    if agent.graded_at is None or (idle := now - agent.graded_at) < _WEEK:
+        return 0
+    return policy.idle_week if idle < _FORTNIGHT else policy.idle_fortnight
+
+
+def _score(form: Form, agent: Agent, policy: Reputation, now: datetime) -> float:
+    tasks = form.tasks
+    if tasks:
+        points = (
+            (policy.success_weight * form.successes + policy.first_pass_weight * form.first_passes) / tasks
+            + policy.retries_weight * max(0, 1 - form.retries / tasks / MOST_RETRIES)
+            + policy.experience_weight * (1 if tasks > policy.experienced_over_tasks else 0.5)
+        )
+    else:
+        points = policy.tier_b_from
+    return max(0.0, min(100.0, points + agent.balance - decay(agent, policy, now)))

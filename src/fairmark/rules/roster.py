@@ -1,0 +1,74 @@
+"""Who is in the fleet, and what people set by hand."""
+
+from collections.abc import Collection, Iterator
+
+from msgspec.structs import asdict, replace
+
+from fairmark import limits
+from fairmark.errors import ConflictError, InputError, shown
+from fairmark.model.events import Event, PolicySet, Registered, Retired, Seeded, TrustSet
+from fairmark.model.inputs import Order, Profile, Seed
+from fairmark.model.policy import Policy
+from fairmark.model.state import State
+from fairmark.model.terms import Mode
+from fairmark.rules import trust
+
+
+def check_room(state: State, agents: Collection[str], task_types: Collection[str | None] = ()) -> None:
+    if len(state.agents) + sum(name not in state.agents for name in agents) > limits.FLEET_AGENTS:
+        raise InputError(f"a fleet holds at most {limits.FLEET_AGENTS:,} agents", "Split them over several fleets.")
+    known = state.work.by_type
+    if len(known) - ("" in known) + sum(bool(t) and t not in known for t in task_types) > limits.FLEET_TASK_TYPES:
+        raise InputError(
+            f"a fleet holds at most {limits.FLEET_TASK_TYPES:,} task types",
+            "Use task_type for kinds of work and task_id for single tasks.",
+        )
+
+
+def register(state: State, profile: Profile, actor: str | None = None) -> Iterator[Event]:
+    """Add an agent, change its profile, or bring it back from retirement. A repeat changes nothing."""
+    if agent := state.agents.get(profile.agent):
+        profile = replace(
+            agent.profile, **{name: value for name, value in asdict(profile).items() if value is not None}
+        )
+        if profile == agent.profile and not agent.retired:
+            return
+    check_room(state, [profile.agent])
+    if profile.supervisor == profile.agent:
+        raise InputError(f"{shown(profile.agent)} cannot be its own supervisor", "Name someone else.")
+    yield Registered(agent=profile.agent, profile=profile, actor=actor)
+
+
+def retire(state: State, order: Order) -> Iterator[Event]:
+    if not state.agent(order.agent).retired:
+        yield Retired(agent=order.agent, reason=order.reason, actor=order.actor)
+
+
+def set_trust(state: State, order: Order, score: float) -> Iterator[Event]:
+    agent = state.agent(order.agent)
+    check_not_own_case(agent.name, order.actor, "set its own trust")
+    was = agent.trust
+    yield TrustSet(agent=agent.name, trust=trust.moved(0, score), reason=order.reason, actor=order.actor)
+    yield from trust.announce(state, agent, was=was)
+
+
+def seed_affinity(state: State, seed: Seed, actor: str | None) -> Iterator[Event]:
+    check_room(state, [seed.agent], [seed.task_type])
+    if seed.agent not in state.agents:
+        yield from register(state, Profile(agent=seed.agent), actor)
+    known = state.agents[seed.agent].seeds.get(seed.task_type or "")
+    if known is None or (known.faded_tasks, known.faded_successes) != (seed.tasks, seed.tasks * seed.affinity / 100):
+        yield Seeded(agent=seed.agent, seed=seed, actor=actor)
+
+
+def set_policy(
+    state: State, policy: Policy | None, mode: Mode | None, reason: str | None = None, actor: str | None = None
+) -> Iterator[Event]:
+    policy, mode = policy or state.policy, mode or state.mode
+    if state.seq == 0 or (policy, mode) != (state.policy, state.mode):
+        yield PolicySet(policy=policy, mode=mode, reason=reason, actor=actor)
+
+
+def check_not_own_case(agent: str, actor: str | None, deed: str) -> None:
+    if actor == agent:
+        raise ConflictError(f"{shown(agent)} cannot {deed}", "Have someone else do it.")

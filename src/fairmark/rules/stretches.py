@@ -1,0 +1,85 @@
+"""How an agent has done over a stretch of new work, against its target."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from math import sqrt
+from typing import NamedTuple
+
+from fairmark.model.evidence import Finding
+from fairmark.model.state import Agent, State
+from fairmark.model.terms import NEVER, Trigger
+from fairmark.rules import weighing
+from fairmark.rules.odds import support
+
+# Odds of about 20 to 1 against the target.
+_SIGNIFICANT = 3.0
+
+
+class Stretch(NamedTuple):
+    """Rates run from 0 (good) to 1 (bad)."""
+
+    trigger: Trigger
+    tasks: int
+    rate: float
+    target: float
+    absolute: bool
+
+    @property
+    def is_failing(self) -> bool:
+        """Worse than an absolute target at all, or than a relative one by more than chance explains."""
+        if self.rate <= self.target + 1e-9:
+            return False
+        if self.absolute:
+            return True
+        rate = min(self.rate, 1 - 1e-9)
+        each = rate * support(1, rate, self.target) + (1 - rate) * support(0, rate, self.target)
+        return self.tasks * each > _SIGNIFICANT
+
+    @property
+    def margin(self) -> float:
+        """One standard error of a well agent's rate over this many tasks."""
+        return 0 if self.absolute else sqrt(self.target * (1 - self.target) / self.tasks)
+
+    def improvement_on(self, rate: float) -> float:
+        """The share of an earlier rate that has gone. An agent at its target has improved in full, whatever the share."""
+        return 1.0 if self.rate <= self.target else 1 - self.rate / max(rate, 1e-9)
+
+
+def measure(
+    state: State,
+    agent: Agent,
+    trigger: Trigger,
+    *,
+    after_seq: int,
+    finding: Finding | None = None,
+    after: datetime = NEVER,
+) -> Stretch | None:
+    """None when nothing has been reported on this measure, which is then not required of the agent."""
+    gauge, policy = agent.gauges.get(trigger), state.policy
+    readings = [r for r in gauge.readings if r.seq > after_seq and r.at > after] if gauge else []
+    if not readings:
+        return None
+    absolute, tasks = policy.discipline.targets == "absolute", len(readings)
+    if absolute:
+        target = absolute_target(state, trigger)
+    else:
+        target = sum(weighing.target(reading, finding, policy.detection) for reading in readings) / tasks
+    return Stretch(trigger, tasks, sum(reading.bad for reading in readings) / tasks, target, absolute)
+
+
+def of_findings(
+    state: State, agent: Agent, findings: Sequence[Finding], *, after_seq: int
+) -> list[tuple[Finding, Stretch]]:
+    measured = ((f, measure(state, agent, f.trigger, after_seq=after_seq, finding=f)) for f in findings)
+    return [(finding, stretch) for finding, stretch in measured if stretch]
+
+
+def absolute_target(state: State, trigger: Trigger) -> float:
+    policy = state.policy.discipline
+    return {
+        "error_rate": policy.target_errors,
+        "timeout_frequency": policy.target_timeouts,
+        "quality_drop": 1 - policy.target_quality,
+        "collaboration_failure": 1 - policy.target_collaboration,
+        "resource_abuse": 0,
+    }[trigger]

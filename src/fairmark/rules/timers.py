@@ -1,0 +1,55 @@
+"""What the passing of time will decide. Timers are read off the state, so none is stored and none can be lost.
+
+Firing a timer always yields an event that moves or removes it.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from functools import partial
+from typing import NamedTuple
+
+from fairmark.model.events import Event
+from fairmark.model.state import Agent, State
+from fairmark.rules import conduct, evaluation, outages
+
+Fire = Callable[[datetime], Iterable[Event]]
+
+
+class Timer(NamedTuple):
+    at: datetime
+    fire: Fire
+
+
+def has_timers(agent: Agent) -> bool:
+    return bool(agent.penalty_id or agent.blocked)
+
+
+def next_for_agent(state: State, agent: Agent) -> Timer | None:
+    return _earliest(_of_agent(state, agent))
+
+
+def next_for_fleet(state: State) -> Timer | None:
+    return _earliest(_of_fleet(state))
+
+
+def _of_agent(state: State, agent: Agent) -> Iterator[tuple[datetime | None, Fire]]:
+    yield conduct.block_due(state, agent), partial(conduct.charge_for_block, state, agent)
+    if penalty := state.penalty_of(agent):
+        yield evaluation.check_due(state, agent, penalty), partial(evaluation.check, state, agent, penalty)
+        yield evaluation.evaluation_due(state, agent, penalty), partial(evaluation.evaluate, state, agent, penalty)
+        yield penalty.expires_at, partial(evaluation.expire, state, agent, penalty)
+
+
+def _of_fleet(state: State) -> Iterator[tuple[datetime | None, Fire]]:
+    for key in state.ongoing:
+        if state.incidents[key].detected:
+            at, event = outages.ending(state, state.incidents[key])
+            yield at, partial(_just, event)
+
+
+def _just(event: Event, now: datetime) -> list[Event]:
+    return [event]
+
+
+def _earliest(timers: Iterable[tuple[datetime | None, Fire]]) -> Timer | None:
+    return min((Timer(at, fire) for at, fire in timers if at), key=lambda timer: timer.at, default=None)

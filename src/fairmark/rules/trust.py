@@ -1,0 +1,90 @@
+"""Trust: how important a task an agent may take."""
+
+from collections.abc import Iterator, Mapping
+
+from fairmark.model.events import Event, StatusChanged
+from fairmark.model.inputs import Conduct
+from fairmark.model.policy import Trust
+from fairmark.model.state import Agent, State
+from fairmark.model.terms import PRIORITIES, Outcome, Priority, Status
+
+MAY_TAKE: Mapping[Status, tuple[Priority, ...]] = {
+    "excellent": PRIORITIES,
+    "very_good": PRIORITIES,
+    "neutral": ("P1", "P2", "P3"),
+    "warning": ("P2", "P3"),
+    "probation": ("P3",),
+    "critical": (),
+}
+IN_TROUBLE: frozenset[Status] = frozenset({"probation", "critical"})
+
+
+def status_of(trust: float, policy: Trust) -> Status:
+    if trust >= policy.excellent_from:
+        return "excellent"
+    if trust >= policy.very_good_from:
+        return "very_good"
+    if trust >= policy.neutral_from:
+        return "neutral"
+    if trust >= policy.warning_from:
+        return "warning"
+    return "probation" if trust > 0 else "critical"
+
+
+def moved(trust: float, points: float) -> float:
+    """Trust after a gain or loss. Whole hundredths keep float error from tipping it over a threshold."""
+    trust += points
+    return 100.0 if trust >= 100 else 0.0 if trust <= 0 else (trust * 100 + 0.5) // 1 / 100
+
+
+def after_outcome(
+    state: State, trust: float, outcome: Outcome, priority: Priority, task_type: str | None, *, late: bool
+) -> float:
+    """Trust after an outcome that counts."""
+    policy = state.policy.trust
+    if outcome == "success":
+        trust = moved(trust, _gain(priority, policy))
+    elif outcome == "finished":
+        trust = max(trust, min(moved(trust, _gain(priority, policy)), policy.ungraded_most))
+    elif outcome == "rejected":
+        trust = moved(trust, -policy.rejected)
+    else:
+        trust = max(moved(trust, -_failure_cost(state, priority, task_type)), min(trust, policy.failure_floor))
+    return moved(trust, -policy.deadline_missed) if late and priority == "P0" else trust
+
+
+def conduct_points(kind: Conduct, policy: Trust) -> float:
+    points: Mapping[Conduct, float] = {
+        "positive_review": policy.positive_review,
+        "improvement_adopted": policy.improvement_adopted,
+        "deadline_missed": -policy.deadline_missed,
+        "production_bug": -policy.production_bug,
+        "message_ignored": -policy.message_ignored,
+        "negative_feedback": -policy.negative_feedback,
+    }
+    return points.get(kind, 0)
+
+
+def announce(state: State, agent: Agent, *, was: float) -> Iterator[Event]:
+    """Put it on the record when an agent enters or leaves probation or critical trust."""
+    before, now = status_of(was, state.policy.trust), status_of(agent.trust, state.policy.trust)
+    if before != now and (before in IN_TROUBLE or now in IN_TROUBLE):
+        yield StatusChanged(agent=agent.name, was=before, status=now)
+
+
+def _gain(priority: Priority, policy: Trust) -> float:
+    if priority == "P2":
+        return policy.success_p2
+    return policy.success_p0 if priority == "P0" else policy.success_p1 if priority == "P1" else policy.success_p3
+
+
+def _failure_cost(state: State, priority: Priority, task_type: str | None) -> float:
+    """Less on work that the whole fleet often fails, so that an ordinary agent's trust rises however hard the work."""
+    policy = state.policy.trust
+    if not policy.failure_scaled:
+        return policy.failure_most
+    overall, weight = state.work.overall, policy.prior_tasks
+    success = (overall.successes + weight * policy.prior_success) / (overall.tasks + weight)
+    if task_type and (of_type := state.work.by_type.get(task_type)):
+        success = (of_type.successes + weight * success) / (of_type.tasks + weight)
+    return min(policy.failure_most, policy.failure_weight * _gain(priority, policy) * success / (1 - success))

@@ -1,0 +1,102 @@
+"""How much one reading weighs for each claim about an agent, and how much weight settles a claim.
+
+Each claim has a CUSUM: the sum of its weights, held at 0 or above, so that evidence gathers at any pace of work and
+old good work cannot hide new bad work.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from math import log
+from typing import NamedTuple
+
+from fairmark.model.evidence import Finding, Reading
+from fairmark.model.policy import Detection
+from fairmark.model.terms import Trigger
+from fairmark.rules.expectation import MOST_RATE
+from fairmark.rules.odds import shifted, support
+
+# Each claim says that the odds of a bad reading are this many times what was expected.
+WORSE, MUCH_WORSE, BELOW_PEERS, BETTER = 4.0, 12.0, 6.0, 1 / 3
+
+# A sum crosses h by chance at most once in e^h tasks, and at common error rates about this many times more rarely.
+_RARER_THAN_THE_BOUND = 16
+# The slack given against peers already makes a false alarm unlikely, so that sum needs less.
+_PEERS_NEED_LESS = 2.0
+# Odds of 100 to 1 that the agent is back at its target.
+RECOVERED = log(100)
+
+
+class Thresholds(NamedTuple):
+    suggestive: float
+    conclusive: float
+    peers_suggestive: float
+    peers_conclusive: float
+
+
+class Run(NamedTuple):
+    """The readings since a sum last stood at 0, their weight, and the most that the sum ever reached."""
+
+    readings: list[Reading]
+    weight: float
+    peak: float
+
+
+def thresholds(policy: Detection) -> Thresholds:
+    return _thresholds(policy.false_warning_every_tasks, policy.false_alarm_every_tasks)
+
+
+@cache
+def _thresholds(warning_every: int, alarm_every: int) -> Thresholds:
+    suggestive, conclusive = (max(3, log(every / _RARER_THAN_THE_BOUND)) for every in (warning_every, alarm_every))
+    return Thresholds(suggestive, conclusive, suggestive - _PEERS_NEED_LESS, conclusive - _PEERS_NEED_LESS)
+
+
+def tolerance(trigger: Trigger, policy: Detection) -> float:
+    """The share of its quality that an agent may lose unremarked. Without it, any steady dip would convict."""
+    return policy.quality_drop / 2 if trigger == "quality_drop" else 0.0
+
+
+def against_past(reading: Reading, factor: float, tolerated: float) -> float:
+    return _weight(reading.bad, reading.own, factor, tolerated) if reading.has_past else 0.0
+
+
+def against_peers(reading: Reading, slack: float, tolerated: float) -> float:
+    if reading.peers is None:
+        return 0.0
+    return _weight(reading.bad, shifted(reading.peers, slack), BELOW_PEERS, tolerated)
+
+
+def target(reading: Reading, finding: Finding | None, policy: Detection) -> float:
+    """What a well agent would show: its own rate before the trouble, or its peers' if it never did well."""
+    if finding and finding.basis == "peers" and reading.peers is not None:
+        return shifted(reading.peers, policy.peer_slack)
+    return reading.own
+
+
+def for_recovery(reading: Reading, finding: Finding, policy: Detection) -> float:
+    """For "back at its target" over "still clearly off", where clearly off is no worse than what convicted it."""
+    well = target(reading, finding, policy)
+    room = 1 - well
+    clearly_off = max(shifted(well, WORSE), well + 0.2 * room)
+    unwell = max(min(clearly_off, finding.observed), well + 0.1 * room)
+    return support(reading.bad, well, unwell)
+
+
+def run_of(readings: Iterable[Reading], weigh: Callable[[Reading], float]) -> Run:
+    run: list[Reading] = []
+    weight = peak = 0.0
+    for reading in readings:
+        weight += weigh(reading)
+        if weight > 0:
+            run.append(reading)
+            peak = max(peak, weight)
+        else:
+            run, weight = [], 0.0
+    return Run(run, weight, peak)
+
+
+def _weight(bad: float, expected: float, factor: float, tolerated: float) -> float:
+    """`support` for odds `factor` times as high, reduced to one division."""
+    if tolerated:
+        expected = min(MOST_RATE, expected + tolerated * (1 - expected))
+    return log((1 + (factor - 1) * bad) / (1 + (factor - 1) * expected))

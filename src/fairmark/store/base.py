@@ -1,0 +1,81 @@
+"""What the engine asks of a database. A store holds one fleet's rows and knows nothing of what they mean."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+# An entry as it is written: seq, kind, agent, key, task, notable, body, chain. A plain tuple, as there are millions.
+NewRow = tuple[int, str, str | None, str | None, str | None, bool, str, bytes]
+
+
+class Row(NamedTuple):
+    seq: int
+    kind: str
+    agent: str | None
+    key: str | None  # the caller's id, unique in the fleet
+    task: str | None
+    notable: bool  # not routine
+    body: str
+    chain: bytes
+
+
+class Head(NamedTuple):
+    """The last entry. It is kept apart from the log, so that cutting off the log's end shows."""
+
+    seq: int
+    chain: bytes
+
+
+class Snapshot(NamedTuple):
+    seq: int
+    stamp: str
+    body: bytes
+
+
+class Search(NamedTuple):
+    """Entries with `after < seq < before` that match every other field given."""
+
+    after: int = 0
+    before: int | None = None
+    agent: str | None = None
+    task: str | None = None
+    kinds: Sequence[str] = ()
+    notable_only: bool = False
+    text: str | None = None
+    newest_first: bool = False
+    limit: int = 1000
+
+
+class Store(Protocol):
+    """One connection, used by one thread at a time. Every failure is a `StoreError`."""
+
+    name: str  # safe to show
+    durable: bool
+
+    def writing(self) -> AbstractContextManager[None]:
+        """Hold the fleet's write lock. Leaving cleanly commits to disk; an exception undoes everything."""
+
+    def head(self) -> Head: ...
+
+    def now(self) -> datetime:
+        """The clock that every user of this store shares."""
+
+    def search(self, search: Search) -> list[Row]: ...
+
+    def by_keys(self, keys: Sequence[str]) -> list[Row]: ...
+
+    def append(self, rows: Sequence[NewRow]) -> None:
+        """Add entries after the head, and move it."""
+
+    def rewrite(self, seq: int, body: str) -> None:
+        """Replace one entry's body and drop the snapshot, wiping the old text as far as the database allows."""
+
+    def snapshot(self) -> Snapshot | None: ...
+
+    def save_snapshot(self, snapshot: Snapshot) -> None: ...
+
+    def backup(self, destination: Path) -> None: ...
+
+    def close(self) -> None: ...
