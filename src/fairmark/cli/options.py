@@ -1,0 +1,42 @@
+"""The flags that many commands share."""
+
+import getpass
+from dataclasses import dataclass
+from typing import Annotated
+
+from cyclopts import Group, Parameter
+
+SHARED = Group("Store and output", sort_key=9)
+
+Json = Annotated[bool, Parameter(name="--json", help="Print JSON.", group=SHARED, show_default=False)]
+Reason = Annotated[str | None, Parameter(help="Why, for the record.")]
+
+
+@Parameter(name="*", group=SHARED)
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    """The fleet that a command reads."""
+
+    store: Annotated[str, Parameter(help="The store's file.", env_var="FAIRMARK_STORE")] = "fairmark.db"
+    fleet: Annotated[str, Parameter(help="Which of its fleets.")] = "default"
+
+
+@Parameter(name="*", group=SHARED)
+@dataclass(frozen=True, kw_only=True)
+class Change(Target):
+    """The fleet that a command changes, and in whose name."""
+
+    by: Annotated[str | None, Parameter(name="--actor", help="Who acts. By default, your user name.")] = None
+
+    @property
+    def actor(self) -> str | None:
+        if self.by is not None:
+            return self.by
+        try:
+            return getpass.getuser()
+        except (KeyError, OSError):  # a container's user may have no name
+            return None
+
+
+TARGET = Target()
+CHANGE = Change()
