@@ -1,21 +1,55 @@
 """The tree of commands. Each is imported only when it is run, or when help lists it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Literal
 
 from cyclopts import App, Group, Parameter
+
+from fairmark.cli import output
 
 # Section of the help -> command -> `module:name` within this package. The name is a function, or an `App` of several.
 COMMANDS: Mapping[str, Mapping[str, str]] = {
     "Judge a log": {"audit": "audit:audit", "demo": "demo:demo"},
+    "Set up a fleet": {
+        "init": "upkeep:init",
+        "register": "roster:register",
+        "retire": "roster:retire",
+        "import": "transfer:import_",
+        "policy": "policy:app",
+    },
+    "Give out work and record it": {
+        "assign": "work:assign",
+        "record": "work:record",
+        "grade": "work:grade",
+        "amend": "work:amend",
+        "note": "context:note",
+        "incident": "context:incident",
+        "conditions": "context:conditions",
+    },
+    "See where agents stand": {
+        "leaderboard": "standings:leaderboard",
+        "agent": "agent:app",
+        "explain": "standings:explain",
+        "predict": "standings:predict",
+        "ledger": "standings:ledger",
+    },
+    "Look after the store": {
+        "log": "log:log",
+        "export": "transfer:export",
+        "verify": "upkeep:verify",
+        "backup": "upkeep:backup",
+        "redact": "upkeep:redact",
+    },
 }
 
 
-def build() -> App:
+def build(arguments: Sequence[str] = ()) -> App:
+    """If `arguments` name a command, no other is imported. Otherwise all are, for help to read their summaries."""
     app = App(
         name="fairmark",
-        help="Trust, reputation and fair penalties for fleets of AI agents.",
+        help="Trust, reputation and fair penalties for fleets of AI agents.\n\nExample: fairmark audit outcomes.csv",
         help_format="plaintext",
-        version=_version,
+        version_flags=(),  # cyclopts would claim the flag in every command, where it means an agent's version
         default_parameter=Parameter(negative=()),
         result_action="return_int_as_exit_code_else_zero",
         suppress_keyboard_interrupt=False,
@@ -24,10 +58,31 @@ def build() -> App:
         section = Group(title, sort_key=place)
         for order, (name, target) in enumerate(commands.items()):
             app.command(f"fairmark.cli.{target}", name=name, group=section, sort_key=order)
+    last = Group("This program", sort_key=len(COMMANDS))
+    app.command(completion, group=last)
+    app.command(version, name="--version", group=last)
+    app["--help"].group = last
+    if not arguments or arguments[0] in app.help_flags:
+        for name in app:
+            app[name]  # looking a command up imports it
     return app
 
 
-def _version() -> str:
-    from importlib.metadata import version
+def completion(shell: Literal["bash", "zsh", "fish", "powershell"], /) -> None:
+    """Print a script that completes commands and flags.
 
-    return f"fairmark {version('fairmark')}"
+    Save it where your shell looks for completions, or source it from your shell's start-up file.
+
+    Example: fairmark completion bash
+
+    Args:
+        shell: The shell to write it for.
+    """
+    output.document(build().generate_completion(shell=shell))
+
+
+def version() -> None:
+    """Print the version."""
+    from importlib import metadata
+
+    output.say(f"fairmark {metadata.version('fairmark')}")

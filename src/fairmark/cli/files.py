@@ -10,6 +10,7 @@ from typing import Annotated, TypeVar
 from cyclopts import Group, Parameter
 
 from fairmark.cli import output
+from fairmark.cli.options import Flag
 from fairmark.intake import FileSummary, History, Options, read_history
 from fairmark.intake.options import DateOrder, DecimalMark
 from fairmark.queries.sentences import counted
@@ -28,8 +29,19 @@ def _check_pairs(_: object, pairs: Sequence[str]) -> None:
             raise ValueError(f"{pair!r} has no equals sign, as in --column agent=Owner or --outcome green=success.")
 
 
+def _check_paths(_: object, paths: Sequence[str]) -> None:
+    for path in paths:
+        if path.startswith("-") and path != "-":
+            raise ValueError(f"{path} is not a known option. For a file of that name, give ./{path}.")
+
+
 Files = Annotated[
-    list[str], Parameter(help="CSV, TSV, JSON, JSON Lines or .xlsx, gzipped or not; - for standard input.")
+    list[str],
+    Parameter(
+        help="CSV, TSV, JSON, JSON Lines or .xlsx, gzipped or not; - for standard input.",
+        allow_leading_hyphen=True,
+        validator=_check_paths,
+    ),
 ]
 _Pairs = Annotated[tuple[str, ...], Parameter(validator=_check_pairs, show_default=False)]
 
@@ -55,7 +67,7 @@ class FileFlags:
     decimal: DecimalMark | None = None
     encoding: str | None = None
     sheet: str | None = None
-    skip_bad: Annotated[bool, Parameter(show_default=False)] = False
+    skip_bad: Flag = False
 
     def options(self, *, derive_ids: bool) -> Options:
         # A header or a word may itself hold "="; a field or an outcome cannot.

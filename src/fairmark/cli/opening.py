@@ -9,18 +9,17 @@ from fairmark.cli.options import Target
 
 if TYPE_CHECKING:
     from fairmark import Fleet
+    from fairmark.model.terms import Mode
 
 
 @contextmanager
-def open_fleet(target: Target, *, create: bool = False) -> Iterator["Fleet"]:
-    """Commands that write pass `create`. They use only the fleet's public calls, and its results' attributes."""
+def open_fleet(
+    target: Target, *, create: bool = False, mode: "Mode | None" = None, policy: str | None = None
+) -> Iterator["Fleet"]:
+    """Commands that write pass `create`. All use only the fleet's public calls, and its results' attributes."""
     from fairmark import Fleet
 
-    with Fleet(target.store, fleet=target.fleet, create=create) as fleet:
-        if fleet.is_new:
-            output.notice(f"Created {named(target)} in enforce mode.")
+    with Fleet(target.store, fleet=target.fleet, create=create, mode=mode, policy=policy) as fleet:
+        if fleet.is_new and mode is None:
+            output.notice(f"Created {target} in enforce mode.")
         yield fleet
-
-
-def named(target: Target) -> str:
-    return target.store if target.fleet == Target.fleet else f"the fleet {target.fleet} in {target.store}"

@@ -9,6 +9,8 @@ from cyclopts import Group, Parameter
 SHARED = Group("Store and output", sort_key=9)
 
 Json = Annotated[bool, Parameter(name="--json", help="Print JSON.", group=SHARED, show_default=False)]
+Flag = Annotated[bool, Parameter(show_default=False)]
+Agent = Annotated[str, Parameter(help="The agent's name.")]
 Reason = Annotated[str | None, Parameter(help="Why, for the record.")]
 
 
@@ -19,6 +21,9 @@ class Target:
 
     store: Annotated[str, Parameter(help="The store's file.", env_var="FAIRMARK_STORE")] = "fairmark.db"
     fleet: Annotated[str, Parameter(help="Which of its fleets.")] = "default"
+
+    def __str__(self) -> str:
+        return self.store if self.fleet == Target.fleet else f"{self.store} (fleet {self.fleet})"
 
 
 @Parameter(name="*", group=SHARED)

@@ -66,6 +66,11 @@ def json(value: object) -> None:
     document(_NOT_ASCII.sub(lambda found: dumps(found[0])[1:-1].replace("\x7f", "\\u007f"), text))
 
 
+def fields(result: object) -> dict[str, object]:
+    """A result's fields, for a JSON object that holds more than that result."""
+    return dict(msgspec.to_builtins(result))
+
+
 def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """Aligned columns. A header that starts with `>` aligns its column to the right."""
     to_right = [header.startswith(">") for header in headers]
@@ -78,7 +83,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 def facts(values: Mapping[str, str | None]) -> None:
     """Labelled values, one a line. A value of None is left out."""
-    known = {label: value for label, value in values.items() if value is not None}
+    known = {visible(label): value for label, value in values.items() if value is not None}
     width = max(map(len, known), default=0)
     for label, value in known.items():
         _write(sys.stdout, value, None, f"  {label:{width}}  ")
@@ -94,6 +99,12 @@ def console(*, stderr: bool = False) -> "Console":
 def number(value: float | None) -> str:
     """To one decimal place, and without it where it is 0."""
     return ABSENT if value is None else f"{value:,.1f}".removesuffix(".0")
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return ABSENT
+    return f"${amount:,.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
 
 
 def percent(share: float | None) -> str:

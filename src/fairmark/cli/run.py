@@ -5,14 +5,11 @@ import os
 import sys
 from collections.abc import Sequence
 
-from cyclopts import CycloptsError
+from cyclopts import CycloptsError, ValidationError
 
 from fairmark.cli import app, output
+from fairmark.cli.status import FAILED, INTERRUPTED, MISUSED, PIPE_CLOSED
 from fairmark.errors import FairmarkError
-
-DONE, FAILED, MISUSED = 0, 1, 2
-# What a shell reports for a process ended by SIGINT and by SIGPIPE.
-INTERRUPTED, PIPE_CLOSED = 130, 141
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -20,11 +17,12 @@ def run(arguments: Sequence[str]) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # not every terminal can spell every name
     try:
-        status: int = app.build()(arguments, print_error=False, exit_on_error=False)
+        status: int = app.build(arguments)(arguments, print_error=False, exit_on_error=False)
         sys.stdout.flush()
     except CycloptsError as error:
         error.verbose = False
-        output.error(f"{error} See `{' '.join(['fairmark', *(error.command_chain or ()), '--help'])}`.")
+        output.error(error.exception_message if isinstance(error, ValidationError) else str(error))
+        output.notice(f"See `{' '.join(['fairmark', *(error.command_chain or ()), '--help'])}`.")
         return MISUSED
     except FairmarkError as error:
         output.error(str(error))
@@ -35,13 +33,15 @@ def run(arguments: Sequence[str]) -> int:
         _abandon_output()
         return PIPE_CLOSED
     except OSError as error:
-        output.error(f"{error.filename or 'standard output'}: {error.strerror or error}.")
-        if error.filename is None:
-            _abandon_output()
+        output.error(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+        _abandon_output()
         return FAILED
     return status
 
 
 def _abandon_output() -> None:
-    """Python flushes standard output as it exits, which would fail again, this time with a traceback."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    """Python flushes standard output as it exits. If that is what failed, it would fail again, and noisily."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

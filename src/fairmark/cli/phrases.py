@@ -1,0 +1,61 @@
+"""Results that several commands print, said one way."""
+
+from fairmark.cli import output
+from fairmark.model.evidence import Case
+from fairmark.model.terms import Mode
+from fairmark.model.views import Receipt, Standing
+from fairmark.rules.levels import RUNGS
+
+MODES: dict[Mode, str] = {
+    "manual": "scores and penalties change only by hand",
+    "shadow": "automatic penalties are shown, but restrict nobody",
+    "enforce": "automatic penalties restrict agents",
+}
+
+
+def level(number: int) -> str:
+    return f"level {number} ({RUNGS[number].name})" if number else "no penalty"
+
+
+def penalty(standing: Standing) -> str:
+    return level(standing.level) + (", not enforced" if standing.enforced_level < standing.level else "")
+
+
+def mode(mode: Mode) -> str:
+    return f"{mode} mode: {MODES[mode]}"
+
+
+def show_standing(done: str, standing: Standing, *, json: bool) -> None:
+    """What was done to an agent, and where that leaves it."""
+    if json:
+        output.json(standing)
+        return
+    trust = f"{output.number(standing.trust)} ({output.words(standing.status)})"
+    output.say(f"{done} {standing.agent} has trust {trust} and {penalty(standing)}.")
+
+
+def show_receipt(what: str, receipt: Receipt, *, json: bool) -> None:
+    if json:
+        output.json(receipt)
+        return
+    done = f"{receipt.id} was already on the record." if receipt.duplicate else f"Recorded {what} as {receipt.id}."
+    output.say(f"{done} {receipt.agent} has trust {output.number(receipt.trust)} and {level(receipt.level)}.")
+
+
+def show_exhibits(case: Case | None) -> None:
+    if case and case.exhibits:
+        output.heading("The tasks behind it")
+        output.table(
+            (">entry", "at (UTC)", "outcome", "task", "type", "error"),
+            (
+                (
+                    str(task.seq),
+                    output.moment(task.at),
+                    task.outcome if task.quality is None else f"{task.outcome} ({task.quality:.2f})",
+                    task.task_id or output.ABSENT,
+                    task.task_type or output.ABSENT,
+                    task.error_class or output.ABSENT,
+                )
+                for task in case.exhibits
+            ),
+        )

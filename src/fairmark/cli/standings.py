@@ -1,0 +1,142 @@
+"""Where agents stand: `leaderboard`, `explain`, `predict` and `ledger`."""
+
+from collections.abc import Sequence
+
+from fairmark.cli import output, phrases
+from fairmark.cli.opening import open_fleet
+from fairmark.cli.options import TARGET, Agent, Json, Target
+from fairmark.model.views import Standing
+from fairmark.queries.sentences import counted
+from fairmark.rules.levels import RUNGS
+
+
+def leaderboard(*, task_type: str | None = None, target: Target = TARGET, json: Json = False) -> None:
+    """List the working agents, the best first.
+
+    Example: fairmark leaderboard --task-type api
+
+    Args:
+        task_type: Rank by the chance of success at this kind of work, not by reputation.
+    """
+    with open_fleet(target) as fleet:
+        board = fleet.leaderboard(task_type)
+    if json:
+        output.json({"agents": board})
+    elif board:
+        _show_board(board, task_type)
+    else:
+        output.say(f"No agent takes {task_type} tasks." if task_type else "There is no working agent yet.")
+
+
+def explain(agent: Agent, *, target: Target = TARGET, json: Json = False) -> None:
+    """Say why an agent stands where it does.
+
+    The tasks behind any penalty follow.
+
+    Example: fairmark explain coder
+    """
+    with open_fleet(target) as fleet:
+        why = fleet.explain(agent)
+    if json:
+        output.json(why)
+        return
+    output.say(why.summary, "bold")
+    output.say()
+    output.say(why.trust)
+    output.say(why.reputation)
+    if why.penalty_id:
+        output.say(f"{why.penalty} The penalty's id is {why.penalty_id}.")
+    phrases.show_exhibits(why.case)
+
+
+def predict(agent: Agent, *, task_type: str | None = None, target: Target = TARGET, json: Json = False) -> None:
+    """Give an agent's chance of success.
+
+    With few tasks to go on, it leans on the agent's other work, and on the fleet's.
+
+    Example: fairmark predict coder --task-type api
+
+    Args:
+        task_type: At this kind of work. By default, at any.
+    """
+    with open_fleet(target) as fleet:
+        chance = fleet.predict(agent, task_type)
+    if json:
+        output.json(chance)
+        return
+    work = f" at {task_type}" if task_type else ""
+    output.say(
+        f"{agent}'s chance of success{work} is {chance.probability:.0%}"
+        f" (95% interval {chance.low:.0%} to {chance.high:.0%}, from {counted(chance.tasks, 'task')})."
+    )
+
+
+def ledger(
+    agent: str | None = None, *, task_type: str | None = None, target: Target = TARGET, json: Json = False
+) -> None:
+    """List errors and their lessons, the commonest first.
+
+    Example: fairmark ledger coder
+
+    Args:
+        agent: Only this agent's.
+        task_type: Only those at this kind of work.
+    """
+    with open_fleet(target) as fleet:
+        lines = fleet.ledger(agent, task_type=task_type)
+    if json:
+        output.json({"errors": lines})
+        return
+    if not lines:
+        output.say("No error is on the record.")
+        return
+    output.table(
+        ("agent", "type", "error", ">count", "last (UTC)"),
+        (
+            (
+                line.agent,
+                line.task_type or output.ABSENT,
+                line.error_class,
+                f"{line.count:,}",
+                output.moment(line.last_at),
+            )
+            for line in lines
+        ),
+    )
+    for line in lines:
+        if line.lessons:
+            output.heading(f"Lessons: {', '.join(filter(None, (line.agent, line.task_type, line.error_class)))}")
+            for lesson in line.lessons:
+                output.say(lesson, indent=2)
+
+
+def _show_board(board: Sequence[Standing], task_type: str | None) -> None:
+    output.table(
+        (">#", "agent", ">tasks", ">success", ">trust", ">reputation", "tier", "penalty"),
+        (
+            (
+                str(place),
+                standing.agent,
+                f"{standing.tasks:,}",
+                output.percent(standing.success_rate),
+                f"{standing.trust:.0f}",
+                f"{standing.reputation:.0f}",
+                standing.tier + ("*" if standing.provisional else ""),
+                _penalty(standing),
+            )
+            for place, standing in enumerate(board, 1)
+        ),
+    )
+    if task_type:
+        output.say(f"Ranked by the chance of success at {task_type}. The figures cover all work.", "dim")
+    if any(standing.provisional for standing in board):
+        output.say("* Provisional: too few graded tasks to say.", "dim")
+    if any(standing.enforced_level < standing.level for standing in board):
+        output.say("A penalty in brackets is shown, but not enforced.", "dim")
+
+
+def _penalty(standing: Standing) -> str:
+    if not standing.level:
+        return output.ABSENT
+    said = f"{standing.level} {RUNGS[standing.level].name}"
+    return f"({said})" if standing.enforced_level < standing.level else said

@@ -1,0 +1,152 @@
+"""The orchestrator's commands: `assign`, `record`, `grade` and `amend`."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from fairmark.cli import output, phrases
+from fairmark.cli.opening import open_fleet
+from fairmark.cli.options import CHANGE, TARGET, Agent, Change, Json, Reason, Target
+from fairmark.cli.status import DONE, FAILED
+from fairmark.cli.tasks import ANY_TASK, NO_RESULT, ResultFlags, TaskFlags
+from fairmark.model.terms import Outcome
+from fairmark.model.views import Assignment
+
+Ending = Annotated[Outcome, Parameter(help="How the task ended.")]
+OutcomeId = Annotated[str, Parameter(help="The outcome's id, or its task's.")]
+Owner = Annotated[str | None, Parameter(help="Whose outcome, if several agents tried that task.")]
+
+
+def assign(
+    *,
+    among: list[str] | None = None,
+    value_usd: float | None = None,
+    tokens: float = 1,
+    task: TaskFlags = ANY_TASK,
+    target: Target = TARGET,
+    json: Json = False,
+) -> int:
+    """Choose an agent for a task.
+
+    The task holds the agent's capacity until its outcome is recorded. Exits with 1 if nobody may take it.
+
+    Example: fairmark assign --task-type api --priority P1
+
+    Args:
+        among: Choose only from these agents. Repeatable.
+        value_usd: What a success is worth, to weigh against each agent's cost.
+        tokens: How much of the agent's rate the task uses.
+    """
+    with open_fleet(target, create=True) as fleet:
+        job = fleet.assign(among=among, value_usd=value_usd, tokens=tokens, **vars(task))
+    if json:
+        output.json(job)
+    else:
+        _show_assignment(job)
+    return FAILED if job.agent is None else DONE
+
+
+def record(
+    agent: Agent,
+    outcome: Ending,
+    *,
+    id: str | None = None,
+    at: str | None = None,
+    duration_s: float | None = None,
+    cost_usd: float | None = None,
+    retries: int | None = None,
+    version: str | None = None,
+    provider: str | None = None,
+    task: TaskFlags = ANY_TASK,
+    result: ResultFlags = NO_RESULT,
+    change: Change = CHANGE,
+    json: Json = False,
+) -> None:
+    """Record how a task ended, and judge it.
+
+    An unknown agent is registered.
+
+    Example: fairmark record coder success --task-type api --cost-usd 0.12
+
+    Args:
+        id: Names this outcome, so that recording it again counts once.
+        at: When it ended, such as 2026-03-02T09:15:00Z. By default, now.
+        duration_s: How long it took, in seconds.
+        cost_usd: What it cost.
+        retries: How many more tries it took after the first.
+        version: The agent's version.
+        provider: Whose model the agent ran on.
+    """
+    with open_fleet(change, create=True) as fleet:
+        receipt = fleet.record(
+            agent,
+            outcome,
+            id=id,
+            at=at,
+            duration_s=duration_s,
+            cost_usd=cost_usd,
+            retries=retries,
+            version=version,
+            provider=provider,
+            actor=change.actor,
+            **vars(task),
+            **vars(result),
+        )
+    phrases.show_receipt(outcome, receipt, json=json)
+
+
+def grade(
+    id: OutcomeId,
+    outcome: Ending,
+    *,
+    agent: Owner = None,
+    reason: Reason = None,
+    result: ResultFlags = NO_RESULT,
+    change: Change = CHANGE,
+    json: Json = False,
+) -> None:
+    """Settle a task that was recorded as finished.
+
+    Example: fairmark grade task-17 success --quality 0.9
+    """
+    with open_fleet(change, create=True) as fleet:
+        standing = fleet.grade(id, outcome, agent=agent, reason=reason, actor=change.actor, **vars(result))
+    phrases.show_standing(f"Graded {id} as {outcome}.", standing, json=json)
+
+
+def amend(
+    id: OutcomeId,
+    outcome: Ending,
+    *,
+    agent: Owner = None,
+    reason: Reason = None,
+    result: ResultFlags = NO_RESULT,
+    change: Change = CHANGE,
+    json: Json = False,
+) -> None:
+    """Correct an outcome.
+
+    Its points are put right, and a penalty that rested on it is reconsidered.
+
+    Example: fairmark amend task-17 system_error --reason "The API was down"
+    """
+    with open_fleet(change, create=True) as fleet:
+        standing = fleet.amend(id, outcome, agent=agent, reason=reason, actor=change.actor, **vars(result))
+    phrases.show_standing(f"Amended {id} to {outcome}.", standing, json=json)
+
+
+def _show_assignment(job: Assignment) -> None:
+    if job.agent is None:
+        wait = "" if job.retry_after is None else f" Try again in {output.number(job.retry_after)} seconds."
+        output.error(f"{job.reason.rstrip('.')}.{wait}")
+        return
+    output.say(job.agent, "bold")
+    output.facts(
+        {
+            "task": job.task_id,
+            "why": job.reason,
+            "QA": job.qa,
+            "supervised": "yes" if job.supervised else None,
+            "held until": f"{output.moment(job.lease_until)} UTC" if job.lease_until else None,
+        }
+    )
