@@ -7,6 +7,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from fairmark.cli import output, phrases
+from fairmark.cli.compare import compare
 from fairmark.cli.opening import open_fleet
 from fairmark.cli.options import CHANGE, TARGET, Change, Json, Reason, Target
 from fairmark.model.policy import Policy
@@ -14,6 +15,7 @@ from fairmark.model.terms import Mode
 from fairmark.policy_files import load_policy, to_toml
 
 app = App(name="policy", help="Show, check or change the policy and the mode.\n\nExample: fairmark policy mode enforce")
+app.command(compare)
 
 Source = Annotated[str, Parameter(help="A TOML file, or a preset: default or classic.")]
 

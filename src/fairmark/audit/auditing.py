@@ -1,0 +1,97 @@
+"""Audit a history, or compare two policies on it."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from pathlib import PurePath
+
+from fairmark.audit import findings, remarks, standings
+from fairmark.audit.comparison import NamedPolicy, compare, treatments
+from fairmark.audit.rehearsal import Log, Rehearsal
+from fairmark.audit.results import Audit, Comparison, Finding, PenaltyStep
+from fairmark.audit.spells import spells_of
+from fairmark.audit.trial import Trial
+from fairmark.errors import InputError
+from fairmark.fleet import Fleet
+from fairmark.intake import History
+from fairmark.model.inputs import Report
+
+Watch = Callable[[Iterable[Report]], Iterable[Report]]
+
+_ORDER = ("worse", "outage", "better", "below_peers")
+
+
+def audit(
+    history: History, policy: NamedPolicy, *, now: datetime, against: NamedPolicy | None = None, watch: Watch = iter
+) -> Audit:
+    """Judge a history under `policy`. `watch` may wrap each pass over the rows, to show progress."""
+    baseline = treatments(_tried(history, against, now, watch)) if against else {}
+    trial, timed = _tried(history, policy, now, watch), history.timed
+    spells = {name: spells_of(track) for name, track in trial.tracks.items()}
+    rows = [standings.row_of(trial, name, spells[name]) for name in trial.tracks]
+    rows.sort(key=lambda row: (row.provisional, -(row.success_rate or 0), -row.graded, row.agent))
+
+    found = [f for row in reversed(rows) for f in findings.of_agent(trial, row, spells[row.agent], timed=timed)]
+    found += map(findings.of_outage, trial.outages.values())
+    found.sort(key=_importance)
+    overall, task_types = standings.overall(rows), standings.by_task_type(rows)
+    courses = {
+        name: standings.course_of(trial, name, timed=timed, ordered=name not in history.unordered_agents)
+        for name in trial.tracks
+    }
+    return Audit(
+        sources=tuple(PurePath(file.name).name for file in history.files),
+        policy=policy.name,
+        rows=history.rows,
+        start=min(track.series.points[0].at for track in trial.tracks.values()) if timed else None,
+        end=trial.state.clock if timed else None,
+        summary=remarks.summary(found, rows, history),
+        findings=tuple(found),
+        advice=tuple(remarks.advice(overall, task_types, rows)),
+        overall=overall,
+        task_types=task_types,
+        agents=tuple(rows),
+        penalties=tuple(
+            PenaltyStep(
+                agent=agent,
+                level=move.level,
+                after_tasks=move.after_tasks,
+                at=move.at if timed else None,
+                cause=move.cause,
+                penalty_id=move.penalty_id,
+                withdrawn=move.penalty_id in trial.withdrawn,
+            )
+            for agent, move in trial.raised
+        ),
+        notes=tuple(remarks.notes(history, rows)),
+        comparison=compare(policy.name, treatments(trial), against.name, baseline) if against else None,
+        courses=courses,
+    )
+
+
+def compare_on_history(
+    history: History, policy: NamedPolicy, against: NamedPolicy, *, now: datetime, watch: Watch = iter
+) -> Comparison:
+    one, other = (treatments(_tried(history, side, now, watch)) for side in (policy, against))
+    return compare(policy.name, one, against.name, other)
+
+
+def compare_on_log(fleet: Fleet, policy: NamedPolicy, against: NamedPolicy) -> Comparison:
+    """Both sides are judged afresh, as if enforced from the first entry, whatever the store's mode was."""
+    log = Log(fleet)
+    one, other = (treatments(Rehearsal(side.policy, log)) for side in (policy, against))
+    return compare(policy.name, one, against.name, other)
+
+
+def _tried(history: History, named: NamedPolicy, now: datetime, watch: Watch) -> Trial:
+    if not history.rows:
+        place = ", ".join(file.name for file in history.files)
+        raise InputError("there is no outcome to judge", "Give a file with at least one good row.", place=place)
+    trial = Trial(named.policy)
+    trial.replay(watch(history), now)
+    return trial
+
+
+def _importance(finding: Finding) -> tuple[int, bool, float]:
+    """What still needs attention comes first, and then the larger change."""
+    size = abs(finding.before.share - finding.during.share) if finding.before and finding.during else 0
+    return _ORDER.index(finding.kind), finding.ended is not None, -size

@@ -1,0 +1,80 @@
+"""Two policies on one history: who would be treated differently."""
+
+from typing import Literal, NamedTuple
+
+from fairmark.audit.results import Comparison, Difference, Treatment
+from fairmark.audit.trial import Trial
+from fairmark.model.policy import Policy
+from fairmark.queries import agents
+from fairmark.queries.sentences import counted
+from fairmark.rules.levels import REDUCED
+
+_ORDER = ("stricter", "milder", "other_marks")
+
+
+class NamedPolicy(NamedTuple):
+    name: str
+    policy: Policy
+
+
+def treatments(trial: Trial) -> dict[str, tuple[int, Treatment]]:
+    """Each agent's count of tasks and its treatment. It is all that a comparison needs of a trial."""
+    state, found = trial.state, {}
+    for name, track in trial.tracks.items():
+        standing, levels = agents.standing(state, state.agents[name], state.clock), list(trial.levels(name))
+        restricted = [stretch for stretch in levels if stretch.value >= REDUCED]
+        treatment = Treatment(
+            peak_level=int(max((stretch.value for stretch in levels), default=0)),
+            restricted_after_tasks=restricted[0].start if restricted else None,
+            restricted_tasks=sum(stretch.end - stretch.start for stretch in restricted),
+            withdrawn=len({move.penalty_id for move in track.moves} & trial.withdrawn),
+            level=standing.level,
+            trust=standing.trust,
+            status=standing.status,
+            tier=standing.tier,
+        )
+        found[name] = standing.tasks, treatment
+    return found
+
+
+def compare(
+    policy: str, treated: dict[str, tuple[int, Treatment]], against: str, others: dict[str, tuple[int, Treatment]]
+) -> Comparison:
+    differences = [
+        Difference(agent=name, tasks=tasks, verdict=verdict, policy=one, against=others[name][1])
+        for name, (tasks, one) in treated.items()
+        if (verdict := _verdict(one, others[name][1]))
+    ]
+    differences.sort(
+        key=lambda d: (_ORDER.index(d.verdict), -abs(d.policy.restricted_tasks - d.against.restricted_tasks), d.agent)
+    )
+    restricted, restricted_against = (
+        sum(one.peak_level >= REDUCED for _, one in side.values()) for side in (treated, others)
+    )
+    stricter, milder, marked = (sum(d.verdict == verdict for d in differences) for verdict in _ORDER)
+    summary = (
+        f"Of {counted(len(treated), 'agent')}, {policy} would have restricted {restricted:,} and {against} "
+        f"{restricted_against:,}. Under {policy}, {stricter:,} would have been penalised more and {milder:,} less."
+    )
+    if marked:
+        summary += f" Another {marked:,} would only have ended with a different trust status or tier."
+    return Comparison(
+        policy=policy,
+        against=against,
+        summary=summary if differences else f"{policy} and {against} would have treated every agent alike.",
+        agents=len(treated),
+        restricted=restricted,
+        restricted_against=restricted_against,
+        differences=tuple(differences),
+    )
+
+
+def _verdict(one: Treatment, other: Treatment) -> Literal["stricter", "milder", "other_marks"] | None:
+    if _severity(one) != _severity(other):
+        return "stricter" if _severity(one) > _severity(other) else "milder"
+    return "other_marks" if (one.status, one.tier) != (other.status, other.tier) else None
+
+
+def _severity(treatment: Treatment) -> tuple[int, ...]:
+    sooner = -(treatment.restricted_after_tasks or 0)
+    return treatment.restricted_tasks, treatment.peak_level, sooner, treatment.level, treatment.withdrawn

@@ -1,0 +1,144 @@
+"""The findings: who got worse or better, who was below its peers, and what was only an outage."""
+
+from collections.abc import Iterator, Sequence
+
+from fairmark.audit import words
+from fairmark.audit.results import AgentRow, Finding, Place, Rate
+from fairmark.audit.series import Point
+from fairmark.audit.spells import Spell
+from fairmark.audit.trial import Outage, Signal, Trial
+from fairmark.model.terms import Trigger
+from fairmark.queries.sentences import counted, of_finding
+from fairmark.rules.levels import REDUCED
+
+_NAMES = {"error_rate": "success rate", "timeout_frequency": "rate of timeouts", "quality_drop": "mean quality"}
+
+
+def of_agent(trial: Trial, row: AgentRow, spells: Sequence[Spell], *, timed: bool) -> Iterator[Finding]:
+    for spell in spells:
+        yield _change(trial, row, spell, timed)
+    # An agent that has got worse soon falls behind its peers as well, and that is the same trouble.
+    troubles = [range(spell.signal.onset.tasks, spell.end.tasks + 1) for spell in spells if spell.worse]
+    for signal in trial.tracks[row.agent].signals:
+        if signal.finding.basis == "peers" and not any(signal.noticed.tasks in trouble for trouble in troubles):
+            yield _below_peers(trial, row, signal, timed)
+            return
+
+
+def of_outage(outage: Outage) -> Finding:
+    incident = outage.incident
+    agents = tuple(sorted(incident.agents))
+    whose = f"{incident.provider} had an outage" if incident.provider else "The fleet had an outage"
+    lasted = f"for {words.duration(incident.end - incident.start)}" if incident.end else "until the history ends"
+    said = [
+        f"From {words.moment(incident.start)}, {lasted}, {counted(len(agents), 'agent')} failed together: "
+        f"{words.listed(agents, 4)}.",
+        f"Fairmark would have excused {counted(incident.excused, 'failure')}.",
+    ]
+    if outage.withdrawn:
+        penalties = "1 penalty" if outage.withdrawn == 1 else f"{outage.withdrawn:,} penalties"
+        said.append(f"It would have withdrawn {penalties} given before the outage was plain.")
+    if outage.new_normal:
+        said.append("The failures went on so long that it would then have taken them as the new normal.")
+    return Finding(
+        kind="outage",
+        agent=None,
+        headline=whose,
+        text=" ".join(said),
+        start=incident.start,
+        end=incident.end,
+        provider=incident.provider,
+        agents=agents,
+        excused=incident.excused,
+    )
+
+
+def _change(trial: Trial, row: AgentRow, spell: Spell, timed: bool) -> Finding:
+    signal, measure, after = spell.signal, spell.measure, spell.after
+    began, noticed = _following(signal.onset, timed), _place(signal.noticed, timed)
+    ended = _following(spell.turn, timed) if spell.turn else None
+    moved = "fell" if spell.worse != (measure == "timeout_frequency") else "rose"
+    said = [
+        f"From about {_said(began)}, its {_NAMES[measure]} {moved} from {_figure(spell.before, measure)} "
+        f"over {counted(spell.before.tasks, 'task')} to {_figure(spell.during, measure)} "
+        f"over {spell.during.tasks:,}."
+    ]
+    peak = _peak(trial, row.agent, signal.noticed.tasks, spell.end.tasks) if spell.worse else None
+    said.append(_response(signal, peak) if peak else f"Fairmark would have been sure at task {noticed.task:,}.")
+    if ended and after:
+        back = "recovered" if spell.worse else "fell back"
+        said.append(f"It {back} at about {_said(ended)}: {_figure(after, measure)} over the next {after.tasks:,}.")
+    elif spell.until.tasks == row.tasks:
+        said.append("It had not recovered by its last task." if spell.worse else "The gain lasted to its last task.")
+    return Finding(
+        kind="worse" if spell.worse else "better",
+        agent=row.agent,
+        headline=f"{row.agent} got {'worse' if spell.worse else 'better'}"
+        + ((", then recovered" if spell.worse else " for a while") if ended else ""),
+        text=" ".join(said),
+        measure=measure,
+        began=began,
+        noticed=noticed,
+        ended=ended,
+        before=spell.before,
+        during=spell.during,
+        after=after,
+        level=peak,
+    )
+
+
+def _below_peers(trial: Trial, row: AgentRow, signal: Signal, timed: bool) -> Finding:
+    peak = _peak(trial, row.agent, signal.noticed.tasks, row.tasks)
+    measure, said, headline = signal.finding.trigger, [], f"{row.agent} was below its peers"
+    if measure != "error_rate":
+        headline += " on quality" if measure == "quality_drop" else " on timeouts"
+    elif row.peers_rate is not None and row.success_rate is not None:
+        said.append(
+            f"In all it succeeded at {words.percent(row.success_rate)}, "
+            f"and the others at {words.percent(row.peers_rate)} on the same kinds of work."
+        )
+        if row.high >= row.peers_rate:
+            headline += " for a stretch only"
+    return Finding(
+        kind="below_peers",
+        agent=row.agent,
+        headline=headline,
+        text=" ".join([*said, _response(signal, peak)]),
+        measure=measure,
+        began=_following(signal.onset, timed),
+        noticed=_place(signal.noticed, timed),
+        level=peak,
+    )
+
+
+def _response(signal: Signal, peak: int) -> str:
+    deed = "restricted" if signal.level >= REDUCED else "warned"
+    said = (
+        f"Fairmark would have {deed} it at task {signal.noticed.tasks:,}, {of_finding('when it had', signal.finding)}"
+    )
+    if signal.finding.trigger == "error_rate" and signal.finding.peers_failing == 0 < signal.finding.peers:
+        said += " No other agent was in trouble." if signal.finding.basis == "own_past" else ""
+    rising = f", rising to {words.level(peak)}" if peak > signal.level else ""
+    return f"{said} That is {words.level(signal.level)}{rising}."
+
+
+def _peak(trial: Trial, agent: str, first: int, last: int) -> int:
+    return int(max((s.value for s in trial.levels(agent) if s.end >= first and s.start <= last), default=0))
+
+
+def _figure(rate: Rate, measure: Trigger) -> str:
+    if measure == "quality_drop":
+        return f"{rate.share:.2f}"
+    return words.percent(1 - rate.share if measure == "timeout_frequency" else rate.share)
+
+
+def _place(point: Point, timed: bool) -> Place:
+    return Place(point.tasks, point.at if timed else None)
+
+
+def _following(point: Point, timed: bool) -> Place:
+    return Place(point.tasks + 1, point.at if timed else None)
+
+
+def _said(place: Place) -> str:
+    return f"task {place.task:,}" + (f" ({words.moment(place.at)})" if place.at else "")

@@ -1,0 +1,124 @@
+"""Replay what a store was told, leaving out what it decided, so that another policy can decide afresh."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+
+import msgspec
+
+from fairmark import limits
+from fairmark.audit.trial import Trial
+from fairmark.errors import ConflictError, NotFoundError
+from fairmark.fleet import Fleet
+from fairmark.model import events
+from fairmark.model.events import Entry, Event
+from fairmark.model.inputs import Order, Outage, Revision
+from fairmark.model.policy import Policy
+from fairmark.model.state import Agent
+from fairmark.model.work import Mark
+from fairmark.rules import conduct, ladder, outages, outcomes, roster
+from fairmark.rules.marks import mark_of
+
+
+class Log:
+    """A fleet's log as it stood at one moment, so that every pass sees the same entries while others write."""
+
+    def __init__(self, fleet: Fleet) -> None:
+        self._fleet = fleet
+        self._end = max((entry.seq for entry in fleet.log(newest_first=True, limit=1)), default=0) + 1
+
+    def entries(self, kinds: Sequence[str] = ()) -> Iterator[Entry]:
+        after = 0
+        while page := self._fleet.log(after=after, before=self._end, kinds=kinds, limit=limits.PAGE_ITEMS):
+            for entry in page:
+                fields = {**entry.data, "kind": entry.kind, "agent": entry.agent, "actor": entry.actor}
+                yield Entry(entry.seq, entry.at, msgspec.convert(fields, Event))
+            after = page[-1].seq
+
+
+class Rehearsal(Trial):
+    """Appeals, reviews and supervision are left out: they answer penalties that this policy may never give."""
+
+    def __init__(self, policy: Policy, log: Log) -> None:
+        # The outcomes that the log goes on to correct, which may by then be too old for the state to hold.
+        self._corrected = {
+            was.seq
+            for entry in log.entries(["corrected"])
+            if isinstance(entry.event, events.Corrected)
+            for was, _ in entry.event.changes
+        }
+        self._renumbered: dict[int, int] = {}
+        self._kept: dict[str, dict[int, Mark]] = {}
+        self._source_seq = 0
+        super().__init__(policy)
+        for entry in log.entries():
+            self._source_seq, now = entry.seq, self.state.clock
+            if not entry.event.setup:
+                now = max(now, entry.at)
+                self.machine.advance(now)
+            # An order can be void here: it lifts a penalty never given, or ends an outage that nobody declared.
+            with suppress(ConflictError, NotFoundError):
+                self.machine.run(self._decide(entry.event, now), now)
+        self.machine.advance(self.state.clock)
+
+    def hear(self, entry: Entry) -> None:
+        super().hear(entry)
+        event = entry.event
+        if isinstance(event, events.Recorded) and self._source_seq in self._corrected:
+            self._renumbered[self._source_seq] = entry.seq
+            self._kept.setdefault(event.agent, {})[entry.seq] = mark_of(entry.seq, entry.at, event)
+        elif isinstance(event, events.Corrected):
+            kept = self._kept.get(event.agent, {})
+            kept.update((mark.seq, mark) for _, mark in event.changes if mark.seq in kept)
+
+    def _decide(self, event: Event, now: datetime) -> Iterable[Event]:
+        state = self.state
+        match event:
+            case events.Recorded():
+                return outcomes.record(state, event.report, now, None, event.actor)
+            case events.Registered():
+                return roster.register(state, event.profile)
+            case events.Seeded():
+                return roster.seed_affinity(state, event.seed, None)
+            case events.Retired():
+                return roster.retire(state, Order(agent=event.agent))
+            case events.Noted():
+                return conduct.note(state, event.note, now, None)
+            case events.ConditionsReported():
+                return (event,)
+            case events.Corrected(cause="grade" | "amend"):
+                return self._revise(event, now)
+            case events.IncidentOpened(detected=False):
+                scope = Outage(
+                    id=event.incident_id,
+                    provider=event.provider,
+                    task_type=event.task_type,
+                    start=event.start,
+                    end=event.end,
+                )
+                return outages.declare(state, scope, now, self._marks)
+            case events.IncidentEnded() if (known := state.incidents.get(event.incident_id)) and not known.detected:
+                return outages.end(state, event.incident_id, now, None)
+            case events.TrustSet():
+                return roster.set_trust(state, Order(agent=event.agent), event.trust)
+            case events.PenaltyApplied(cause="ordered") | events.PenaltyLowered(cause="ordered"):
+                return ladder.order(state, Order(agent=event.agent), event.level, now)
+            case events.PenaltyEnded(ending="lifted") if penalty := state.penalty_of(state.agents[event.agent]):
+                return ladder.end(state, penalty, "lifted", now)
+        return ()
+
+    def _revise(self, event: events.Corrected, now: datetime) -> Iterator[Event]:
+        for was, mark in event.changes:
+            revision = Revision(
+                id=str(was.seq),
+                outcome=mark.outcome,
+                quality=mark.quality,
+                error_class=mark.error_class,
+                qa="fail" if mark.qa_failed and not was.qa_failed and mark.outcome != "rejected" else None,
+            )
+            here = self._kept[event.agent][self._renumbered[was.seq]]
+            yield from outcomes.revise(self.state, self.state.agents[event.agent], here, revision, now, cause="amend")
+
+    def _marks(self, agent: Agent, since: datetime) -> list[Mark]:
+        marks = self._kept.get(agent.name, {}) | {mark.seq: mark for mark in agent.marks}
+        return [marks[seq] for seq in sorted(marks)]

@@ -1,0 +1,119 @@
+"""From the rules' signals to whole spells: how long each change lasted, and the rates before, during and after it.
+
+The rules alone decide that something changed. They convict on a short run and may do so again and again, so this
+joins their signals and measures the spells between.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import log
+
+from fairmark.audit.results import Rate
+from fairmark.audit.series import Point
+from fairmark.audit.trial import Signal, Track
+from fairmark.model.terms import Trigger
+from fairmark.rules.odds import differ
+
+# A turn is picked as the likeliest of many places, so the usual 1.96 would find one in noise.
+_Z = 3.0
+# A change is over when at most this share of it is left.
+_LEFT_OVER = 1 / 3
+_NEGLIGIBLE = 0.02
+
+
+@dataclass
+class Spell:
+    """One change. `until` is where the record of it stops: at the next change, or at the last row."""
+
+    signal: Signal
+    before: Rate
+    until: Point
+    turn: Point | None = None  # where the agent went back to its old level
+
+    @property
+    def worse(self) -> bool:
+        return self.signal.penalty_id is not None
+
+    @property
+    def measure(self) -> Trigger:
+        return self.signal.finding.trigger
+
+    @property
+    def end(self) -> Point:
+        return self.turn or self.until
+
+    @property
+    def during(self) -> Rate:
+        return self.end.since(self.signal.onset, self.measure)
+
+    @property
+    def after(self) -> Rate | None:
+        return self.until.since(self.turn, self.measure) if self.turn else None
+
+
+def spells_of(track: Track) -> list[Spell]:
+    signals = [signal for signal in track.signals if signal.finding.basis == "own_past"]
+    points, spells = track.series.points, list[Spell]()
+    for signal, limit in zip(signals, [*(s.onset for s in signals[1:]), points[-1]], strict=False):
+        last = spells[-1] if spells else None
+        if last is None or _is_new(last, signal, limit):
+            last = Spell(signal, _level_before(signal, last, points[0]), limit)
+            spells.append(last)
+        last.until = max(limit, signal.noticed, key=lambda point: point.tasks)
+        last.turn = _turn(last, signal, points)
+    return spells
+
+
+def _is_new(last: Spell, signal: Signal, limit: Point) -> bool:
+    """False when the signal only repeats the last change, or marks the recovery from it."""
+    if signal.penalty_id:
+        return not last.worse or last.turn is not None
+    if last.measure != signal.finding.trigger:
+        return True
+    level = last.before if last.worse or last.turn else last.during
+    since = limit.since(signal.onset)
+    return since.share > level.share and _differ(since, level)
+
+
+def _level_before(signal: Signal, last: Spell | None, origin: Point) -> Rate:
+    measure = signal.finding.trigger
+    if last is None or last.measure != measure:
+        return signal.onset.since(origin, measure)
+    if not last.worse and last.turn is None:
+        return last.during
+    back = signal.onset.since(last.turn, measure) if last.turn else None
+    return back if back and back.tasks >= signal.finding.tasks else last.before
+
+
+def _turn(spell: Spell, signal: Signal, points: Sequence[Point]) -> Point | None:
+    """The likeliest place at which the change ended, if the work from there on shows that it did."""
+    onset, until, measure = spell.signal.onset, spell.until, spell.measure
+    # An improvement that belongs to a regression is its recovery, and starts at its onset.
+    earliest = signal.onset if spell.worse and not signal.penalty_id else signal.noticed
+    if spell.turn:
+        earliest = spell.turn
+    places = [p for p in (earliest, signal.lifted, *points) if p and earliest.tasks <= p.tasks < until.tasks]
+    fits = [(_fit(p.since(onset, measure)) + _fit(until.since(p, measure)), index) for index, p in enumerate(places)]
+    for place in (places[max(fits)[1]], signal.lifted) if places else ():
+        if place and _is_back(spell, place, vouched=signal.lifted is not None):
+            return place
+    return None
+
+
+def _is_back(spell: Spell, place: Point, *, vouched: bool) -> bool:
+    """`vouched` is for a penalty that the rules lifted, which is evidence enough that the two spells differ."""
+    before = spell.before
+    during, after = place.since(spell.signal.onset, spell.measure), spell.until.since(place, spell.measure)
+    sign = 1 if spell.worse else -1
+    change, left = sign * (before.share - during.share), sign * (before.share - after.share)
+    at_old_level = left <= _NEGLIGIBLE or not _differ(before, after)
+    return after.tasks > 0 and left <= _LEFT_OVER * change and at_old_level and (vouched or _differ(during, after))
+
+
+def _differ(one: Rate, other: Rate) -> bool:
+    return differ(round(one.good), one.tasks, round(other.good), other.tasks, z=_Z)
+
+
+def _fit(rate: Rate) -> float:
+    """The log-likelihood of a stretch under its own rate."""
+    return sum(count * log(count / rate.tasks) for count in (rate.good, rate.tasks - rate.good) if count > 1e-6)

@@ -1,0 +1,176 @@
+"""Run the rules over a past that they did not steer, and keep what they decided."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import pairwise
+from typing import NamedTuple
+
+from fairmark.audit.results import Stretch
+from fairmark.audit.series import MEASURES, Point, Series
+from fairmark.engine.machine import Machine
+from fairmark.model import events
+from fairmark.model.discipline import UNFAIR
+from fairmark.model.evidence import Finding, Incident
+from fairmark.model.inputs import Report
+from fairmark.model.policy import Policy
+from fairmark.model.state import State
+from fairmark.model.terms import FOR, NEVER
+from fairmark.rules import roster
+from fairmark.rules.levels import WARNING
+from fairmark.rules.marks import mark_of
+
+# Luck decides only who is assigned a task, and a trial assigns none.
+_SEED = 0
+
+
+class Move(NamedTuple):
+    """A penalty took an agent to `level`, or with 0 let it go."""
+
+    after_tasks: int
+    at: datetime
+    level: int
+    penalty_id: str
+    cause: str
+
+
+@dataclass(slots=True)
+class Signal:
+    """Conclusive evidence about an agent: of an improvement if it has no penalty."""
+
+    finding: Finding
+    onset: Point
+    noticed: Point
+    penalty_id: str | None = None
+    level: int = 0
+    lifted: Point | None = None
+
+
+@dataclass(slots=True)
+class Track:
+    series: Series
+    moves: list[Move] = field(default_factory=list)
+    signals: list[Signal] = field(default_factory=list)
+    independent: int = 0
+    repeated: int = 0
+    # Graded tasks and successes by type before each change, under the `seq` of its onset.
+    earlier_work: dict[int, tuple[Counter[str], Counter[str]]] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Outage:
+    incident: Incident
+    withdrawn: int = 0
+    new_normal: bool = False
+
+
+class Trial:
+    """A fleet under one policy, with no log and no store."""
+
+    def __init__(self, policy: Policy) -> None:
+        self.state = State()
+        self.machine = Machine(self.state, _SEED, self.hear)
+        self.tracks: dict[str, Track] = {}
+        self.outages: dict[str, Outage] = {}
+        self.raised: list[tuple[str, Move]] = []
+        self.withdrawn: set[str] = set()
+        self._excusing: Outage | None = None
+        self.machine.run(roster.set_policy(self.state, policy, "enforce"), NEVER)
+
+    def replay(self, reports: Iterable[Report], now: datetime) -> None:
+        for report in reports:
+            self.machine.replay(report, until=now)
+        self.machine.advance(self.state.clock)
+
+    def levels(self, agent: str) -> Iterator[Stretch]:
+        """The stretches that the agent spent at each level, under penalties that were not withdrawn."""
+        track = self.tracks[agent]
+        last = Move(track.series.latest.tasks, self.state.clock, 0, "", "")
+        for move, following in pairwise([*track.moves, last]):
+            if move.level and move.penalty_id not in self.withdrawn:
+                yield Stretch(move.after_tasks, following.after_tasks, move.level)
+
+    def hear(self, entry: events.Entry) -> None:
+        match event := entry.event:
+            case events.Recorded():
+                self._recorded(entry, event)
+            case events.Registered() if event.agent not in self.tracks:
+                self.tracks[event.agent] = Track(Series(entry.at, self.state.policy.detection))
+            case events.Corrected():
+                self._excusing = self.outages.get(event.incident_id or "")
+                for was, mark in event.changes:
+                    self.tracks[event.agent].series.correct(was, mark)
+            case events.Improved():
+                self._signal(event.agent, event.finding)
+            case events.PenaltyApplied():
+                self._applied(entry, event)
+            case events.PenaltyLowered():
+                self._move(entry, event, event.level, event.cause)
+                if event.cause == "reconsidered" and event.level == WARNING:
+                    self._acquit(event)
+            case events.PenaltyEnded():
+                self._ended(entry, event)
+            case events.IncidentOpened():
+                absorbed = sum(self.outages.pop(key).withdrawn for key in event.absorbs)
+                self.outages[event.incident_id] = Outage(self.state.incidents[event.incident_id], absorbed)
+            case events.IncidentEnded():
+                self.outages[event.incident_id].new_normal = event.new_normal
+
+    def _recorded(self, entry: events.Entry, event: events.Recorded) -> None:
+        track, marks = self.tracks[event.agent], self.state.agents[event.agent].marks
+        mark = marks[-1] if marks and marks[-1].seq == entry.seq else mark_of(entry.seq, entry.at, event)
+        track.series.add(mark)
+        if mark.evidence:
+            track.independent += mark.counts
+        elif not self.state.ongoing:
+            track.repeated += mark.counts
+
+    def _applied(self, entry: events.Entry, event: events.PenaltyApplied) -> None:
+        moves = self.tracks[event.agent].moves
+        present = moves[-1].level if moves else 0
+        self._move(entry, event, event.level, event.cause)
+        if event.level > present:
+            self.raised.append((event.agent, moves[-1]))
+        found = [f for f in (event.case.findings if event.case else ()) if f.conclusive and f.trigger in MEASURES]
+        for basis in ("own_past", "peers"):
+            if on_basis := [finding for finding in found if finding.basis == basis]:
+                signal = self._signal(event.agent, min(on_basis, key=lambda f: MEASURES.index(f.trigger)))
+                signal.penalty_id, signal.level = event.penalty_id, event.level
+
+    def _ended(self, entry: events.Entry, event: events.PenaltyEnded) -> None:
+        track = self.tracks[event.agent]
+        if track.moves[-1].penalty_id == event.penalty_id:
+            self._move(entry, event, 0, event.ending)
+        if event.ending in UNFAIR:
+            self.withdrawn.add(event.penalty_id)
+            self._acquit(event)
+            if self._excusing:
+                self._excusing.withdrawn += 1
+        elif (
+            event.ending in ("recovered", "graduated")
+            and track.signals
+            and track.signals[-1].penalty_id == event.penalty_id
+        ):
+            track.signals[-1].lifted = track.series.pin()
+
+    def _move(self, entry: events.Entry, event: events.PenaltyFact, level: int, cause: str) -> None:
+        track = self.tracks[event.agent]
+        track.moves.append(Move(track.series.latest.tasks, entry.at, level, event.penalty_id, cause))
+
+    def _acquit(self, event: events.PenaltyFact) -> None:
+        track = self.tracks[event.agent]
+        track.signals = [signal for signal in track.signals if signal.penalty_id != event.penalty_id]
+
+    def _signal(self, name: str, finding: Finding) -> Signal:
+        track, agent = self.tracks[name], self.state.agents[name]
+        run = [mark for mark in agent.marks if mark.seq >= finding.first_seq]
+        signal = Signal(finding, track.series.pin_before(run), track.series.pin())
+        track.signals.append(signal)
+        if finding.basis == "own_past":
+            tasks = Counter({kind: skill.tasks for kind, skill in agent.work.by_type.items()})
+            successes = Counter({kind: skill.successes for kind, skill in agent.work.by_type.items()})
+            tasks.subtract(mark.task_type or "" for mark in run)
+            successes.subtract(mark.task_type or "" for mark in run if mark.outcome in FOR)
+            track.earlier_work[signal.onset.seq] = tasks, successes
+        return signal

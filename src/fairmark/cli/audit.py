@@ -1,0 +1,139 @@
+"""`fairmark audit`: judge files of outcomes, with no store."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from fairmark import audit as auditing
+from fairmark.audit import Audit, phrases, words
+from fairmark.cli import output
+from fairmark.cli.compare import named_policy, show_comparison, watcher
+from fairmark.cli.files import FILE_FLAGS, FileFlags, Files, read_files
+from fairmark.cli.options import Json
+from fairmark.errors import InputError
+from fairmark.reports import audit_page
+
+_MOST_ROWS = 15
+_STYLES: dict[str, output.Style] = {"worse": "red", "better": "green", "outage": "bold", "below_peers": "yellow"}
+
+
+def audit(
+    files: Files,
+    /,
+    *,
+    html: Path | None = None,
+    policy: str | None = None,
+    against: str | None = None,
+    flags: FileFlags = FILE_FLAGS,
+    json: Json = False,
+) -> None:
+    """Say which agents to trust with what, which got worse and when, and what was an outage.
+
+    It needs no store, and changes none.
+
+    Example: fairmark audit outcomes.csv --html report.html
+
+    Args:
+        html: Also write the full report to this file, which works offline.
+        policy: Judge under this TOML file or preset, and show who is treated differently than under the default.
+        against: Compare with this policy, in place of the default.
+    """
+    judged, other = named_policy(policy or "default"), named_policy(against or "default")
+    if html:
+        _check_destination(html, [*files, judged.name, other.name])
+    now = datetime.now(UTC)
+    with read_files(files, flags, now=now, derive_ids=False) as history:
+        compared = other if against or judged.policy != other.policy else None
+        result = auditing.audit(history, judged, now=now, against=compared, watch=watcher(history.rows))
+    if html:
+        write_page(html, audit_page.render(result))
+    if json:
+        output.json({name: getattr(result, name) for name in result.__struct_fields__ if name != "courses"})
+    else:
+        show_findings(result)
+        _show_tables(result)
+        output.say()
+    if html:
+        (output.notice if json else output.say)(f"The full report: {html.resolve()}")
+    elif not json:
+        output.say("For the full report, with a heat map and each agent's history, add --html report.html", "dim")
+
+
+def show_findings(result: Audit) -> None:
+    output.say(phrases.scope(result), "dim")
+    output.say(result.summary, "bold")
+    for group in phrases.groups(result):
+        for part in (*group.told, group) if group.rest else group.told:
+            output.say()
+            output.say(part.headline, _STYLES[group.kind])
+            output.say(part.text, indent=2)
+    output.heading("Whom to trust with what")
+    for sentence in result.advice:
+        output.say(sentence, indent=2)
+
+
+def write_page(path: Path, page: str) -> None:
+    try:
+        path.write_text(page, encoding="utf-8", newline="\n")
+    except OSError as error:
+        cause = f"the report could not be written ({error.strerror})"
+        raise InputError(cause, "Give a path where you may write, with room.", place=str(path)) from None
+
+
+def _check_destination(path: Path, inputs: Iterable[str]) -> None:
+    """Before the work, which may be long."""
+    try:
+        unusable = path.is_dir() or not path.parent.is_dir()
+        taken = path.exists() and any(Path(given).exists() and path.samefile(given) for given in inputs)
+    except OSError:
+        unusable, taken = True, False
+    if unusable or taken:
+        cause = "the report would overwrite its own input" if taken else "this is not a file in a folder that exists"
+        raise InputError(cause, "Give another path, such as report.html.", place=f"--html {path}")
+
+
+def _show_tables(result: Audit) -> None:
+    if result.task_types and len(result.agents) > 1:
+        output.heading("Best by task type")
+        output.table(("Task type", "Best record", ">Success", ">Tasks", "How sure"), _contests(result))
+        _say_more(result.task_types, "task types")
+    output.heading("Leaderboard, by success over the whole history")
+    columns = _leaderboard(result)
+    output.table(list(columns), zip(*columns.values(), strict=True))
+    _say_more(result.agents, "agents")
+    if result.comparison:
+        output.heading("What if")
+        show_comparison(result.comparison, most=_MOST_ROWS)
+    output.heading("How to read this")
+    for note in result.notes:
+        output.say(note, indent=2)
+
+
+def _contests(result: Audit) -> Iterator[Sequence[str]]:
+    for contest in result.task_types[:_MOST_ROWS]:
+        best = (contest.agent, output.percent(contest.best.rate), f"{contest.best.tasks:,}")
+        shown = (output.ABSENT,) * len(best) if contest.sureness == "too_few" else best
+        yield (str(contest.task_type), *shown, phrases.sureness(contest))
+
+
+def _leaderboard(result: Audit) -> dict[str, list[str]]:
+    rows = result.agents[:_MOST_ROWS]
+    columns = {"Agent": [row.agent for row in rows], ">Success": [words.percent(row.success_rate) for row in rows]}
+    if any(row.changed_at_task for row in rows):
+        columns[">Now"] = [words.percent(row.present.rate) if row.changed_at_task else "" for row in rows]
+    if any(row.graded != row.tasks for row in rows):
+        columns[">Of all rows"] = [words.percent(row.success_rate_all_rows) for row in rows]
+    columns[">Tasks"] = [f"{row.tasks:,}" for row in rows]
+    if any(row.ungraded for row in rows):
+        columns[">Ungraded"] = [output.percent(row.ungraded / row.tasks) for row in rows]
+    if any(row.cost_usd is not None for row in rows):
+        columns[">Per success"] = [words.dollars(row.cost_per_success_usd) for row in rows]
+    columns[">Trust"] = [f"{row.trust:.0f}" for row in rows]
+    columns["Tier"] = [row.tier for row in rows]
+    columns[">Top level"] = [str(row.peak_level or "") for row in rows]
+    return columns
+
+
+def _say_more(things: Sequence[object], noun: str) -> None:
+    if len(things) > _MOST_ROWS:
+        output.say(f"These are {_MOST_ROWS} of {len(things):,} {noun}; --html and --json give the rest.", "dim")

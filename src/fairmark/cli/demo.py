@@ -1,0 +1,44 @@
+"""`fairmark demo`: audit a generated example."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+from fairmark.audit import audit, example
+from fairmark.cli import output
+from fairmark.cli.audit import show_findings, write_page
+from fairmark.cli.compare import named_policy
+from fairmark.errors import InputError
+from fairmark.intake import Options, read_history, write_reports
+from fairmark.reports import audit_page
+
+_CAPTION = "This is a generated example: no real agent did this work."
+
+
+def demo(*, folder: Path = Path("fairmark-demo"), seed: int = 0) -> None:
+    """Audit a generated example, with a regression, an outage, an improvement and specialists.
+
+    Example: fairmark demo
+
+    Args:
+        folder: Where to put the example and its report.
+        seed: Another number gives the same story with other luck.
+    """
+    outcomes, report = folder / "generated-example.csv", folder / "report.html"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with outcomes.open("w", encoding="utf-8", newline="") as file:
+            write_reports(example.generate(seed), file, "csv")
+    except OSError as error:
+        cause = f"the example could not be written ({error.strerror})"
+        raise InputError(cause, "Give --folder a folder where you may write.", place=str(folder)) from None
+    now = datetime.now(UTC)
+    with read_history([outcomes], Options(derive_ids=False), now=now) as history:
+        result = audit(history, named_policy("default"), now=now)
+    write_page(report, audit_page.render(result, caption=_CAPTION))
+
+    output.say(_CAPTION)
+    show_findings(result)
+    output.say()
+    output.say(f"The example: {outcomes.resolve()}")
+    output.say(f"The full report: {report.resolve()}", "bold")
+    output.say("For your own agents: fairmark audit outcomes.csv --html report.html", "dim")

@@ -1,0 +1,34 @@
+"""The audit as one HTML file."""
+
+from collections import defaultdict
+
+from fairmark.audit import Audit, phrases
+from fairmark.audit.results import Finding
+from fairmark.reports import pages
+
+# Past these a page is too heavy to open, let alone read. The JSON holds everything.
+_MOST_AGENTS = 300
+_MOST_TASK_TYPES = 40
+
+
+def render(audit: Audit, *, caption: str | None = None) -> str:
+    """`caption` says what the history is, where its file's name does not."""
+    about: dict[str | None, list[Finding]] = defaultdict(list)
+    for finding in audit.findings:
+        about[finding.agent].append(finding)
+    rows = {row.agent: row for row in audit.agents}
+    notable = [rows[name] for name in about if name]
+    return pages.standalone(
+        "audit.html",
+        audit=audit,
+        caption=caption,
+        scope=phrases.scope(audit),
+        groups=phrases.groups(audit),
+        about=about,
+        rows=rows,
+        board=audit.agents[:_MOST_AGENTS],
+        histories=[*notable, *(row for row in audit.agents if row.agent not in about)][:_MOST_AGENTS],
+        task_types=audit.task_types[:_MOST_TASK_TYPES],
+        most=_MOST_AGENTS,
+        phrases=phrases,
+    )

@@ -1,0 +1,56 @@
+"""The geometry of the charts in `charts.html`.
+
+Places are percentages, so a chart fills any width while its text keeps its size, and all colour comes from classes.
+"""
+
+from bisect import bisect
+from collections.abc import Iterable
+from math import log
+from typing import NamedTuple
+
+from fairmark.audit.results import Stretch
+from fairmark.rules.odds import odds_ratio
+
+_THINNEST = 0.5
+# A cell leans on its column's rate by this many tasks, so that a lucky 1 of 1 stays pale.
+_LEANS_ON_COLUMN = 8
+_HEAT_STEPS = (-1.4, -0.7, -0.25, 0.25, 0.7, 1.4)  # in log odds
+_HEATS = ("down3", "down2", "down1", "even", "up1", "up2", "up3")
+
+
+class Band(NamedTuple):
+    left: float
+    width: float
+    value: float
+
+
+def place(part: float, whole: float = 1) -> float:
+    return round(100 * part / whole, 2)
+
+
+def line(stretches: Iterable[Stretch], tasks: int) -> str:
+    """The points of a line through the middle of each stretch, on a square of 100 with shares running upwards."""
+    corners = [(stretch, place(1 - stretch.value)) for stretch in stretches]
+    middles = [(place((stretch.start + stretch.end) / 2, tasks), height) for stretch, height in corners]
+    ends = [(place(corners[0][0].start, tasks), corners[0][1]), (place(corners[-1][0].end, tasks), corners[-1][1])]
+    return " ".join(f"{x:g},{y:g}" for x, y in (ends[0], *middles, ends[1]))
+
+
+def bands(stretches: Iterable[Stretch], tasks: int) -> list[Band]:
+    """Each is wide enough to see. Those that would overlap are joined, which bounds how many there are."""
+    found: list[Band] = []
+    for stretch in stretches:
+        left = min(place(stretch.start, tasks), 100 - _THINNEST)
+        right, value = max(place(stretch.end, tasks), left + _THINNEST), stretch.value
+        if found and left < found[-1].left + _THINNEST:
+            last = found.pop()
+            left, value = last.left, max(last.value, value)
+        found.append(Band(left, round(right - left, 2), value))
+    return found
+
+
+def heat(successes: float, tasks: int, usual: float) -> str:
+    """The class of a cell, by how far its rate is from the `usual` one."""
+    usual = min(0.995, max(0.005, usual))
+    rate = (successes + _LEANS_ON_COLUMN * usual) / (tasks + _LEANS_ON_COLUMN)
+    return _HEATS[bisect(_HEAT_STEPS, log(odds_ratio(rate, usual)))]
