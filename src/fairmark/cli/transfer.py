@@ -62,8 +62,6 @@ def export(
     """
     format = format or ("json" if json else _FORMATS.get(Path(file).suffix.lower(), "csv"))
     with open_fleet(target) as fleet:
-        if agent is not None:
-            fleet.standing(agent)  # refuse an unknown agent before a header is written
         reports = fleet.export_history(agent)
         if file == "-":
             _print(reports, format)

@@ -1,0 +1,98 @@
+"""The README, the manual and the examples do what they say.
+
+A page's blocks run in order, in one temporary folder:
+
+- ```python blocks run in one namespace.
+- In ```console blocks, each `$ fairmark ...` line must exit with 0, or with N if it ends in `# exits N`.
+- A block with a title, such as ```csv title="outcomes.csv", is saved as that file for the blocks below it.
+"""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from markdown_it import MarkdownIt
+
+from fairmark.cli.run import run
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+EXAMPLES = sorted(ROOT.glob("examples/*.py"))
+
+
+def in_repository(path):
+    return path.relative_to(ROOT).as_posix()
+
+
+def run_page(page):
+    namespace = {"__name__": "__main__"}
+    for block in MarkdownIt().parse(page.read_text(encoding="utf-8")):
+        if block.type != "fence":
+            continue
+        language = block.info.partition(" ")[0]
+        if title := re.search(r'title="(.+)"', block.info):
+            Path(title[1]).write_text(block.content, encoding="utf-8")
+        if language == "python":
+            # Blank lines in front make a traceback point at the page's own line.
+            exec(compile("\n" * (block.map[0] + 1) + block.content, page, "exec"), namespace)
+        elif language == "console":
+            for line in re.findall(r"^\$ (fairmark\b.*)", block.content.replace("\\\n", " "), re.MULTILINE):
+                promised = re.search(r"# exits (\d+)$", line)
+                assert status_of(line) == (int(promised[1]) if promised else 0), f"{page.name}: {line}"
+
+
+def status_of(line):
+    if not re.search(r"[|<>$*;&]", line):
+        return run(shlex.split(line, comments=True)[1:])
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    return subprocess.run(["bash", "-o", "pipefail", "-c", line], env=os.environ | {"PATH": path}).returncode
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("FAIRMARK_STORE", raising=False)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=in_repository)
+def test_a_pages_examples_run(page):
+    run_page(page)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=in_repository)
+def test_a_pages_links_lead_somewhere(page):
+    tokens = [child for block in MarkdownIt().parse(page.read_text(encoding="utf-8")) for child in block.children or ()]
+    targets = [
+        token.attrGet("href") or token.attrGet("src") for token in tokens if token.type in ("link_open", "image")
+    ]
+    assert [path for path in targets if ":" not in path and not (page.parent / path.partition("#")[0]).exists()] == []
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=in_repository)
+def test_an_example_runs(example):
+    done = subprocess.run([sys.executable, example], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_orchestrator_learns_who_is_good_at_what():
+    printed = subprocess.check_output([sys.executable, ROOT / "examples/orchestrator.py"], text=True)
+    assert re.findall(r"(\w+): (\w+)", printed) == [("api", "coder"), ("docs", "writer")]
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "python\nassert 1 + 1 == 3",
+        "console\n$ fairmark leaderboard",
+        "console\n$ fairmark leaderboard | cat",
+        "console\n$ fairmark init  # exits 1",
+    ],
+)
+def test_a_page_that_does_not_keep_its_word_is_caught(block, tmp_path):
+    (page := tmp_path / "page.md").write_text(f"```{block}\n```\n")
+    with pytest.raises(AssertionError):
+        run_page(page)
