@@ -1,0 +1,57 @@
+PYTHON ?= python3
+VENV ?= .venv
+
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+
+.PHONY: help demo setup test lint types layers format reference constraints
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+demo: $(VENV)/core.stamp ## Audit a generated fleet, with only the core dependencies
+	@$(BIN)/fairmark demo
+
+setup: $(VENV)/dev.stamp ## Install everything that the tests need
+
+test: setup ## Run every check and every test
+	@$(MAKE) --no-print-directory --jobs 2 types lint layers
+	$(BIN)/pytest --numprocesses auto
+
+lint: setup ## Check style and formatting
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+
+types: setup ## Check types
+	$(BIN)/mypy
+
+layers: setup ## Check that imports point down only
+	$(BIN)/lint-imports
+
+format: setup ## Format the code, and mend what ruff can
+	$(BIN)/ruff check --fix --exit-zero --quiet
+	$(BIN)/ruff format
+
+reference: setup ## Rewrite the reference in docs/cli.md from --help
+	$(BIN)/python tests/cli/reference.py
+
+constraints: ## Pin the newest release of every dependency
+	$(PYTHON) -m venv --clear build/pins
+	build/pins/bin/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	{ echo '# The releases that the tests ran on. `make constraints` rewrites this file.'; \
+	  build/pins/bin/python -m pip list --format freeze --disable-pip-version-check \
+	    --exclude-editable --exclude pip --exclude setuptools; } > build/constraints.txt
+	mv build/constraints.txt constraints.txt
+	rm -rf build/pins
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Fairmark needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/core.stamp: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) .
+	@touch $@
+
+$(VENV)/dev.stamp: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) '.[dev]'
+	@touch $@ $(VENV)/core.stamp
