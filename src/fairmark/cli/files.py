@@ -29,8 +29,8 @@ def _check_pairs(_: object, pairs: Sequence[str]) -> None:
             raise ValueError(f"{pair!r} has no equals sign, as in --column agent=Owner or --outcome green=success.")
 
 
-def _check_paths(_: object, paths: Sequence[str]) -> None:
-    for path in paths:
+def _check_paths(_: object, paths: Sequence[str] | None) -> None:
+    for path in paths or ():
         if path.startswith("-") and path != "-":
             raise ValueError(f"{path} is not a known option. For a file of that name, give ./{path}.")
 
