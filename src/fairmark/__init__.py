@@ -1,6 +1,6 @@
 """Trust, reputation and fair penalties for fleets of AI agents."""
 
-from fairmark.errors import ConflictError, FairmarkError, InputError, NotFoundError, StoreError
+from fairmark.errors import ConflictError, FairmarkError, InputError, NotFoundError, RefusedError, StoreError
 
 TYPE_CHECKING = False  # importing `typing` for this would slow every start
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ __all__ = [
     "InputError",
     "NotFoundError",
     "Receipt",
+    "RefusedError",
     "Standing",
     "StoreError",
 ]

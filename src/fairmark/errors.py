@@ -35,6 +35,16 @@ class ConflictError(FairmarkError):
     code = "conflict"
 
 
+class RefusedError(FairmarkError):
+    """An agent may not take this work now. `retry_after` is in seconds, or None if it waits on a person."""
+
+    code = "refused"
+
+    def __init__(self, cause: str, remedy: str = "", *, place: str = "", retry_after: float | None = None) -> None:
+        super().__init__(cause, remedy, place=place)
+        self.retry_after = retry_after
+
+
 class StoreError(FairmarkError):
     """The store cannot be reached, read or written. The call was not acknowledged."""
 

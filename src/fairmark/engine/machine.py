@@ -11,7 +11,8 @@ from fairmark.rules import outcomes, timers
 from fairmark.rules.ranking import Rankings
 from fairmark.rules.timers import Timer
 
-_FLEET = ""  # no agent has this name
+# No agent has either name. The second sorts last, so that alerts are raised once all else due with them is done.
+_FLEET, _ALERTS = "", "\U0010ffff\0"
 
 
 class Machine:
@@ -23,7 +24,7 @@ class Machine:
         self._listener = listener
         self._timers: dict[str, Timer] = {}
         self._next: Timer | None = None
-        self._stale: set[str] = {_FLEET, *state.agents}
+        self._stale: set[str] = {_FLEET, _ALERTS, *state.agents}
 
     def run(self, events: Iterable[Event], now: datetime) -> None:
         for event in events:
@@ -42,6 +43,8 @@ class Machine:
             self._stale.update(name for name, agent in state.agents.items() if timers.has_timers(agent))
         if state.ongoing or not event.routine:
             self._stale.add(_FLEET)
+        if event.stirring or (event.setup and state.alerts):
+            self._stale.add(_ALERTS)
 
     def next_due(self) -> datetime | None:
         if self._stale:
@@ -63,10 +66,8 @@ class Machine:
         self.run(outcomes.record(self.state, report, now, fingerprint, actor), now)
 
     def _reschedule(self) -> None:
-        state = self.state
         for name in self._stale:
-            timer = timers.next_for_fleet(state) if name == _FLEET else timers.next_for_agent(state, state.agents[name])
-            if timer:
+            if timer := self._timer_of(name):
                 self._timers[name] = timer
             else:
                 self._timers.pop(name, None)
@@ -74,3 +75,10 @@ class Machine:
         # Names settle ties, so that every process fires the same timer first.
         first = min(((timer.at, name) for name, timer in self._timers.items()), default=None)
         self._next = self._timers[first[1]] if first else None
+
+    def _timer_of(self, name: str) -> Timer | None:
+        if name == _FLEET:
+            return timers.next_for_fleet(self.state)
+        if name == _ALERTS:
+            return timers.next_for_alerts(self.state)
+        return timers.next_for_agent(self.state, self.state.agents[name])

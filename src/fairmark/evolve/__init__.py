@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from fairmark.evolve import incidents, outcomes, penalties, roster
+from fairmark.evolve import alerts, courses, incidents, outcomes, penalties, reviews, roster, throttle
 from fairmark.model import events
 from fairmark.model.events import Entry
 from fairmark.model.state import State
@@ -32,6 +32,22 @@ _APPLY: dict[type, Callable[[State, Any, Entry], None]] = {
     events.PenaltyExtended: penalties.extended,
     events.PenaltyLowered: penalties.lowered,
     events.PenaltyEnded: penalties.ended,
+    events.FavourEnded: penalties.favour_ended,
+    events.Admitted: throttle.admitted,
+    events.AppealFiled: reviews.appeal_filed,
+    events.ReviewOpened: reviews.opened,
+    events.VoteCast: reviews.vote_cast,
+    events.ReviewClosed: reviews.closed,
+    events.CourseStarted: courses.started,
+    events.StageStarted: courses.stage_started,
+    events.AccountGiven: courses.account_given,
+    events.TaskSupervised: courses.task_supervised,
+    events.CourseEnded: courses.ended,
+    events.TrialStarted: courses.trial_started,
+    events.TrialExtended: courses.trial_extended,
+    events.TrialEnded: courses.trial_ended,
+    events.AlertRaised: alerts.raised,
+    events.AlertResolved: alerts.resolved,
 }
 
 
@@ -40,4 +56,6 @@ def evolve(state: State, entry: Entry) -> None:
     state.seq = entry.seq
     if not event.setup:
         state.clock = entry.at
+    if event.stirring:
+        state.stirred_at = state.clock
     _APPLY[type(event)](state, event, entry)

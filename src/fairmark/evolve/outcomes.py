@@ -43,6 +43,8 @@ def recorded(state: State, event: Recorded, entry: Entry) -> None:
         _keep_mark(state, agent, mark)
     elif mark.outcome != "cancelled":
         agent.outside_faults = [*agent.outside_faults, mark.at][-_MOST_OUTSIDE_FAULTS:]
+    if event.would_refuse:
+        agent.would_refuse[event.would_refuse] = agent.would_refuse.get(event.would_refuse, 0) + 1
     agent.balance += event.balance
     roster.give_trust(state, agent, event.trust)
 

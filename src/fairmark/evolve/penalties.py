@@ -2,10 +2,11 @@
 
 from datetime import datetime
 
-from fairmark.evolve import gauges, roster
+from fairmark.evolve import gauges, roster, throttle
 from fairmark.model.discipline import Checkpoint, Penalty, Step
 from fairmark.model.events import (
     Entry,
+    FavourEnded,
     PenaltyApplied,
     PenaltyChecked,
     PenaltyEnded,
@@ -35,6 +36,8 @@ def applied(state: State, event: PenaltyApplied, entry: Entry) -> None:
             policy_version=event.policy_version,
             opened_at=entry.at,
             opened_seq=entry.seq,
+            raised_at=entry.at,
+            raised_seq=entry.seq,
             expires_at=event.expires_at,
             term_seq=entry.seq,
             evaluated_at=entry.at,
@@ -46,6 +49,8 @@ def applied(state: State, event: PenaltyApplied, entry: Entry) -> None:
         penalty.ordered_level, penalty.reason, penalty.actor = event.level, event.reason, event.actor
     if event.case:
         _take_case(state, agent, penalty, event.case)
+        penalty.anomaly = event.anomaly
+    penalty.raised_at, penalty.raised_seq = entry.at, entry.seq
     penalty.evaluated_at, penalty.evaluated_seq, penalty.good_checks = entry.at, entry.seq, 0
     _move(state, penalty, event.level, event.cause, event.expires_at, entry)
 
@@ -87,9 +92,10 @@ def lowered(state: State, event: PenaltyLowered, entry: Entry) -> None:
 def ended(state: State, event: PenaltyEnded, entry: Entry) -> None:
     agent, penalty = state.agents[event.agent], state.penalties[event.penalty_id]
     penalty.ending = event.ending
+    agent.favoured_until = event.favoured_until or agent.favoured_until
     if penalty.closed_at:
         return  # a past penalty that has since been found unfair
-    penalty.closed_at, penalty.expires_at, penalty.held = entry.at, None, None
+    penalty.closed_at, penalty.closed_seq, penalty.expires_at, penalty.held = entry.at, entry.seq, None, None
     agent.penalty_id = None
     agent.past_penalties = [*agent.past_penalties, penalty.id][-_MOST_PAST_EACH:]
     agent.resources = []
@@ -101,13 +107,16 @@ def ended(state: State, event: PenaltyEnded, entry: Entry) -> None:
         elif finding and (event.ending != "expired" or finding.basis == "threshold"):
             # After mere expiry the evidence stands, so that an agent which is still failing is soon caught again.
             gauges.start_afresh(gauge, entry.seq)
-        if finding and finding.basis == "peers" and event.ending == "overturned":
-            gauge.accepted = True
+    throttle.follow_level(state, agent, entry.at, at_once=penalty.unfair)
     roster.track_restriction(state, agent)
 
-    past = [key for key, known in state.penalties.items() if known.closed_at]
+    past = [key for key, known in state.penalties.items() if known.closed_at and not known.open_review]
     for key in past[:-_MOST_PAST]:
         del state.penalties[key]
+
+
+def favour_ended(state: State, event: FavourEnded, entry: Entry) -> None:
+    state.agents[event.agent].favoured_until = None
 
 
 def _take_case(state: State, agent: Agent, penalty: Penalty, case: Case) -> None:
@@ -124,4 +133,5 @@ def _move(state: State, penalty: Penalty, level: int, cause: str, expires_at: da
     penalty.expires_at, penalty.term_seq = expires_at, entry.seq
     penalty.good_evaluations, penalty.held = 0, None
     penalty.steps = [*penalty.steps, Step(entry.at, level, cause)][-_MOST_STEPS:]
+    throttle.follow_level(state, state.agents[penalty.agent], entry.at)
     roster.track_restriction(state, state.agents[penalty.agent])

@@ -1,6 +1,6 @@
 """The policy, who is in the fleet, and who holds which task."""
 
-from fairmark.evolve import baselines, figures
+from fairmark.evolve import baselines, figures, throttle
 from fairmark.model.events import Assigned, Entry, PolicySet, Registered, Retired, Seeded, TrustSet
 from fairmark.model.inputs import Profile
 from fairmark.model.state import Agent, State
@@ -21,6 +21,7 @@ def policy_set(state: State, event: PolicySet, entry: Entry) -> None:
     state.priors.step += 1
     for agent in state.agents.values():
         figures.add_up_form(agent, state.policy.reputation)
+        throttle.follow_level(state, agent, entry.at)
         track_restriction(state, agent)
 
 
@@ -70,6 +71,8 @@ def assigned(state: State, event: Assigned, entry: Entry) -> None:
     if agent.profile.capacity is not None:
         agent.busy = {task: until for task, until in agent.busy.items() if until > entry.at}
     agent.busy[event.task_id] = event.until
+
+    throttle.spend(state, agent, event.tokens, entry.at)
 
     state.turns += event.priority in LOW_RISK
     agent.last_turn = state.turns

@@ -6,11 +6,23 @@ from typing import ClassVar, Literal, get_args
 
 from msgspec import Struct
 
-from fairmark.model.discipline import Ending
+from fairmark.model.discipline import (
+    Alert,
+    Anomaly,
+    CourseCause,
+    CourseKind,
+    CourseResult,
+    Ending,
+    Fall,
+    ReviewCause,
+    Rise,
+    Stage,
+    TrialResult,
+)
 from fairmark.model.evidence import Case, Finding
 from fairmark.model.inputs import Conditions, Note, Profile, Report, Seed
 from fairmark.model.policy import Policy
-from fairmark.model.terms import Mode, Priority, Qa, Status
+from fairmark.model.terms import Grounds, Mode, Priority, Qa, Status, Verdict
 from fairmark.model.work import Mark
 
 # Fields of these names hold what users wrote, and are all that `redact` may change. No rule copies one.
@@ -26,6 +38,8 @@ class Fact(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="kin
     routine: ClassVar[bool] = False
     # Set-up leaves the fleet's clock alone, so that an old history can still be imported after it.
     setup: ClassVar[bool] = False
+    # Only these facts can raise or resolve an alert.
+    stirring: ClassVar[bool] = False
 
     agent: str | None = None
     actor: str | None = None
@@ -36,6 +50,7 @@ class AgentFact(Fact, frozen=True, kw_only=True):
 
 
 class PolicySet(Fact, frozen=True, kw_only=True):
+    stirring = True
     setup = True
     policy: Policy
     mode: Mode
@@ -53,6 +68,7 @@ class Seeded(AgentFact, frozen=True, kw_only=True):
 
 
 class Retired(AgentFact, frozen=True, kw_only=True):
+    stirring = True
     reason: str | None = None
 
 
@@ -88,6 +104,7 @@ class Recorded(AgentFact, frozen=True, kw_only=True):
     balance: float = 0.0
     excused: bool = False
     evidence: bool = True
+    would_refuse: str | None = None
 
 
 class Noted(AgentFact, frozen=True, kw_only=True):
@@ -122,6 +139,7 @@ class BlockIgnored(AgentFact, frozen=True, kw_only=True):
 class StatusChanged(AgentFact, frozen=True, kw_only=True):
     """The agent entered or left probation or critical trust."""
 
+    stirring = True
     was: Status
     status: Status
 
@@ -132,6 +150,7 @@ class ConditionsReported(Fact, frozen=True, kw_only=True):
 
 
 class IncidentOpened(Fact, frozen=True, kw_only=True):
+    stirring = True
     incident_id: str
     detected: bool = False
     provider: str | None = None
@@ -143,6 +162,7 @@ class IncidentOpened(Fact, frozen=True, kw_only=True):
 
 
 class IncidentEnded(Fact, frozen=True, kw_only=True):
+    stirring = True
     incident_id: str
     end: datetime
     new_normal: bool = False
@@ -160,9 +180,11 @@ class PenaltyFact(AgentFact, frozen=True, kw_only=True):
 class PenaltyApplied(PenaltyFact, frozen=True, kw_only=True):
     """A penalty was opened or raised, or conclusive evidence replaced its case."""
 
+    stirring = True
     level: int
-    cause: Literal["evidence", "no_improvement", "ordered", "failed_trial", "failed_courses"]
+    cause: Rise
     case: Case | None = None
+    anomaly: Anomaly | None = None
     expires_at: datetime | None = None
     after_tasks: int
     policy_version: int
@@ -170,6 +192,7 @@ class PenaltyApplied(PenaltyFact, frozen=True, kw_only=True):
 
 
 class PenaltyHeld(PenaltyFact, frozen=True, kw_only=True):
+    stirring = True
     wanted_level: int
     why: str
 
@@ -189,15 +212,119 @@ class PenaltyExtended(PenaltyFact, frozen=True, kw_only=True):
 
 
 class PenaltyLowered(PenaltyFact, frozen=True, kw_only=True):
+    stirring = True
     level: int
-    cause: Literal["improving", "expired", "reconsidered", "reduced", "ordered"]
+    cause: Fall
     expires_at: datetime | None = None
     reason: str | None = None
 
 
 class PenaltyEnded(PenaltyFact, frozen=True, kw_only=True):
+    stirring = True
     ending: Ending
+    favoured_until: datetime | None = None
     reason: str | None = None
+
+
+class Admitted(AgentFact, frozen=True, kw_only=True):
+    """A throttled agent spent tokens. Admitting an unlimited one changes nothing, so it is not recorded."""
+
+    routine = True
+    tokens: float
+
+
+class FavourEnded(AgentFact, frozen=True, kw_only=True):
+    pass
+
+
+class AppealFiled(PenaltyFact, frozen=True, kw_only=True):
+    stirring = True
+    appeal_id: str
+    grounds: Grounds
+    automatic: bool = False
+    reason: str | None = None
+    text: str | None = None  # the evidence
+    due_at: datetime
+
+
+class ReviewOpened(PenaltyFact, frozen=True, kw_only=True):
+    stirring = True
+    cause: ReviewCause
+    due_at: datetime
+
+
+class VoteCast(PenaltyFact, frozen=True, kw_only=True):
+    seat: int
+    verdict: Verdict
+    reason: str | None = None
+
+
+class ReviewClosed(PenaltyFact, frozen=True, kw_only=True):
+    stirring = True
+    verdict: Verdict | None
+    reason: str | None = None
+
+
+class CourseFact(AgentFact, frozen=True, kw_only=True):
+    course_id: str
+
+
+class CourseStarted(CourseFact, frozen=True, kw_only=True):
+    course: CourseKind
+    cause: CourseCause
+    ordered: bool = False
+    attempt: int = 1
+    task_types: tuple[str, ...] = ()
+    stage: Stage
+    reason: str | None = None
+
+
+class StageStarted(CourseFact, frozen=True, kw_only=True):
+    stage: Stage
+    score: float | None = None  # of the stage that was just passed
+
+
+class AccountGiven(CourseFact, frozen=True, kw_only=True):
+    text: str
+
+
+class TaskSupervised(CourseFact, frozen=True, kw_only=True):
+    task_id: str
+    interventions: int = 0
+    rating: float | None = None
+    text: str | None = None
+
+
+class CourseEnded(CourseFact, frozen=True, kw_only=True):
+    stirring = True
+    result: CourseResult
+    why: str
+    score: float | None = None
+    balance: float = 0.0
+    reason: str | None = None
+
+
+class TrialStarted(AgentFact, frozen=True, kw_only=True):
+    ends_at: datetime
+    finding: Finding | None = None
+
+
+class TrialExtended(AgentFact, frozen=True, kw_only=True):
+    ends_at: datetime
+
+
+class TrialEnded(AgentFact, frozen=True, kw_only=True):
+    result: TrialResult
+
+
+class AlertRaised(Fact, frozen=True, kw_only=True):
+    stirring = True
+    alert: Alert
+
+
+class AlertResolved(Fact, frozen=True, kw_only=True):
+    stirring = True
+    alert: Alert
 
 
 Event = (
@@ -224,6 +351,22 @@ Event = (
     | PenaltyExtended
     | PenaltyLowered
     | PenaltyEnded
+    | Admitted
+    | FavourEnded
+    | AppealFiled
+    | ReviewOpened
+    | VoteCast
+    | ReviewClosed
+    | CourseStarted
+    | StageStarted
+    | AccountGiven
+    | TaskSupervised
+    | CourseEnded
+    | TrialStarted
+    | TrialExtended
+    | TrialEnded
+    | AlertRaised
+    | AlertResolved
 )
 
 

@@ -11,6 +11,8 @@ from fairmark.model.terms import (
     Amount,
     Count,
     Difficulty,
+    Grounds,
+    Level,
     Moment,
     Name,
     Outcome,
@@ -22,6 +24,7 @@ from fairmark.model.terms import (
     Share,
     Text,
     Timing,
+    Verdict,
 )
 
 QualityParts = Annotated[
@@ -202,4 +205,36 @@ class Order(Input, frozen=True, kw_only=True):
 
     agent: Name
     reason: Text | None = None
+    actor: Name | None = None
+
+
+class Plea(Input, frozen=True, kw_only=True):
+    """An appeal against a penalty."""
+
+    penalty_id: Name
+    grounds: Grounds | None = None
+    reason: Text | None = None
+    evidence: Text | None = None
+    id: Name | None = None
+    actor: Name | None = None
+
+
+class Ruling(Input, frozen=True, kw_only=True):
+    """A reviewer's verdict, or a committee member's vote. `level` says how far to reduce."""
+
+    penalty_id: Name
+    verdict: Verdict
+    level: Level | None = None
+    reason: Text | None = None
+    actor: Name | None = None
+
+
+class Feedback(Input, frozen=True, kw_only=True):
+    """What a supervisor saw of one task of a course."""
+
+    agent: Name
+    task_id: Name
+    feedback: Text | None = None
+    interventions: Count = 0
+    rating: Rating | None = None
     actor: Name | None = None

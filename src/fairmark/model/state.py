@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import Struct, field
 
 from fairmark.errors import NotFoundError, shown
-from fairmark.model.discipline import Penalty
+from fairmark.model.discipline import Alert, Bucket, Course, Penalty, Ramp, Trial
 from fairmark.model.evidence import Baseline, Gauge, Incident, ResourceSample, Wave
 from fairmark.model.inputs import Conditions, Profile
 from fairmark.model.policy import Policy
@@ -48,6 +48,14 @@ class Agent(Struct, kw_only=True):
 
     penalty_id: str | None = None
     past_penalties: list[str] = []
+    course: Course | None = None
+    cross_trained_at: datetime | None = None
+    trial: Trial | None = None
+    favoured_until: datetime | None = None  # amends for an unfair penalty
+    ramp: Ramp | None = None
+    bucket: Bucket | None = None
+    pace_before: float = 0  # tasks an hour, when it was last restricted
+    would_refuse: dict[str, int] = {}  # tasks done in shadow mode that enforcement would have stopped, by why
 
 
 class State(Struct, kw_only=True):
@@ -79,6 +87,9 @@ class State(Struct, kw_only=True):
     conditions_at: datetime = NEVER
 
     penalties: dict[str, Penalty] = {}
+    past_courses: list[Course] = []
+    alerts: dict[str, Alert] = {}
+    stirred_at: datetime = NEVER  # the time of the last event that could raise or resolve an alert
 
     def agent(self, name: str) -> Agent:
         try:

@@ -17,6 +17,8 @@ QaVerdict = Literal["pass", "fail", "escalated"]
 Severity = Literal["minor", "major", "critical"]
 Trigger = Literal["error_rate", "timeout_frequency", "quality_drop", "collaboration_failure", "resource_abuse"]
 Basis = Literal["own_past", "peers", "threshold"]
+Grounds = Literal["unfair_metrics", "environmental_factors", "systemic_issue", "measurement_error", "context_ignored"]
+Verdict = Literal["uphold", "reduce", "overturn"]
 # How far an outcome's time can be believed: real, only its order among the agent's rows, or not even that.
 Timing = Literal["clock", "sequence", "unordered"]
 

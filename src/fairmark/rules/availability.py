@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from fairmark.model.state import Agent, State
+from fairmark.rules import throttle
 
 
 class Wait(NamedTuple):
@@ -17,4 +18,10 @@ def wait_for(state: State, agent: Agent, tokens: float, now: datetime) -> Wait |
         ends = sorted(until for until in agent.busy.values() if until > now)
         if len(ends) >= capacity:
             return Wait(f"it is at its capacity of {capacity}", ends[-capacity] if capacity else None)
+    if agent.profile.rate or agent.ramp:
+        left = throttle.tokens_left(state, agent, now)
+        if left is not None and left < tokens - 1e-9:
+            if tokens > (burst := throttle.burst(state, agent)):
+                return Wait(f"the task costs {tokens:g} tokens, and its burst is only {burst:g}", None)
+            return Wait("it is throttled, and out of tokens", throttle.refilled_at(state, agent, tokens, now))
     return None

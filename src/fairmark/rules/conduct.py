@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from fairmark.model.events import BlockIgnored, Event, Noted
 from fairmark.model.inputs import Note
 from fairmark.model.state import Agent, State
-from fairmark.rules import detection, incidents, roster, trust
+from fairmark.rules import detection, enrolment, incidents, roster, trust
 
 
 def note(state: State, given: Note, now: datetime, fingerprint: str | None) -> Iterator[Event]:
@@ -27,6 +27,8 @@ def note(state: State, given: Note, now: datetime, fingerprint: str | None) -> I
         actor=given.actor,
     )
     yield from trust.announce(state, agent, was=was)
+    if given.kind == "production_bug":
+        yield from enrolment.after_critical_failure(state, agent, now)
     if evidence and given.kind in ("collaboration", "resources"):
         yield from detection.judge(state, agent, now)
 

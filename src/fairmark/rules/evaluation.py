@@ -8,7 +8,7 @@ from fairmark.model.events import Event, PenaltyChecked, PenaltyEvaluated, Penal
 from fairmark.model.evidence import Finding
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import Trigger
-from fairmark.rules import ladder, levels, stretches, weighing
+from fairmark.rules import ladder, levels, review_queue, stretches, weighing
 from fairmark.rules.levels import RETRAINING, WARNING
 
 # An absolute check looks at this much of the latest work.
@@ -36,8 +36,9 @@ def evaluate(state: State, agent: Agent, penalty: Penalty, now: datetime) -> Ite
         improvement=round(improvement, 3),
         good=improvement >= policy.improvement,
     )
-    if improvement < policy.rise_under_improvement and worst.is_failing and penalty.case and penalty.case.conclusive:
-        yield from ladder.rise(state, agent, penalty.level + 1, "no_improvement", now)
+    if improvement < policy.rise_under_improvement and worst.is_failing:
+        if penalty.case and penalty.case.conclusive and not review_queue.stays_rises(penalty, now):
+            yield from ladder.rise(state, agent, penalty.level + 1, "no_improvement", now)
     elif penalty.good_evaluations >= policy.good_evaluations and penalty.level > penalty.ordered_level:
         if penalty.level > WARNING:
             yield from ladder.lower(state, penalty, penalty.level - 1, "improving", now)
@@ -110,7 +111,9 @@ def _has_recovered(state: State, agent: Agent, finding: Finding) -> bool:
 
 def _lift(state: State, penalty: Penalty, now: datetime) -> Iterator[Event]:
     """Good work answers the evidence. What a person ordered still runs its term."""
-    if not penalty.ordered_level:
+    if state.policy.discipline.lift_needs_approval and not penalty.ordered_level:
+        yield from review_queue.open_review(state, penalty, "recovery", now)
+    elif not penalty.ordered_level:
         yield from ladder.end(state, penalty, "recovered", now)
     elif penalty.level > penalty.ordered_level:
         yield from ladder.lower(state, penalty, penalty.ordered_level, "improving", now)

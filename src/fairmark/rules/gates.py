@@ -2,10 +2,14 @@
 
 from datetime import datetime
 
+from fairmark.model.discipline import Course
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import SIMPLE_UP_TO, Priority, Qa, Status
 from fairmark.rules import reputation, trust
-from fairmark.rules.levels import DOWNGRADED, REDUCED, RETRAINING, RUNGS, SUSPENDED
+from fairmark.rules.levels import DEPRIORITISED, DOWNGRADED, REDUCED, RETRAINING, RUNGS, SUSPENDED
+
+# The routing priority that makes amends for an unfair penalty. It wins close calls, and no more.
+_FAVOUR = 1.1
 
 
 def enforced_level(state: State, agent: Agent, *, as_if: bool = False) -> int:
@@ -27,7 +31,23 @@ def compute_share(state: State, level: int) -> float:
 
 def precedence(state: State, agent: Agent) -> float:
     """What an agent's merit is multiplied by. A restricted agent's lower priority is its compute share."""
-    return compute_share(state, enforced_level(state, agent)) if agent.penalty_id else 1.0
+    if agent.penalty_id:
+        return compute_share(state, enforced_level(state, agent))
+    return _FAVOUR if agent.favoured_until else 1.0
+
+
+def enforced_course(state: State, agent: Agent) -> Course | None:
+    return agent.course if agent.course and (agent.course.ordered or state.mode == "enforce") else None
+
+
+def hardest_task(state: State, agent: Agent, *, as_if: bool = False) -> float:
+    """The highest difficulty that the agent's level allows. In a course's last stage it rises with each task."""
+    if enforced_level(state, agent, as_if=as_if) < DOWNGRADED:
+        return 1.0
+    if agent.course is None or agent.course.stage != "graduated_tasks":
+        return SIMPLE_UP_TO
+    done = sum(mark.seq > agent.course.stage_seq for mark in agent.marks)
+    return min(1.0, SIMPLE_UP_TO + (1 - SIMPLE_UP_TO) * done / state.policy.retraining.graduated_tasks)
 
 
 def is_restricted(state: State, agent: Agent) -> bool:
@@ -69,7 +89,7 @@ def barrier(
     if difficulty is None:
         return None
     level = enforced_level(state, agent, as_if=as_if)
-    if level >= DOWNGRADED and difficulty > SIMPLE_UP_TO:
+    if level >= DOWNGRADED and difficulty > hardest_task(state, agent, as_if=as_if):
         return f"at level {level} ({RUNGS[level].name}) it takes only simple tasks"
     if as_if or state.mode == "enforce":
         tier = reputation.tier(agent, policy.reputation, now)
@@ -83,9 +103,24 @@ def oversight(state: State, agent: Agent, now: datetime, *, sampled: bool = Fals
     status, level = enforced_status(state, agent), enforced_level(state, agent)
     tier = reputation.tier(agent, state.policy.reputation, now) if state.mode == "enforce" else "B"
     qa = reputation.QA_BY_TIER[tier]
-    if level >= REDUCED or status == "warning" or status in trust.IN_TROUBLE or (sampled and qa == "skipped"):
+    watched = level >= REDUCED or status == "warning" or status in trust.IN_TROUBLE
+    if watched or (agent.trial and state.mode == "enforce") or (sampled and qa == "skipped"):
         qa = reputation.STRICTER[qa]
-    return tier == "D" or level >= RETRAINING or status in trust.IN_TROUBLE, qa
+    practising = (course := enforced_course(state, agent)) is not None and course.stage == "practice"
+    return tier == "D" or level >= RETRAINING or status in trust.IN_TROUBLE or practising, qa
+
+
+def would_refuse(
+    state: State, agent: Agent, priority: Priority | None, difficulty: float | None, now: datetime
+) -> str | None:
+    """In shadow mode: which mark would have kept the agent from this task, had the fleet been enforcing."""
+    if state.mode != "shadow":
+        return None
+    if state.level_of(agent) >= DEPRIORITISED:
+        return f"at level {state.level_of(agent)}"
+    if exclusion(state, agent, as_if=True) or barrier(state, agent, priority, None, now, as_if=True):
+        return f"with too little trust for {priority}" if priority else "with no trust"
+    return "on too hard a task" if barrier(state, agent, None, difficulty, now, as_if=True) else None
 
 
 def _enforced_trust(state: State, agent: Agent, as_if: bool) -> float | None:

@@ -1,18 +1,15 @@
 """Moves up and down the ladder. Every change of a penalty's level goes through here."""
 
 from collections.abc import Iterator
-from datetime import datetime
-from typing import Literal
+from datetime import datetime, timedelta
 
-from fairmark.model.discipline import Ending, Penalty
-from fairmark.model.events import Event, PenaltyApplied, PenaltyEnded, PenaltyHeld, PenaltyLowered
+from fairmark.model.discipline import Ending, Fall, Penalty, Rise
+from fairmark.model.events import Event, PenaltyApplied, PenaltyEnded, PenaltyHeld, PenaltyLowered, TrialEnded
 from fairmark.model.evidence import Case
+from fairmark.model.inputs import Order
 from fairmark.model.state import Agent, State
-from fairmark.rules import gates, levels
-from fairmark.rules.levels import DEPRIORITISED, DOWNGRADED
-
-Rise = Literal["evidence", "no_improvement", "failed_trial", "failed_courses"]
-Fall = Literal["improving", "expired", "reconsidered", "reduced", "ordered"]
+from fairmark.rules import anomaly, enrolment, gates, levels, lifecycles, review_queue, roster
+from fairmark.rules.levels import DEPRIORITISED, DOWNGRADED, REDUCED, SUSPENDED
 
 
 def rise(
@@ -24,34 +21,104 @@ def rise(
     held = _why_hold(state, agent) if present < DEPRIORITISED <= level else None
     level = max(present, DOWNGRADED if held else level)
     firmer = case is not None and case.conclusive and not (penalty and penalty.case and penalty.case.conclusive)
-    penalty_id = agent.penalty_id or f"penalty-{state.seq + 1}"
     if level > present or firmer:
-        yield PenaltyApplied(
-            agent=agent.name,
-            penalty_id=penalty_id,
-            level=level,
-            cause=cause,
-            case=case,
-            expires_at=levels.expiry(level, state.policy.discipline, now),
-            after_tasks=agent.totals.tasks,
-            policy_version=state.policy_version,
-        )
-    if held and state.penalties[penalty_id].held != held:
-        yield PenaltyHeld(agent=agent.name, penalty_id=penalty_id, wanted_level=wanted, why=held)
+        yield from _apply(state, agent, level, cause, now, case, Order(agent=agent.name))
+    penalty = state.penalty_of(agent)
+    if held and penalty and penalty.held != held:
+        yield PenaltyHeld(agent=agent.name, penalty_id=penalty.id, wanted_level=wanted, why=held)
 
 
-def lower(state: State, penalty: Penalty, level: int, cause: Fall, now: datetime) -> Iterator[Event]:
+def order(state: State, given: Order, level: int, now: datetime) -> Iterator[Event]:
+    """A person sets the level, up or down. The fleet cap binds only the rules."""
+    agent = state.agent(given.agent)
+    roster.check_not_own_case(agent.name, given.actor, "set its own penalty")
+    penalty = state.penalty_of(agent)
+    if penalty and level < penalty.level:
+        yield from lower(state, penalty, level, "ordered", now, reason=given.reason, actor=given.actor)
+        return
+    if penalty and level == SUSPENDED > penalty.level:
+        yield from review_queue.settle(penalty, "uphold", given.actor)
+    yield from _apply(state, agent, level, "ordered", now, None, given)
+
+
+def lower(
+    state: State,
+    penalty: Penalty,
+    level: int,
+    cause: Fall,
+    now: datetime,
+    *,
+    reason: str | None = None,
+    actor: str | None = None,
+) -> Iterator[Event]:
+    lifecycles.check_move(cause, penalty.level, level)
+    reinstated = penalty.level == SUSPENDED
     yield PenaltyLowered(
         agent=penalty.agent,
         penalty_id=penalty.id,
         level=level,
         cause=cause,
         expires_at=levels.expiry(level, state.policy.discipline, now),
+        reason=reason,
+        actor=actor,
     )
+    if reinstated and cause == "ordered":
+        yield from review_queue.settle(penalty, "reduce", actor)
+    yield from review_queue.drop_if_moot(penalty)
+    yield from enrolment.after_move(state, state.agents[penalty.agent], penalty, now, rose=False)
 
 
-def end(state: State, penalty: Penalty, ending: Ending, now: datetime) -> Iterator[Event]:
-    yield PenaltyEnded(agent=penalty.agent, penalty_id=penalty.id, ending=ending)
+def end(
+    state: State,
+    penalty: Penalty,
+    ending: Ending,
+    now: datetime,
+    *,
+    reason: str | None = None,
+    actor: str | None = None,
+) -> Iterator[Event]:
+    """End a penalty in force, or find a past one unfair."""
+    in_force = penalty.closed_at is None
+    lifecycles.check_move(ending, penalty.level if in_force else 0, 0)
+    amends = timedelta(hours=state.policy.appeals.priority_hours)
+    yield PenaltyEnded(
+        agent=penalty.agent,
+        penalty_id=penalty.id,
+        ending=ending,
+        favoured_until=now + amends if ending == "overturned" else None,
+        reason=reason,
+        actor=actor,
+    )
+    yield from review_queue.drop_if_moot(penalty)
+    if in_force and (course := state.agents[penalty.agent].course) and course.kind == "retraining":
+        yield from enrolment.drop(course, "its penalty ended")
+
+
+def _apply(
+    state: State, agent: Agent, level: int, cause: Rise, now: datetime, case: Case | None, given: Order
+) -> Iterator[Event]:
+    present, penalty_id = state.level_of(agent), agent.penalty_id or f"penalty-{state.seq + 1}"
+    lifecycles.check_move(cause, present, level)
+    yield PenaltyApplied(
+        agent=agent.name,
+        penalty_id=penalty_id,
+        level=level,
+        cause=cause,
+        case=case,
+        anomaly=anomaly.score(state, agent, case, level, now) if case else None,
+        expires_at=levels.expiry(level, state.policy.discipline, now),
+        after_tasks=agent.totals.tasks,
+        policy_version=state.policy_version,
+        reason=given.reason,
+        actor=given.actor,
+    )
+    penalty = state.penalties[penalty_id]
+    if agent.trial and level >= REDUCED:
+        yield TrialEnded(agent=agent.name, result="ended" if cause == "ordered" else "failed")
+    yield from review_queue.after_rise(
+        state, penalty, present, now, ordered=cause == "ordered", new_case=case is not None
+    )
+    yield from enrolment.after_move(state, agent, penalty, now, rose=level > present)
 
 
 def _why_hold(state: State, agent: Agent) -> str | None:

@@ -12,7 +12,7 @@ from fairmark.model.inputs import Profile, Report, Revision
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST, GRADED, difficulty_of
 from fairmark.model.work import Mark
-from fairmark.rules import corrections, detection, incidents, marks, reputation, roster, trust
+from fairmark.rules import corrections, detection, enrolment, gates, incidents, marks, reputation, roster, trust
 
 CLOCK_SKEW = timedelta(minutes=5)
 
@@ -68,10 +68,13 @@ def record(state: State, report: Report, now: datetime, fingerprint: str | None,
         balance=balance,
         excused=excused,
         evidence=evidence,
+        would_refuse=_would_refuse(state, agent, report, now) if state.mode == "shadow" else None,
         actor=actor,
     )
     if score < policy.trust.warning_from or was < policy.trust.warning_from:
         yield from trust.announce(state, agent, was=was)
+    if evidence and outcome in AGAINST:
+        yield from enrolment.after_failure(state, agent, report.priority or "P2", now)
     if evidence and outcome in GRADED and detection.may_matter(state, agent):
         yield from detection.judge(state, agent, now)
 
@@ -104,6 +107,10 @@ def _completed(state: State, agent: Agent, report: Report) -> Report:
         difficulty=lease.difficulty if report.difficulty is None else report.difficulty,
         deadline=report.deadline or lease.deadline,
     )
+
+
+def _would_refuse(state: State, agent: Agent, report: Report, now: datetime) -> str | None:
+    return gates.would_refuse(state, agent, report.priority or "P2", difficulty_of(report.difficulty), now)
 
 
 def _is_stale(state: State, at: datetime) -> bool:

@@ -9,7 +9,7 @@ from fairmark.model.evidence import Finding
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import NEVER, Trigger
 from fairmark.rules import weighing
-from fairmark.rules.odds import support
+from fairmark.rules.odds import shifted, support
 
 # Odds of about 20 to 1 against the target.
 _SIGNIFICANT = 3.0
@@ -31,8 +31,8 @@ class Stretch(NamedTuple):
             return False
         if self.absolute:
             return True
-        rate = min(self.rate, 1 - 1e-9)
-        each = rate * support(1, rate, self.target) + (1 - rate) * support(0, rate, self.target)
+        each = self.rate * support(1, self.rate, self.target) if self.rate else 0
+        each += (1 - self.rate) * support(0, self.rate, self.target) if self.rate < 1 else 0
         return self.tasks * each > _SIGNIFICANT
 
     @property
@@ -41,7 +41,7 @@ class Stretch(NamedTuple):
         return 0 if self.absolute else sqrt(self.target * (1 - self.target) / self.tasks)
 
     def improvement_on(self, rate: float) -> float:
-        """The share of an earlier rate that has gone. An agent at its target has improved in full, whatever the share."""
+        """The share of an earlier rate that has gone. An agent at its target has improved in full."""
         return 1.0 if self.rate <= self.target else 1 - self.rate / max(rate, 1e-9)
 
 
@@ -72,6 +72,15 @@ def of_findings(
 ) -> list[tuple[Finding, Stretch]]:
     measured = ((f, measure(state, agent, f.trigger, after_seq=after_seq, finding=f)) for f in findings)
     return [(finding, stretch) for finding, stretch in measured if stretch]
+
+
+def target_for(state: State, finding: Finding) -> float:
+    """The target before there is any new work to weigh it on."""
+    if state.policy.discipline.targets == "absolute" or finding.trigger == "resource_abuse":
+        return absolute_target(state, finding.trigger)
+    return (
+        shifted(finding.expected, state.policy.detection.peer_slack) if finding.basis == "peers" else finding.expected
+    )
 
 
 def absolute_target(state: State, trigger: Trigger) -> float:

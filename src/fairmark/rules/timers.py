@@ -8,9 +8,9 @@ from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
-from fairmark.model.events import Event
+from fairmark.model.events import Event, FavourEnded
 from fairmark.model.state import Agent, State
-from fairmark.rules import conduct, evaluation, outages
+from fairmark.rules import alerts, conduct, courses, evaluation, outages, trials
 
 Fire = Callable[[datetime], Iterable[Event]]
 
@@ -21,7 +21,7 @@ class Timer(NamedTuple):
 
 
 def has_timers(agent: Agent) -> bool:
-    return bool(agent.penalty_id or agent.blocked)
+    return bool(agent.penalty_id or agent.blocked or agent.course or agent.trial or agent.favoured_until)
 
 
 def next_for_agent(state: State, agent: Agent) -> Timer | None:
@@ -32,23 +32,33 @@ def next_for_fleet(state: State) -> Timer | None:
     return _earliest(_of_fleet(state))
 
 
+def next_for_alerts(state: State) -> Timer | None:
+    change = alerts.next_change(state)
+    return Timer(change[0], partial(_just, change[1])) if change else None
+
+
 def _of_agent(state: State, agent: Agent) -> Iterator[tuple[datetime | None, Fire]]:
     yield conduct.block_due(state, agent), partial(conduct.charge_for_block, state, agent)
     if penalty := state.penalty_of(agent):
         yield evaluation.check_due(state, agent, penalty), partial(evaluation.check, state, agent, penalty)
         yield evaluation.evaluation_due(state, agent, penalty), partial(evaluation.evaluate, state, agent, penalty)
         yield penalty.expires_at, partial(evaluation.expire, state, agent, penalty)
+    if agent.course:
+        yield courses.stage_due(state, agent, agent.course), partial(courses.close_stage, state, agent, agent.course)
+    if agent.trial:
+        yield trials.due(state, agent, agent.trial), partial(trials.conclude, state, agent, agent.trial)
+    yield agent.favoured_until, partial(_just, [FavourEnded(agent=agent.name)])
 
 
 def _of_fleet(state: State) -> Iterator[tuple[datetime | None, Fire]]:
     for key in state.ongoing:
         if state.incidents[key].detected:
             at, event = outages.ending(state, state.incidents[key])
-            yield at, partial(_just, event)
+            yield at, partial(_just, [event])
 
 
-def _just(event: Event, now: datetime) -> list[Event]:
-    return [event]
+def _just(events: list[Event], now: datetime) -> list[Event]:
+    return events
 
 
 def _earliest(timers: Iterable[tuple[datetime | None, Fire]]) -> Timer | None:

@@ -1,0 +1,63 @@
+"""Whose fault an exception is. It goes by class names, so that no provider's or framework's package is imported."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+Blame = Literal["failure", "timeout", "system_error", "cancelled"]
+
+# The first pattern that any of an error's class names matches decides.
+_BY_NAME: tuple[tuple[re.Pattern[str], Blame], ...] = tuple(
+    (re.compile(pattern), blame)
+    for pattern, blame in list[tuple[str, Blame]](
+        [
+            (r"^RunTimedOut$", "timeout"),
+            (r"Cancel|^(KeyboardInterrupt|SystemExit|GeneratorExit)$", "cancelled"),
+            (r"ContextWindow|ContextLength|ContextOverflow", "failure"),
+            (
+                r"RateLimit|Quota|Overloaded|Unavailable|Throttl|Authentication|PermissionDenied|ResourceExhausted"
+                r"|ServerError$|Connect(ion)?(Error|Timeout)$|APIError$|^(Read|Write|Pool)Timeout$"
+                r"|(API|Model|Tool)(Request)?Timeout|^(TransportError|SSLError|gaierror|FairmarkError)$",
+                "system_error",
+            ),
+            (r"Timeout|TimedOut|DeadlineExceeded", "timeout"),
+        ]
+    )
+)
+# The caller's own mistakes in a request, such as 400 and 404, stay the agent's.
+_PROVIDERS_STATUSES = frozenset({401, 402, 403, 408, 429, *range(500, 600)})
+_LONGEST_CHAIN = 8
+
+
+def blame(error: BaseException) -> Blame:
+    """An error is the agent's unless it, or the error that it was raised from, points elsewhere."""
+    if isinstance(error, BaseExceptionGroup):
+        blames = [blame(part) for part in error.exceptions]
+        return "failure" if "failure" in blames else blames[0]
+    for link in _chain(error):
+        if found := blame_for((kind.__name__ for kind in type(link).__mro__), _status(link)):
+            return found
+    return "failure"
+
+
+def blame_for(class_names: Iterable[str], status: int | None = None) -> Blame | None:
+    """None if neither the names nor the HTTP status say anything."""
+    if status in _PROVIDERS_STATUSES:
+        return "system_error"
+    names = list(class_names)
+    return next((found for pattern, found in _BY_NAME if any(map(pattern.search, names))), None)
+
+
+def _chain(error: BaseException | None) -> Iterator[BaseException]:
+    for _ in range(_LONGEST_CHAIN):
+        if error is None:
+            return
+        yield error
+        wrapped = getattr(error, "reason", None)  # where urllib keeps it
+        error = error.__cause__ or (wrapped if isinstance(wrapped, BaseException) else None)
+
+
+def _status(error: BaseException) -> int | None:
+    holders = (error, getattr(error, "response", None))
+    statuses = (getattr(holder, name, None) for holder in holders for name in ("status_code", "status"))
+    return next((status for status in statuses if isinstance(status, int)), None)

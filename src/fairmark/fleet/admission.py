@@ -1,0 +1,48 @@
+"""For callers who choose the agent themselves."""
+
+from datetime import datetime
+
+from fairmark.fleet.base import Base
+from fairmark.model.discipline_views import Admission
+from fairmark.model.events import Admitted
+from fairmark.model.inputs import Profile, Task
+from fairmark.model.parsing import parse
+from fairmark.model.state import Agent, State
+from fairmark.model.terms import Difficulty, Priority
+from fairmark.queries import admissions
+from fairmark.rules import admission, throttle
+from fairmark.watch import Watching
+
+
+class Admitting(Base, Watching):
+    def admit(
+        self,
+        agent: str,
+        *,
+        task_type: str | None = None,
+        priority: Priority | None = None,
+        difficulty: Difficulty | None = None,
+        tokens: float = 1,
+    ) -> Admission:
+        """Ask whether an agent may take a task now, and under what limits. A throttled agent spends `tokens` if it may.
+
+        Only what is given is checked, and `tokens=0` asks without spending. An unknown agent is judged as a newcomer.
+        """
+        profile = parse(Profile, {"agent": agent})
+        task = parse(Task, {"task_type": task_type, "priority": priority, "difficulty": difficulty, "tokens": tokens})
+
+        def answer(state: State, now: datetime, *, may_write: bool) -> Admission | None:
+            asker = state.agents.get(agent) or Agent(name=agent, profile=profile, trust=state.policy.trust.start)
+            refusal = admission.refusal(state, asker, task, now)
+            if refusal is None and task.tokens and throttle.rate(state, asker, now) is not None:
+                if not may_write:
+                    return None
+                self._engine.machine.run([Admitted(agent=agent, tokens=task.tokens)], now)
+            return admissions.admission_view(state, asker, task, refusal, now)
+
+        # Most admissions change nothing, and need not wait for the write lock.
+        engine = self._engine
+        answered = engine.read(lambda state, now: answer(state, now, may_write=False))
+        answered = answered or engine.write(lambda now: answer(engine.state, now, may_write=True))
+        assert answered
+        return answered

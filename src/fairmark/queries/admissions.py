@@ -1,0 +1,68 @@
+"""An admission, with the limits for the caller to apply."""
+
+from datetime import datetime
+
+from fairmark.model.discipline_views import Admission, Limits, Restrictions
+from fairmark.model.inputs import Task
+from fairmark.model.state import Agent, State
+from fairmark.model.terms import PRIORITIES, difficulty_of
+from fairmark.queries import briefs
+from fairmark.rules import admission, gates, throttle, trust
+from fairmark.rules.availability import Wait
+from fairmark.rules.levels import DEPRIORITISED, DOWNGRADED, RETRAINING, RUNGS, SUSPENDED
+
+
+def admission_view(state: State, agent: Agent, task: Task, refusal: Wait | None, now: datetime) -> Admission:
+    level = gates.enforced_level(state, agent)
+    if refusal:
+        reason = f"{agent.name} may not take this task: {refusal.why}."
+    else:
+        reason = f"{agent.name} may take this task" + (f", at level {level} ({RUNGS[level].name})." if level else ".")
+    return Admission(
+        agent=agent.name,
+        allowed=refusal is None,
+        reason=reason,
+        retry_after=(refusal.until - now).total_seconds() if refusal and refusal.until else None,
+        limits=limits(state, agent, now),
+        level=level,
+        would_refuse=None
+        if refusal
+        else gates.would_refuse(state, agent, task.priority, difficulty_of(task.difficulty), now),
+        brief=briefs.brief(state, agent).text if gates.enforced_course(state, agent) else None,
+    )
+
+
+def restrictions(state: State, level: int) -> Restrictions:
+    return Restrictions(
+        compute=gates.compute_share(state, level),
+        task_priority=RUNGS[level].task_priority,
+        simple_tasks_only=level >= DOWNGRADED,
+        may_lead=level < DOWNGRADED,
+        collaborates_supervised=level >= DEPRIORITISED,
+        supervised=level >= RETRAINING,
+    )
+
+
+def limits(state: State, agent: Agent, now: datetime) -> Limits:
+    level, floors = gates.enforced_level(state, agent), state.policy.throttle
+    of_level, (supervised, qa) = restrictions(state, level), gates.oversight(state, agent, now)
+    working, compute = level < SUSPENDED, throttle.share(state, agent, now)
+    trusted = working and gates.enforced_status(state, agent) not in trust.IN_TROUBLE
+    excluded = gates.exclusion(state, agent)
+    return Limits(
+        compute=compute,
+        cpu=max(compute, floors.cpu_floor * working),
+        memory=max(compute, floors.memory_floor * working),
+        network=max(compute, floors.network_floor * working),
+        rate_per_hour=throttle.rate(state, agent, now) if working else 0,
+        tokens_left=throttle.tokens_left(state, agent, now) if working else 0,
+        priorities=tuple(p for p in PRIORITIES if not excluded and not gates.barrier(state, agent, p, None, now)),
+        hardest_task=gates.hardest_task(state, agent),
+        qa=qa,
+        supervised=supervised,
+        collaborates_supervised=supervised or of_level.collaborates_supervised,
+        may_lead=trusted and of_level.may_lead,
+        may_delegate=trusted,
+        may_act_irreversibly=trusted,
+        check_in_due=admission.check_in_due(state, agent),
+    )

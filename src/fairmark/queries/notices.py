@@ -1,0 +1,122 @@
+"""What an agent is told. Notices are read off the log, so there is no second record to fall out of step."""
+
+from fairmark.model import events
+from fairmark.model.discipline_views import Notice
+from fairmark.model.events import Entry, Event, kind_of
+from fairmark.queries import sentences
+from fairmark.rules import lifecycles
+from fairmark.rules.levels import RUNGS
+
+_UNTOLD = (
+    events.Registered,
+    events.Seeded,
+    events.PenaltyChecked,
+    events.FavourEnded,
+    events.AccountGiven,
+    events.VoteCast,
+)
+KINDS = tuple(
+    kind
+    for kind, event in events.KINDS.items()
+    if issubclass(event, events.AgentFact) and not event.routine and event not in _UNTOLD
+)
+
+_ENDINGS = {
+    "recovered": "lifted: your new work is back at its target",
+    "expired": "served",
+    "graduated": "lifted: you graduated",
+    "lifted": "lifted by a reviewer",
+    "overturned": "overturned. It is out of your record, and your rights and points are restored",
+    "withdrawn": "withdrawn, because the outcomes behind it no longer count against you. It is out of your record",
+}
+_VERDICTS = {"uphold": "upheld it", "reduce": "reduced it", "overturn": "overturned it", None: "was no longer needed"}
+
+
+def notice(entry: Entry) -> Notice:
+    event = entry.event
+    reason = getattr(event, "reason", None)
+    text = describe(event) + (f" Reason given: {reason}" if reason else "")
+    return Notice(entry.seq, entry.at, event.agent or "", kind_of(event), text, getattr(event, "penalty_id", None))
+
+
+def describe(event: Event) -> str:
+    return _of_penalty(event) or _of_course(event) or _of_record(event)
+
+
+def _of_penalty(event: Event) -> str | None:
+    match event:
+        case events.PenaltyApplied():
+            why = (
+                sentences.of_case(event.agent, event.case)
+                if event.case
+                else f"Cause: {lifecycles.MOVES[event.cause].when}."
+            )
+            return f"You are at {_level(event.level)}. {why} You may appeal {event.penalty_id}."
+        case events.PenaltyLowered():
+            return f"You are down to {_level(event.level)}. Cause: {lifecycles.MOVES[event.cause].when}."
+        case events.PenaltyHeld():
+            return f"Your level goes no higher, because {event.why}."
+        case events.PenaltyEvaluated():
+            change = f"{event.improvement:.0%} better" if event.improvement > 0 else "no better"
+            return f"Your last {sentences.counted(event.tasks, 'task')} were {change} than when you were penalised."
+        case events.PenaltyExtended():
+            return f"You are still failing, so your term runs on until {event.expires_at:%Y-%m-%d %H:%M} UTC."
+        case events.PenaltyEnded():
+            return f"Your penalty was {_ENDINGS[event.ending]}."
+        case events.AppealFiled():
+            who = "An appeal was filed for you automatically" if event.automatic else "Your appeal was filed"
+            return (
+                f"{who}, on grounds of {_words(event.grounds)}. Its review is due at {event.due_at:%Y-%m-%d %H:%M} UTC."
+            )
+        case events.ReviewOpened():
+            return f"A review of your penalty was opened ({_words(event.cause)})."
+        case events.ReviewClosed():
+            return f"The review of your penalty {_VERDICTS[event.verdict]}."
+    return None
+
+
+def _of_course(event: Event) -> str | None:
+    match event:
+        case events.CourseStarted():
+            return f"Your {_words(event.course)} has started ({_words(event.cause)}). Read your brief."
+        case events.StageStarted():
+            return f"Your course has reached the {_words(event.stage)} stage."
+        case events.TaskSupervised():
+            return f"Your supervisor looked at task {event.task_id}" + (f": {event.text}" if event.text else ".")
+        case events.CourseEnded():
+            ended = {"graduated": "You graduated", "failed": "You failed the course", "ended": "Your course has ended"}
+            return f"{ended[event.result]} ({event.why})."
+        case events.TrialStarted() | events.TrialExtended():
+            return f"You are on trial until {event.ends_at:%Y-%m-%d %H:%M} UTC: free to work, but closely watched."
+        case events.TrialEnded():
+            return f"Your trial is over: {_words(event.result)}."
+    return None
+
+
+def _of_record(event: Event) -> str:
+    match event:
+        case events.StatusChanged():
+            return f"Your trust has moved from {_words(event.was)} to {_words(event.status)}."
+        case events.TrustSet():
+            return f"Your trust was set to {event.trust:g}."
+        case events.BlockIgnored():
+            return f"A task stayed blocked too long without an escalation. Your trust is {event.trust:g}."
+        case events.Corrected(cause="grade" | "amend"):
+            _, mark = event.changes[0]
+            return f"Task {mark.task_id or f'#{mark.seq}'} now stands as {mark.outcome}. Your trust is {event.trust:g}."
+        case events.Corrected():
+            excused = sum(after.excused for _, after in event.changes)
+            return f"{sentences.counted(excused, 'failure')} excused ({event.cause}). Your trust is {event.trust:g}."
+        case events.Improved():
+            return f"You have got better. {sentences.of_finding(event.agent, event.finding)}"
+        case events.Retired():
+            return "You were retired."
+    return f"{_words(kind_of(event)).capitalize()}."
+
+
+def _level(level: int) -> str:
+    return f"level {level} ({RUNGS[level].name}): {RUNGS[level].meaning}"
+
+
+def _words(name: str) -> str:
+    return name.replace("_", " ")

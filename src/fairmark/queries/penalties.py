@@ -1,0 +1,115 @@
+"""Penalties, their plans and their reviews, as views."""
+
+from datetime import datetime, timedelta
+from typing import Literal
+
+from fairmark.model.discipline import Penalty, Review
+from fairmark.model.discipline_views import PenaltyView, Plan, ReviewView, Target
+from fairmark.model.evidence import Finding
+from fairmark.model.state import Agent, State
+from fairmark.queries import admissions, explanations
+from fairmark.rules import appeals, enrolment, gates, stretches
+from fairmark.rules.levels import RETRAINING, RUNGS
+
+# Where an agent stands now is judged on this much of its latest work.
+_LATEST_READINGS = 30
+
+
+def penalty_view(state: State, penalty: Penalty, now: datetime) -> PenaltyView:
+    agent, in_force = state.agents[penalty.agent], penalty.closed_at is None
+    level = penalty.level * in_force
+    return PenaltyView(
+        penalty_id=penalty.id,
+        agent=penalty.agent,
+        level=level,
+        name=RUNGS[level].name,
+        peak=penalty.peak,
+        enforced_level=gates.enforced_level(state, agent) * in_force,
+        reason=explanations.why_penalised(penalty),
+        triggers=tuple(finding.trigger for finding in penalty.case.findings) if penalty.case else (),
+        case=penalty.case,
+        anomaly=penalty.anomaly,
+        restrictions=admissions.restrictions(state, level),
+        plan=_plan(state, agent, penalty, now),
+        held=penalty.held,
+        opened_at=penalty.opened_at,
+        expires_at=penalty.expires_at,
+        steps=tuple(penalty.steps),
+        appealable=appeals.objection(state, penalty, now) is None,
+        appeal_deadline=appeals.deadline(state, penalty),
+        appeal_status=_appeal_status(penalty),
+        reviews=tuple(review_view(penalty, review, now) for review in penalty.reviews),
+        closed_at=penalty.closed_at,
+        ending=penalty.ending,
+        unfair=penalty.unfair,
+        policy_version=penalty.policy_version,
+    )
+
+
+def review_view(penalty: Penalty, review: Review, now: datetime) -> ReviewView:
+    return ReviewView(
+        penalty_id=penalty.id,
+        agent=penalty.agent,
+        level=0 if penalty.closed_at else penalty.level,
+        summary=explanations.why_penalised(penalty),
+        causes=tuple(review.causes),
+        opened_at=review.opened_at,
+        due_at=review.due_at,
+        overdue=review.closed_at is None and now >= review.due_at,
+        appeal=review.appeal,
+        votes=tuple(review.votes),
+        closed_at=review.closed_at,
+        verdict=review.verdict,
+        actor=review.actor,
+        reason=review.reason,
+    )
+
+
+def targets(state: State, agent: Agent, penalty: Penalty) -> tuple[Target, ...]:
+    return tuple(_target(state, agent, penalty, finding) for finding in penalty.case.findings) if penalty.case else ()
+
+
+def latest_stretch(state: State, agent: Agent, finding: Finding) -> stretches.Stretch | None:
+    gauge = agent.gauges.get(finding.trigger)
+    earlier = gauge.readings[:-_LATEST_READINGS] if gauge else []
+    after_seq = max(finding.last_seq, earlier[-1].seq if earlier else 0)
+    return stretches.measure(state, agent, finding.trigger, after_seq=after_seq, finding=finding)
+
+
+def _plan(state: State, agent: Agent, penalty: Penalty, now: datetime) -> Plan:
+    policy, in_force = state.policy.discipline, penalty.closed_at is None
+    evaluated = in_force and penalty.case is not None and penalty.level < RETRAINING
+    return Plan(
+        targets=targets(state, agent, penalty),
+        improvement=policy.improvement,
+        checkpoints=tuple(penalty.checkpoints),
+        next_checkpoint=max(now, penalty.evaluated_at + timedelta(minutes=policy.evaluate_minutes))
+        if evaluated
+        else None,
+        retraining_required=enrolment.is_required(penalty),
+        retraining_suggested=enrolment.suggestion(state, agent) if in_force else None,
+    )
+
+
+def _target(state: State, agent: Agent, penalty: Penalty, finding: Finding) -> Target:
+    stretch = None if penalty.closed_at else latest_stretch(state, agent, finding)
+    target = stretch.target if stretch else stretches.target_for(state, finding)
+
+    def in_its_terms(bad: float) -> float:
+        return round(1 - bad if finding.trigger == "quality_drop" else bad, 4)
+
+    return Target(
+        trigger=finding.trigger,
+        at_start=in_its_terms(finding.observed),
+        target=in_its_terms(target),
+        now=in_its_terms(stretch.rate) if stretch else None,
+        distance=round(max(0, stretch.rate - target), 4) if stretch else None,
+        tasks=stretch.tasks if stretch else 0,
+    )
+
+
+def _appeal_status(penalty: Penalty) -> Literal["none", "pending", "won", "lost"]:
+    review = next((review for review in reversed(penalty.reviews) if review.appeal), None)
+    if review is None:
+        return "none"
+    return "pending" if review.closed_at is None else "lost" if review.verdict == "uphold" else "won"

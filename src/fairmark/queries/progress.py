@@ -1,0 +1,157 @@
+"""How an agent is getting on, and when it can expect to be free."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+from statistics import fmean
+
+from fairmark.model.discipline import Course, Penalty
+from fairmark.model.discipline_views import (
+    Change,
+    CourseView,
+    Measure,
+    Milestone,
+    Progress,
+    ProgressStatus,
+    SupervisedTask,
+    TrialView,
+)
+from fairmark.model.state import Agent, State
+from fairmark.model.terms import AGAINST, FOR
+from fairmark.model.work import Mark
+from fairmark.queries import penalties, recovery
+from fairmark.rules import courses, lifecycles, weighing
+from fairmark.rules.levels import RETRAINING, SUSPENDED
+
+# How to read each measure off a mark, and whether more of it is better.
+_MEASURES: dict[Measure, tuple[Callable[[Mark], float | None], bool]] = {
+    "errors": (lambda mark: mark.outcome in AGAINST, False),
+    "success": (lambda mark: mark.outcome in FOR, True),
+    "quality": (lambda mark: mark.quality, True),
+    "response_time_s": (lambda mark: mark.duration_s, False),
+}
+_SUMMARIES: dict[ProgressStatus, str] = {
+    "clear": "has no penalty",
+    "waiting": "has done too little new work to judge",
+    "failing": "is still failing",
+    "improving": "is improving, but is not yet at its target",
+    "on_target": "is at its target, and is lifted once that has held for long enough",
+    "serving": "is serving a penalty that a person set",
+    "retraining": "is on a course",
+    "on_trial": "has graduated, and is on trial",
+    "suspended": "is suspended until a reviewer decides",
+}
+_COMPARED_TASKS = 30
+
+
+def progress(state: State, agent: Agent, now: datetime) -> Progress:
+    penalty, trial = state.penalty_of(agent), agent.trial
+    status = _status(state, agent, penalty)
+    stage = f", in the {agent.course.stage.replace('_', ' ')} stage" if agent.course and status == "retraining" else ""
+    return Progress(
+        agent=agent.name,
+        status=status,
+        summary=f"{agent.name} {_SUMMARIES[status]}{stage}.",
+        penalty_id=agent.penalty_id,
+        level=state.level_of(agent),
+        changes=tuple(_changes(agent, penalty)) if penalty else (),
+        targets=penalties.targets(state, agent, penalty) if penalty else (),
+        milestones=tuple(_milestones(state, agent, penalty, status)),
+        estimated_recovery=_estimate(state, agent, penalty, status, now),
+        course=course_view(state, agent, agent.course) if agent.course else None,
+        trial=TrialView(trial.started_at, trial.ends_at, trial.extensions) if trial else None,
+        record=recovery.recovery(state, now, agent=agent.name),
+    )
+
+
+def course_view(state: State, agent: Agent, course: Course) -> CourseView:
+    supervisor = agent.profile.supervisor
+    return CourseView(
+        course_id=course.id,
+        agent=agent.name,
+        kind=course.kind,
+        cause=course.cause,
+        attempt=course.attempt,
+        stage=course.stage,
+        stages=tuple(stage for stage in lifecycles.STAGES[course.kind] if supervisor or stage != "approval"),
+        started_at=course.started_at,
+        stage_ends_from=courses.earliest_end(state, course),
+        tasks_done=len(courses.stage_work(agent, course)),
+        tasks_needed=courses.tasks_needed(state, course),
+        task_types=course.task_types,
+        supervisor=supervisor,
+        account=course.account,
+        supervised=tuple(
+            SupervisedTask(
+                task_id=task_id, interventions=seen.interventions, rating=seen.rating, feedback=tuple(seen.feedback)
+            )
+            for task_id, seen in course.supervised.items()
+        ),
+    )
+
+
+def _status(state: State, agent: Agent, penalty: Penalty | None) -> ProgressStatus:
+    if penalty and penalty.level == SUSPENDED:
+        return "suspended"
+    if agent.course:
+        return "retraining"
+    if penalty is None:
+        return "on_trial" if agent.trial else "clear"
+    if penalty.case is None or penalty.ordered_level == penalty.level:
+        return "serving"
+    measured = [(f, stretch) for f in penalty.case.findings if (stretch := penalties.latest_stretch(state, agent, f))]
+    if not measured or max(stretch.tasks for _, stretch in measured) < state.policy.detection.least_tasks / 2:
+        return "waiting"
+    if all(stretch.rate <= stretch.target + stretch.margin for _, stretch in measured):
+        return "on_target"
+    least = min(stretch.improvement_on(finding.observed) for finding, stretch in measured)
+    return "improving" if least >= state.policy.discipline.rise_under_improvement else "failing"
+
+
+def _changes(agent: Agent, penalty: Penalty) -> Iterator[Change]:
+    case = penalty.first_case or penalty.case
+    first_seq = min(finding.first_seq for finding in case.findings) if case else 0
+    turn_seq = max(finding.last_seq for finding in case.findings) if case else penalty.opened_seq
+    before = [mark for mark in agent.marks if first_seq <= mark.seq <= turn_seq][-_COMPARED_TASKS:]
+    since = [mark for mark in agent.marks if mark.seq > turn_seq][-_COMPARED_TASKS:]
+    for measure, (read, more_is_better) in _MEASURES.items():
+        then, now = ([value for value in map(read, marks) if value is not None] for marks in (before, since))
+        if then and now:
+            gain = (fmean(now) - fmean(then)) * (1 if more_is_better else -1)
+            improvement = gain / fmean(then) if any(then) else None
+            yield Change(measure=measure, before=fmean(then), now=fmean(now), improvement=improvement)
+
+
+def _milestones(state: State, agent: Agent, penalty: Penalty | None, status: ProgressStatus) -> Iterator[Milestone]:
+    if course := agent.course:
+        stages = course_view(state, agent, course).stages
+        passed = lifecycles.STAGES[course.kind].index(course.stage)
+        yield from (Milestone(stage.replace("_", " "), index < passed) for index, stage in enumerate(stages))
+    elif penalty and penalty.case:
+        wanted = state.policy.discipline.improvement
+        yield Milestone("new work reported", status != "waiting")
+        yield Milestone(f"{wanted:.0%} better", any(point.improvement >= wanted for point in penalty.checkpoints))
+        yield Milestone("a level down", penalty.level < penalty.peak)
+        yield Milestone("at its target", status == "on_target")
+
+
+def _estimate(
+    state: State, agent: Agent, penalty: Penalty | None, status: ProgressStatus, now: datetime
+) -> datetime | None:
+    """When it will be free if it goes on as it is. None if it is failing, or if that is up to a person."""
+    if agent.course and status == "retraining" and (penalty is None or penalty.level == RETRAINING):
+        waiting = agent.course.stage == "approval"
+        return (
+            None
+            if waiting
+            else max(now, courses.earliest_end(state, agent.course)) + courses.time_left(state, agent.course)
+        )
+    if penalty is None:
+        return agent.trial.ends_at if agent.trial else None
+    if penalty.expires_at is None or status == "failing":
+        return None
+    served = penalty.expires_at + timedelta(hours=sum(state.policy.discipline.lasts_hours[: penalty.level - 1]))
+    evidence = min((gauge.recovery for gauge in agent.gauges.values() if gauge.accused), default=0)
+    if status == "serving" or evidence < weighing.RECOVERED / 10:
+        return served
+    # Evidence of recovery is taken to keep gathering at the pace that it has so far.
+    return min(served, now + (now - penalty.raised_at) * max(0, weighing.RECOVERED / evidence - 1))

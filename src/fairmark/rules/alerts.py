@@ -1,0 +1,148 @@
+"""Alerts. Each is a condition on the state: it is raised once when that starts to hold, and resolved when it stops."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from fairmark.model.discipline import Alert, AlertSeverity
+from fairmark.model.events import AlertRaised, AlertResolved, Event
+from fairmark.model.state import State
+from fairmark.rules import fairness, review_queue, trust
+from fairmark.rules.levels import REDUCED
+
+_HOUR, _DAY, _WEEK = timedelta(hours=1), timedelta(days=1), timedelta(days=7)
+# One agent is over a fifth of a small team, and that is no crisis.
+_LEAST_RESTRICTED = 2
+_AUDIT_KINDS = frozenset({"many_appeals", "low_graduation", "bias", "false_positives", "appeals_won"})
+
+
+class _Found(NamedTuple):
+    kind: str
+    subject: str  # an agent, or whatever else tells alerts of one kind apart
+    severity: AlertSeverity
+    message: str
+    advice: str
+
+
+def next_change(state: State) -> tuple[datetime, list[Event]] | None:
+    """The first time at which the alerts should differ from those in force, if nothing else happens meanwhile."""
+    since = state.stirred_at
+    next_audit = since.replace(minute=0, second=0, microsecond=0) + _HOUR
+    # Besides now, only these moments can change anything: a review falls due, the audit runs, or a window empties.
+    moments = {since, next_audit, *(review.due_at for _, review in review_queue.queue(state) if review.due_at > since)}
+    if state.alerts:
+        moments |= {next_audit + span for span in (_HOUR, _DAY, fairness.AUDITED)}
+    for moment in sorted(moments):
+        if events := _differences(state, moment, audit=moment >= next_audit):
+            return moment, events
+    return None
+
+
+def _differences(state: State, now: datetime, *, audit: bool) -> list[Event]:
+    holding = (*_of_agents(state, now), *_of_fleet(state, now), *(_of_audit(state, now) if audit else ()))
+    wanted = {f"{found.kind}:{found.subject}": found for found in holding}
+    resolved = [
+        AlertResolved(alert=alert)
+        for key, alert in state.alerts.items()
+        if key not in wanted and (audit or alert.kind not in _AUDIT_KINDS)
+    ]
+    raised = [AlertRaised(alert=_alert(key, found, now)) for key, found in wanted.items() if key not in state.alerts]
+    return [*resolved, *raised]
+
+
+def _alert(key: str, found: _Found, now: datetime) -> Alert:
+    kind, subject, severity, message, advice = found
+    agent = subject if subject and kind not in _AUDIT_KINDS else None
+    return Alert(key=key, kind=kind, severity=severity, agent=agent, message=message, advice=advice, raised_at=now)
+
+
+def _of_agents(state: State, now: datetime) -> Iterator[_Found]:
+    for name in state.restricted:
+        status = trust.status_of(state.agents[name].trust, state.policy.trust)
+        if status == "probation":
+            yield _Found(
+                "probation", name, "warning", f"{name} is on probation.", "Give it low-risk work, or set its trust."
+            )
+        elif status == "critical":
+            yield _Found(
+                "critical_trust", name, "warning", f"{name} has no trust left.", "Reset its trust, or retire it."
+            )
+
+    for penalty, review in review_queue.queue(state):
+        if now >= review.due_at:
+            name, advice = penalty.agent, f"Decide the review of {penalty.id}."
+            if "suspension" in review.causes:
+                yield _Found(
+                    "suspension_overdue", name, "critical", f"The review of {name}'s suspension is overdue.", advice
+                )
+            else:
+                yield _Found("review_overdue", name, "warning", f"A review of {name}'s penalty is overdue.", advice)
+    for penalty in state.penalties.values():
+        if penalty.held:
+            message = f"{penalty.agent} is held at level {penalty.level} because {penalty.held}."
+            yield _Found("held", penalty.agent, "warning", message, "Add agents, mend it, or penalise it by hand.")
+
+    today = Counter(penalty.agent for penalty in fairness.penalties_since(state, now - _DAY) if not penalty.unfair)
+    for name, count in today.items():
+        if count > state.policy.fairness.alert_penalties_in_a_day:
+            message = f"{name} has had {count} penalties in 24 hours."
+            yield _Found("repeated_penalties", name, "critical", message, "Read its ledger; retrain or retire it.")
+
+
+def _of_fleet(state: State, now: datetime) -> Iterator[_Found]:
+    policy = state.policy.fairness
+    restricted = sum(state.level_of(state.agents[name]) >= REDUCED for name in state.restricted)
+    if restricted >= _LEAST_RESTRICTED and restricted > policy.alert_restricted * (agents := len(state.queue)):
+        advice = "Look for a shared cause. If there is one, declare an incident from when it began."
+        yield _Found("many_restricted", "", "critical", f"{restricted} of {agents} agents are restricted.", advice)
+
+    if outages := [incident for key in state.ongoing if (incident := state.incidents[key]).detected]:
+        providers = [incident.provider for incident in outages]
+        who = "across the fleet" if None in providers else f"at {', '.join(map(str, providers))}"
+        advice = "Check what they share. Their failures are excused until it ends."
+        yield _Found("systemic_failure", "", "critical", f"Agents {who} are failing together.", advice)
+
+    this_week = fairness.penalties_since(state, now - _WEEK)
+    lately = sum(penalty.opened_at > now - _HOUR for penalty in this_week)
+    if lately >= policy.least_cases:
+        hours = max(1.0, (now - this_week[0].opened_at) / _HOUR - 1)
+        if lately >= policy.alert_surge * (len(this_week) - lately) / hours:
+            advice = "Look for a recent deployment or policy change."
+            yield _Found(
+                "penalty_surge",
+                "",
+                "warning",
+                f"There were {lately} penalties in an hour, far more than usual.",
+                advice,
+            )
+
+
+def _of_audit(state: State, now: datetime) -> Iterator[_Found]:
+    policy, start = state.policy.fairness, now - fairness.AUDITED
+    penalties = fairness.penalties_since(state, start)
+    graduation = fairness.graduation(fairness.courses_since(state, start))
+    if graduation.whole >= policy.least_cases and graduation.part < policy.alert_graduation * graduation.whole:
+        message = f"Only {graduation.part} of {graduation.whole} courses ended in graduation."
+        yield _Found("low_graduation", "", "warning", message, "Check that briefs reach the agents' prompts.")
+    if len(penalties) < policy.least_cases:
+        return
+
+    too_many = [
+        ("many_appeals", fairness.appealed(penalties), policy.alert_appealed, "penalties were appealed"),
+        ("false_positives", fairness.false_positives(penalties), policy.aim_false_positives, "penalties proved unfair"),
+        ("appeals_won", fairness.appeals_won(penalties), policy.aim_appeals_won_to, "appeals were won"),
+    ]
+    for kind, (part, whole), limit, what in too_many:
+        if whole >= policy.least_cases and part > limit * whole:
+            yield _Found(kind, "", "warning", f"{part} of {whole} {what}.", "Read the fairness audit's suggestions.")
+    for by in fairness.DIMENSIONS:
+        if (bias := fairness.bias(state, fairness.cohorts(state, penalties, by))) and bias.flagged:
+            message = f"Agents of the {by} {bias.most_penalised} are penalised more often than others."
+            yield _Found(
+                "bias",
+                by,
+                "warning",
+                message,
+                "Compare their work in the fairness audit; give unlike work its own group.",
+            )

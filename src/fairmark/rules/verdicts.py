@@ -1,0 +1,95 @@
+"""Deciding a review, and undoing what an unfair penalty did."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from fairmark.errors import ConflictError, InputError
+from fairmark.model.discipline import Penalty
+from fairmark.model.events import Event, ReviewClosed, ReviewOpened, VoteCast
+from fairmark.model.inputs import Ruling
+from fairmark.model.state import State
+from fairmark.rules import committees, corrections, ladder, review_queue
+from fairmark.rules.levels import RETRAINING
+from fairmark.rules.outages import MarksSince
+
+
+def review(state: State, ruling: Ruling, now: datetime, marks_since: MarksSince) -> Iterator[Event]:
+    penalty, policy = state.penalty(ruling.penalty_id), state.policy.appeals
+    _check(penalty, ruling)
+    seat = None
+    if policy.seats:
+        seat = committees.seat_for(
+            state, penalty, ruling.actor, penalty.open_review.votes if penalty.open_review else ()
+        )
+    else:
+        committees.check_reviewer(state, penalty, ruling.actor)
+    if penalty.open_review is None:
+        due_at = review_queue.due_at(state, "requested", now)
+        yield ReviewOpened(
+            agent=penalty.agent, penalty_id=penalty.id, cause="requested", due_at=due_at, actor=ruling.actor
+        )
+
+    verdict, reason, actor = ruling.verdict, ruling.reason, ruling.actor
+    if seat is not None:
+        yield VoteCast(
+            agent=penalty.agent, penalty_id=penalty.id, seat=seat, verdict=verdict, reason=reason, actor=actor
+        )
+        if (decided := committees.decision(policy, penalty.reviews[-1].votes)) is None:
+            return
+        verdict, reason, actor = decided, None, "the committee"
+    yield ReviewClosed(agent=penalty.agent, penalty_id=penalty.id, verdict=verdict, reason=reason, actor=actor)
+
+    if verdict == "overturn":
+        yield from ladder.end(state, penalty, "overturned", now, actor=actor)
+        yield from _return_points(state, penalty, now, marks_since)
+    elif verdict == "reduce" and penalty.closed_at is None:
+        if level := (seat is None and ruling.level) or penalty.level - 1:
+            yield from ladder.lower(state, penalty, level, "reduced", now, actor=actor)
+        else:
+            yield from ladder.end(state, penalty, "lifted", now, actor=actor)
+
+
+def lift(state: State, penalty: Penalty, now: datetime, reason: str | None, actor: str | None) -> Iterator[Event]:
+    """End a fair penalty early. Unless the agent has recovered, its present rate becomes its normal."""
+    committees.check_reviewer(state, penalty, actor)
+    _check_in_force(penalty)
+    approving = (
+        penalty.open_review is not None and "recovery" in penalty.open_review.causes and penalty.level < RETRAINING
+    )
+    yield from review_queue.settle(penalty, "reduce", actor)
+    yield from ladder.end(state, penalty, "recovered" if approving else "lifted", now, reason=reason, actor=actor)
+
+
+def _check(penalty: Penalty, ruling: Ruling) -> None:
+    if penalty.open_review is None:
+        decided = next((r for r in reversed(penalty.reviews) if r.verdict and r.closed_seq > penalty.raised_seq), None)
+        if decided:
+            remedy = "An appeal with new evidence opens another review, and a penalty in force can be lifted."
+            raise ConflictError(f"{penalty.id} already has a verdict: {decided.verdict}", remedy)
+        _check_in_force(penalty)
+    if ruling.verdict == "reduce" and penalty.closed_at:
+        raise ConflictError(f"{penalty.id} has ended, so there is nothing to reduce", "Uphold or overturn it.")
+    if ruling.level is not None and (ruling.verdict != "reduce" or ruling.level >= penalty.level):
+        raise InputError(
+            f"level cannot be {ruling.level} here", f"Give it only with reduce, and below {penalty.level}."
+        )
+
+
+def _check_in_force(penalty: Penalty) -> None:
+    if penalty.closed_at:
+        raise ConflictError(f"{penalty.id} has already ended ({penalty.ending})", "There is nothing left to decide.")
+
+
+def _return_points(state: State, penalty: Penalty, now: datetime, marks_since: MarksSince) -> Iterator[Event]:
+    """Excuse the failures that the penalty rested on, from the first in its case to its end."""
+    findings = [
+        finding
+        for case in filter(None, (penalty.first_case, penalty.case))
+        for finding in case.findings
+        if finding.trigger in ("error_rate", "timeout_frequency")
+    ]
+    if findings:
+        agent, first_seq = state.agents[penalty.agent], min(finding.first_seq for finding in findings)
+        marks = marks_since(agent, min(finding.since for finding in findings))
+        rested_on = [mark for mark in marks if first_seq <= mark.seq <= (penalty.closed_seq or state.seq)]
+        yield from corrections.excuse(state, agent, rested_on, now)
