@@ -8,7 +8,7 @@ from fairmark.model.policy import Reputation
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST, FOR, GRADED
 from fairmark.model.work import Fault, Form, Mark, Skill, Work
-from fairmark.rules import prediction
+from fairmark.rules import pooling
 from fairmark.rules.marks import is_first_pass
 from fairmark.rules.reputation import MOST_RETRIES
 
@@ -29,12 +29,10 @@ def count(state: State, agent: Agent, mark: Mark, sign: int) -> None:
         return
 
     gain = sign if outcome in FOR else 0
-    for skill in (
-        agent.work.overall,
-        state.work.overall,
-        skill_at(agent.work, mark.task_type),
-        skill_at(state.work, mark.task_type),
-    ):
+    priors, task_type, of_type = state.priors, mark.task_type or "", skill_at(agent.work, mark.task_type)
+    pool = agent.work.pool = agent.work.pool or pooling.pool_of(priors, agent.work.by_type)
+    pooling.add(pool, priors, task_type, of_type, -1)
+    for skill in (agent.work.overall, state.work.overall, of_type, skill_at(state.work, task_type)):
         skill.tasks += sign
         skill.successes += gain
         skill.faded_tasks += sign
@@ -43,6 +41,7 @@ def count(state: State, agent: Agent, mark: Mark, sign: int) -> None:
             # The mark has faded since it was added, so taking it out whole can overshoot.
             skill.faded_tasks = max(0.0, skill.faded_tasks)
             skill.faded_successes = max(0.0, min(skill.faded_successes, skill.faded_tasks))
+    pooling.add(pool, priors, task_type, of_type)
     if mark.version and (of_version := agent.versions.get(mark.version)):
         of_version.tasks += sign
         of_version.successes += gain
@@ -93,6 +92,7 @@ def skill_at(work: Work, task_type: str | None) -> Skill:
 
 
 def fade(work: Work, factor: float) -> None:
+    work.pool = None
     for skill in (work.overall, *work.by_type.values()):
         skill.faded_tasks *= factor
         skill.faded_successes *= factor
@@ -108,11 +108,14 @@ def step_priors(state: State, now: datetime) -> None:
         priors.faded_at = now
     elif tasks < priors.next_at_tasks:
         return
-    priors.success, priors.ease = prediction.fleet_priors(state)
+    pooling.refit(state)
     priors.step += 1
+    agents, skills = len(state.agents), 0
+    for agent in state.agents.values():
+        agent.work.pool = pooling.pool_of(priors, agent.work.by_type)
+        skills += len(agent.work.by_type)
     # A step costs a pass over the fleet, so a larger fleet waits longer between steps.
-    agents = len(state.agents)
-    priors.next_at_tasks = tasks + max(1 + agents // 10, min(tasks // 4, 200 + 20 * agents))
+    priors.next_at_tasks = tasks + max(1 + agents // 10, min(tasks // 4, 200 + 20 * agents + 2 * skills))
 
 
 def _count_in_form(form: Form, mark: Mark, sign: int, policy: Reputation) -> None:

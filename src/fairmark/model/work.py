@@ -95,7 +95,19 @@ class Priors(Struct):
     next_at_tasks: int = 0
     faded_at: datetime = NEVER
     success: float = 0.5
-    ease: dict[str, float] = {}  # by task type: the odds of success there, over the odds on all work
+    typical: dict[str, float] = {}  # by task type: the success rate of a typical agent
+    agent_lean: float = 6  # how many tasks the typical rate weighs against an agent's record
+    knack_lean: float = 16  # how many tasks an agent's record weighs against its work at one type
+    horizon: float = 0  # how many more tasks to plan for
+    mix: dict[str, float] = {}  # each type's share of them
+
+
+class Pool(Struct, array_like=True, gc=False):
+    """Weighted work across task types, beside the successes that were to be expected of it."""
+
+    tasks: float = 0
+    successes: float = 0
+    typical: float = 0
 
 
 class Lease(Struct, frozen=True):
@@ -112,3 +124,4 @@ class Work(Struct):
 
     overall: Skill = field(default_factory=Skill)
     by_type: dict[str, Skill] = {}
+    pool: Pool | None = None  # of an agent's types under the present priors; None until it is added up

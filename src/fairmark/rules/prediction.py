@@ -1,44 +1,38 @@
 """How likely an agent is to succeed at a type of task."""
 
-from math import sqrt
+from math import log1p, sqrt
 
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import FOR
 from fairmark.model.work import Skill
-from fairmark.rules.odds import odds_ratio, shifted
+from fairmark.rules import pooling
+from fairmark.rules.odds import shifted
 
-# How many tasks' worth of weight each layer gives to the layer above it.
-AGENT_LEANS_ON_FLEET = 4
-TYPE_LEANS_ON_AGENT = 10
-TYPE_LEANS_ON_FLEET = 10
+# Learning about an agent is worth little unless the tasks ahead outnumber those behind it by about this much.
+_PAYBACK = 20
+_LATELY_LEANS_ON_RECORD = 4
 
 _UNTRIED = Skill()
 
 
 def predict(state: State, agent: Agent, task_type: str | None) -> tuple[float, float]:
     """The probability of success, and its standard error."""
-    tasks, successes = agent.work.overall.faded_tasks, agent.work.overall.faded_successes
-    of_type = agent.work.by_type.get(task_type, _UNTRIED) if task_type else _UNTRIED
-    type_tasks, type_successes = of_type.faded_tasks, of_type.faded_successes
-    if agent.seeds:
-        tasks += sum(seed.faded_tasks for seed in agent.seeds.values())
-        successes += sum(seed.faded_successes for seed in agent.seeds.values())
-        if task_type and (seed := agent.seeds.get(task_type)):
-            type_tasks += seed.faded_tasks
-            type_successes += seed.faded_successes
+    rate, about_agent, about_knack = _estimate(state, agent, task_type)
+    return rate, sqrt(rate * (1 - rate) * (about_agent + about_knack))
 
-    rate = (successes + AGENT_LEANS_ON_FLEET * state.priors.success) / (tasks + AGENT_LEANS_ON_FLEET)
-    doubt = 1 / (tasks + AGENT_LEANS_ON_FLEET + 1)
-    if task_type:
-        rate = shifted(rate, state.priors.ease.get(task_type, 1))
-        rate = (type_successes + TYPE_LEANS_ON_AGENT * rate) / (type_tasks + TYPE_LEANS_ON_AGENT)
-        doubt += 1 / (type_tasks + TYPE_LEANS_ON_AGENT)
 
-    if state.policy.routing.prediction == "weighted":
-        rate = _weighted(agent, task_type)
-    elif agent.penalty_id:
-        rate = _while_failing(agent, rate)
-    return rate, sqrt(rate * (1 - rate) * doubt)
+def promise(state: State, agent: Agent, task_type: str | None) -> float:
+    """The probability of success, plus what trying the agent would teach: an approximate Gittins index.
+
+    Doubt about the agent is worth settling for all the work ahead, and doubt about its knack only for this type's.
+    """
+    rate, about_agent, about_knack = _estimate(state, agent, task_type)
+    ahead = state.priors.horizon / _PAYBACK
+    worth = about_agent * log1p(ahead * about_agent)
+    worth += about_knack * log1p(ahead * state.priors.mix.get(task_type or "", 0) * about_knack)
+    # The bound is Wilson's: near certain success there is little left to hope for, and near certain failure much.
+    reach = state.policy.routing.optimism**2 * worth
+    return (rate + reach / 2 + sqrt(reach * (rate * (1 - rate) + reach / 4))) / (1 + reach)
 
 
 def affinity(state: State, agent: Agent, task_type: str | None) -> float:
@@ -48,24 +42,37 @@ def affinity(state: State, agent: Agent, task_type: str | None) -> float:
     return predict(state, agent, task_type)[0]
 
 
-def fleet_priors(state: State) -> tuple[float, dict[str, float]]:
-    """What to expect of an unknown agent, and how much easier than average each task type is."""
-    fleet = state.work.overall
-    pooled = (fleet.faded_successes + 1) / (fleet.faded_tasks + 2)
-    ease = {
-        task_type: odds_ratio(
-            (skill.faded_successes + TYPE_LEANS_ON_FLEET * pooled) / (skill.faded_tasks + TYPE_LEANS_ON_FLEET), pooled
-        )
-        for task_type, skill in state.work.by_type.items()
-    }
-    # Each agent weighs alike: routing sends most tasks to the best, and a newcomer is seldom as good as that.
-    successes, tasks = 1.0, 2.0
-    for agent in state.agents.values():
-        if (skill := agent.work.overall).faded_tasks > 0:
-            weight = AGENT_LEANS_ON_FLEET / (skill.faded_tasks + AGENT_LEANS_ON_FLEET)
-            successes += weight * skill.faded_successes
-            tasks += weight * skill.faded_tasks
-    return successes / tasks, ease
+def _estimate(state: State, agent: Agent, task_type: str | None) -> tuple[float, float, float]:
+    """The rate, and its variance over `rate * (1 - rate)` in two parts: from the agent, and from its knack."""
+    priors, work = state.priors, agent.work
+    skills = _with_seeds(agent) if agent.seeds else work.by_type
+    if task_type:
+        pool = work.pool if work.pool and not agent.seeds else pooling.pool_of(priors, skills)
+        skill, lean = skills.get(task_type, _UNTRIED), priors.knack_lean
+        expected = shifted(priors.typical.get(task_type, priors.success), pooling.standing(priors, pool))
+        known = skill.faded_tasks + lean
+        rate = (skill.faded_successes + lean * expected) / known
+        about_agent, about_knack = (lean / known) ** 2 / (pool.tasks + priors.agent_lean + 1), 1 / (known + 1)
+    else:
+        parts = (work.overall, *agent.seeds.values())
+        lean = 1 / (1 / priors.agent_lean + 1 / priors.knack_lean)
+        known = sum(part.faded_tasks for part in parts) + lean
+        rate = (sum(part.faded_successes for part in parts) + lean * priors.success) / known
+        about_agent, about_knack = 1 / (known + 1), 0.0
+
+    if state.policy.routing.prediction == "weighted":
+        rate = _weighted(agent, task_type)
+    elif agent.penalty_id:
+        rate = _while_failing(agent, rate)
+    return rate, about_agent, about_knack
+
+
+def _with_seeds(agent: Agent) -> dict[str, Skill]:
+    skills = dict(agent.work.by_type)
+    for task_type, seed in agent.seeds.items():
+        own = skills.get(task_type, _UNTRIED)
+        skills[task_type] = Skill(0, 0, own.faded_tasks + seed.faded_tasks, own.faded_successes + seed.faded_successes)
+    return skills
 
 
 def _while_failing(agent: Agent, rate: float) -> float:
@@ -75,7 +82,7 @@ def _while_failing(agent: Agent, rate: float) -> float:
     if finding is None or not finding.conclusive or finding.basis != "own_past":
         return rate
     lately = [mark.outcome in FOR for mark in agent.marks[-20:] if mark.seq >= finding.first_seq]
-    return min(rate, (sum(lately) + AGENT_LEANS_ON_FLEET * rate) / (len(lately) + AGENT_LEANS_ON_FLEET))
+    return min(rate, (sum(lately) + _LATELY_LEANS_ON_RECORD * rate) / (len(lately) + _LATELY_LEANS_ON_RECORD))
 
 
 def _weighted(agent: Agent, task_type: str | None) -> float:

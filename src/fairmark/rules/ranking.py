@@ -20,11 +20,11 @@ def merit(state: State, agent: Agent, task_type: str | None, strategy: Strategy)
         score = agent.trust / 100
     elif strategy == "affinity":
         score = prediction.affinity(state, agent, task_type)
+    elif strategy == "optimism":
+        score = prediction.promise(state, agent, task_type)
     else:
         score, error = prediction.predict(state, agent, task_type)
-        if strategy == "optimism":
-            score += state.policy.routing.optimism * error
-        elif strategy == "lower_bound":
+        if strategy == "lower_bound":
             score = max(0.0, score - _LOWER_BOUND_ERRORS * error)
     return score * gates.precedence(state, agent)
 

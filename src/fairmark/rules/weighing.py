@@ -16,12 +16,12 @@ from fairmark.rules.expectation import MOST_RATE
 from fairmark.rules.odds import shifted, support
 
 # Each claim says that the odds of a bad reading are this many times what was expected.
-WORSE, MUCH_WORSE, BELOW_PEERS, BETTER = 4.0, 12.0, 6.0, 1 / 3
+WORSE, MUCH_WORSE, BELOW_PEERS, BETTER = 5.0, 12.0, 4.0, 1 / 3
 
 # A sum crosses h by chance at most once in e^h tasks, and at common error rates about this many times more rarely.
-_RARER_THAN_THE_BOUND = 16
+_RARER_THAN_THE_BOUND = 7
 # The slack given against peers already makes a false alarm unlikely, so that sum needs less.
-_PEERS_NEED_LESS = 2.0
+_PEERS_NEED_LESS = 3.0
 # Odds of 100 to 1 that the agent is back at its target.
 RECOVERED = log(100)
 
