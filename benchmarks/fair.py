@@ -15,7 +15,7 @@ FAULTY = ("regress", "creep", "hard-regress", "lemon")
 SHAPES = {
     "standard": Shape(),
     "small": Shape(agents=5, hours=720, tasks_per_hour=2),
-    "large": Shape(agents=120, hours=6, tasks_per_hour=240),
+    "large": Shape(agents=100, hours=4, tasks_per_hour=200),
 }
 
 

@@ -6,6 +6,8 @@ from fairmark.model.terms import Trigger
 
 # Past this many tasks of a kind, the older half is forgotten, so that a slow drift becomes the new normal.
 _LONGEST_MEMORY = 4000
+# Routing gives most work to the best agent. Without a limit on each voice, it alone would be everyone's peers.
+_LOUDEST_VOICE = 100
 
 
 def of_group(state: State, agent: Agent, trigger: Trigger) -> Baseline:
@@ -23,7 +25,15 @@ def learn(own: Baseline, group: Baseline, kind: str, tasks: float, bad: float, u
         tally.bad += bad
     mine.usual += usual
     own.overall.usual += usual
-    if mine.tasks > _LONGEST_MEMORY:
+    weight = _LOUDEST_VOICE / (_LOUDEST_VOICE + mine.tasks)
+    voice, voice_bad = weight * mine.tasks, weight * mine.bad
+    theirs.voice += voice - mine.voice
+    theirs.voice_bad += voice_bad - mine.voice_bad
+    mine.voice, mine.voice_bad = voice, voice_bad
+    if mine.tasks <= 0:
+        del own.by_kind[kind]  # an agent with no work left here is nobody's peer
+        theirs.agents -= 1
+    elif mine.tasks > _LONGEST_MEMORY:
         learn(own, group, kind, -mine.tasks / 2, -mine.bad / 2, -mine.usual / 2)
 
 
@@ -40,6 +50,8 @@ def move(own: Baseline, group: Baseline, sign: int) -> None:
     for kind, mine in own.by_kind.items():
         theirs = group.by_kind.setdefault(kind, Tally())
         theirs.agents += sign
+        theirs.voice += sign * mine.voice
+        theirs.voice_bad += sign * mine.voice_bad
         for tally in (theirs, group.overall):
             tally.tasks = max(0.0, tally.tasks + sign * mine.tasks)
             tally.bad = max(0.0, min(tally.tasks, tally.bad + sign * mine.bad))

@@ -13,6 +13,8 @@ class Tally(Struct, array_like=True, gc=False):
     bad: float = 0
     usual: float = 0  # how bad the same tasks usually are in the agent's group
     agents: int = 0
+    voice: float = 0  # `tasks` and `bad` again, weighted so that no one busy agent speaks for all its peers
+    voice_bad: float = 0
 
 
 class Baseline(Struct):

@@ -63,6 +63,6 @@ def read(
 
     peers = None
     if theirs_here.agents - mine_here.agents >= policy.detection.least_peers:
-        peers = (theirs_here.bad - mine_here.bad + 1) / (theirs_here.tasks - mine_here.tasks + 2)
+        peers = (theirs_here.voice_bad - mine_here.voice_bad + 1) / (theirs_here.voice - mine_here.voice + 2)
         peers = LEAST_RATE if peers < LEAST_RATE else MOST_RATE if peers > MOST_RATE else peers
     return Reading(seq, at, kind, bad, expected, peers, usual, mine.tasks >= policy.detection.least_tasks)

@@ -19,9 +19,9 @@ from fairmark.rules.odds import shifted, support
 WORSE, MUCH_WORSE, BELOW_PEERS, BETTER = 5.0, 12.0, 4.0, 1 / 3
 
 # A sum crosses h by chance at most once in e^h tasks, and at common error rates about this many times more rarely.
-_RARER_THAN_THE_BOUND = 7
+_RARER_THAN_THE_BOUND = 5
 # The slack given against peers already makes a false alarm unlikely, so that sum needs less.
-_PEERS_NEED_LESS = 3.0
+_PEERS_NEED_LESS = 2.5
 # Odds of 100 to 1 that the agent is back at its target.
 RECOVERED = log(100)
 
