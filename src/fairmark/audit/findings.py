@@ -11,6 +11,7 @@ from fairmark.model.terms import Trigger
 from fairmark.queries.sentences import counted, of_finding
 from fairmark.rules.levels import REDUCED
 
+_LATELY = 100
 _NAMES = {"error_rate": "success rate", "timeout_frequency": "rate of timeouts", "quality_drop": "mean quality"}
 
 
@@ -69,7 +70,7 @@ def _change(trial: Trial, row: AgentRow, spell: Spell, timed: bool) -> Finding:
         back = "recovered" if spell.worse else "fell back"
         said.append(f"It {back} at about {_said(ended)}: {_figure(after, measure)} over the next {after.tasks:,}.")
     elif spell.until.tasks == row.tasks:
-        said.append("It had not recovered by its last task." if spell.worse else "The gain lasted to its last task.")
+        said.append(("It did not recover" if spell.worse else "The gain lasted") + _lately(trial, row, spell))
     return Finding(
         kind="worse" if spell.worse else "better",
         agent=row.agent,
@@ -87,6 +88,17 @@ def _change(trial: Trial, row: AgentRow, spell: Spell, timed: bool) -> Finding:
     )
 
 
+def _lately(trial: Trial, row: AgentRow, spell: Spell) -> str:
+    """A long spell's rate can hide a further fall, or a recovery in part."""
+    earlier = [point for point in trial.tracks[row.agent].series.points if point.tasks <= row.tasks - _LATELY]
+    rate = spell.until.since(earlier[-1], spell.measure) if earlier else spell.during
+    return (
+        f": {_figure(rate, spell.measure)} over its last {rate.tasks:,}."
+        if 0 < 2 * rate.tasks <= spell.during.tasks
+        else "."
+    )
+
+
 def _below_peers(trial: Trial, row: AgentRow, signal: Signal, timed: bool) -> Finding:
     peak = _peak(trial, row.agent, signal.noticed.tasks, row.tasks)
     measure, said, headline = signal.finding.trigger, [], f"{row.agent} was below its peers"
@@ -97,7 +109,9 @@ def _below_peers(trial: Trial, row: AgentRow, signal: Signal, timed: bool) -> Fi
             f"In all it succeeded at {words.percent(row.success_rate)}, "
             f"and the others at {words.percent(row.peers_rate)} on the same kinds of work."
         )
-        if row.high >= row.peers_rate:
+        if row.changed_at_task and row.changed_at_task > signal.onset.tasks and row.present.share > row.high:
+            headline += " until it got better"
+        elif row.high >= row.peers_rate:
             headline += " for a stretch only"
     return Finding(
         kind="below_peers",
@@ -113,13 +127,12 @@ def _below_peers(trial: Trial, row: AgentRow, signal: Signal, timed: bool) -> Fi
 
 def _response(signal: Signal, peak: int) -> str:
     deed = "restricted" if signal.level >= REDUCED else "warned"
-    said = (
-        f"Fairmark would have {deed} it at task {signal.noticed.tasks:,}, {of_finding('when it had', signal.finding)}"
-    )
-    if signal.finding.trigger == "error_rate" and signal.finding.peers_failing == 0 < signal.finding.peers:
-        said += " No other agent was in trouble." if signal.finding.basis == "own_past" else ""
+    finding = signal.finding
+    said = [f"Fairmark would have {deed} it at task {signal.noticed.tasks:,}, {of_finding('when it had', finding)}"]
+    if finding.basis == "own_past" and finding.peers and not finding.peers_failing:
+        said.append("No other agent was in trouble.")
     rising = f", rising to {words.level(peak)}" if peak > signal.level else ""
-    return f"{said} That is {words.level(signal.level)}{rising}."
+    return " ".join([*said, f"The penalty: {words.level(signal.level)}{rising}."])
 
 
 def _peak(trial: Trial, agent: str, first: int, last: int) -> int:

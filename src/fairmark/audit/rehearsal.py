@@ -16,7 +16,7 @@ from fairmark.model.inputs import Order, Outage, Revision
 from fairmark.model.policy import Policy
 from fairmark.model.state import Agent
 from fairmark.model.work import Mark
-from fairmark.rules import conduct, ladder, outages, outcomes, roster
+from fairmark.rules import conduct, enrolment, ladder, outages, outcomes, roster
 from fairmark.rules.marks import mark_of
 
 
@@ -103,6 +103,8 @@ class Rehearsal(Trial):
                 return roster.set_trust(state, Order(agent=event.agent), event.trust)
             case events.PenaltyApplied(cause="ordered") | events.PenaltyLowered(cause="ordered"):
                 return ladder.order(state, Order(agent=event.agent), event.level, now)
+            case events.CourseStarted(cause="requested"):
+                return enrolment.request(state, Order(agent=event.agent), event.course)
             case events.PenaltyEnded(ending="lifted") if penalty := state.penalty_of(state.agents[event.agent]):
                 return ladder.end(state, penalty, "lifted", now)
         return ()

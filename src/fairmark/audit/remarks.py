@@ -8,7 +8,7 @@ from fairmark.intake import History
 from fairmark.queries.sentences import counted
 from fairmark.rules.levels import REDUCED
 
-_DEEDS = {"worse": "got worse", "better": "got better", "below_peers": "fell below the others"}
+_DEEDS = {"worse": "got worse", "better": "got better", "below_peers": "did far worse than the others"}
 _MOST_SPECIALISTS = 5
 
 
@@ -34,6 +34,10 @@ def advice(overall: Contest | None, task_types: Sequence[Contest], rows: Sequenc
         yield "No task was graded, so the agents cannot be ranked."
         return
     yield _of_best(overall, rows)
+    most = max(rows, key=lambda row: (not row.provisional, row.success_rate_all_rows))
+    if most is not rows[0] and most.success_rate_all_rows > rows[0].success_rate_all_rows and rows[0].system_errors:
+        rate = words.percent(most.success_rate_all_rows)
+        yield f"Over all rows, which counts system errors as not succeeded, {most.agent} leads with {rate}."
     if len(rows) > 1 and len(task_types) > 1:
         yield from _of_task_types(task_types)
     yield from _of_cost(overall, rows)
@@ -84,7 +88,7 @@ def _of_cost(overall: Contest, rows: Sequence[AgentRow]) -> Iterator[str]:
     if not costs:
         return
     cheapest, *others = sorted(costs, key=costs.__getitem__)
-    said = f"A success cost {words.dollars(costs[cheapest])} with {cheapest}"
+    said = f"Over the whole history, a success cost {words.dollars(costs[cheapest])} with {cheapest}"
     if not others:
         yield f"{said}."
         return

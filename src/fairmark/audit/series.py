@@ -13,7 +13,7 @@ from fairmark.audit.results import Rate
 from fairmark.model.policy import Detection
 from fairmark.model.terms import Trigger
 from fairmark.model.work import Mark
-from fairmark.rules.expectation import badness
+from fairmark.rules.expectation import badness, failed
 
 MEASURES: tuple[Trigger, ...] = ("error_rate", "timeout_frequency", "quality_drop")
 
@@ -31,6 +31,7 @@ class Point(Struct, gc=False):
     excused: int = 0
     graded: int = 0
     failures: float = 0
+    clocked: int = 0  # tasks on which a timeout would count
     timeouts: float = 0
     rated: int = 0
     flaws: float = 0
@@ -40,8 +41,10 @@ class Point(Struct, gc=False):
             self.excused += sign
         elif mark.counts:
             self.graded += sign
-            self.failures += sign * (badness(mark, "error_rate", policy) or 0)
-            self.timeouts += sign * (badness(mark, "timeout_frequency", policy) or 0)
+            self.failures += sign * failed(mark)
+            if (late := badness(mark, "timeout_frequency", policy)) is not None:
+                self.clocked += sign
+                self.timeouts += sign * late
             if mark.quality is not None:
                 self.rated += sign
                 self.flaws += sign * (1 - mark.quality)
@@ -50,7 +53,7 @@ class Point(Struct, gc=False):
         if measure == "quality_drop":
             tasks, bad = self.rated - start.rated, self.flaws - start.flaws
         elif measure == "timeout_frequency":
-            tasks, bad = self.graded - start.graded, self.timeouts - start.timeouts
+            tasks, bad = self.clocked - start.clocked, self.timeouts - start.timeouts
         else:
             tasks, bad = self.graded - start.graded, self.failures - start.failures
         return Rate.of(tasks - bad, tasks)

@@ -14,11 +14,14 @@ from fairmark.audit.trial import Signal, Track
 from fairmark.model.terms import Trigger
 from fairmark.rules.odds import differ
 
-# A turn is picked as the likeliest of many places, so the usual 1.96 would find one in noise.
-_Z = 3.0
+# Spells are cut at the likeliest of many places, so the usual tests would find a difference in noise.
+_Z, _TURN_WEIGHT = 3.0, 9.0
 # A change is over when at most this share of it is left.
 _LEFT_OVER = 1 / 3
 _NEGLIGIBLE = 0.02
+_LEAST_TASKS = 10
+# The work between two convictions is good by selection, so it must be longer to count as a recovery.
+_LEAST_LULL = 50
 
 
 @dataclass
@@ -57,6 +60,8 @@ def spells_of(track: Track) -> list[Spell]:
     for signal, limit in zip(signals, [*(s.onset for s in signals[1:]), points[-1]], strict=False):
         last = spells[-1] if spells else None
         if last is None or _is_new(last, signal, limit):
+            if last and last.worse and last.turn is None and last.measure == signal.finding.trigger:
+                last.turn, last.until = signal.onset, limit  # it recovered, and went on past its old level
             last = Spell(signal, _level_before(signal, last, points[0]), limit)
             spells.append(last)
         last.until = max(limit, signal.noticed, key=lambda point: point.tasks)
@@ -82,32 +87,30 @@ def _level_before(signal: Signal, last: Spell | None, origin: Point) -> Rate:
     if not last.worse and last.turn is None:
         return last.during
     back = signal.onset.since(last.turn, measure) if last.turn else None
-    return back if back and back.tasks >= signal.finding.tasks else last.before
+    return back if back and back.tasks >= _LEAST_LULL else last.before
 
 
 def _turn(spell: Spell, signal: Signal, points: Sequence[Point]) -> Point | None:
     """The likeliest place at which the change ended, if the work from there on shows that it did."""
     onset, until, measure = spell.signal.onset, spell.until, spell.measure
+    is_last = until.tasks == points[-1].tasks
     # An improvement that belongs to a regression is its recovery, and starts at its onset.
-    earliest = signal.onset if spell.worse and not signal.penalty_id else signal.noticed
-    if spell.turn:
-        earliest = spell.turn
-    places = [p for p in (earliest, signal.lifted, *points) if p and earliest.tasks <= p.tasks < until.tasks]
-    fits = [(_fit(p.since(onset, measure)) + _fit(until.since(p, measure)), index) for index, p in enumerate(places)]
-    for place in (places[max(fits)[1]], signal.lifted) if places else ():
-        if place and _is_back(spell, place, vouched=signal.lifted is not None):
-            return place
-    return None
+    first = spell.turn or (signal.onset if spell.worse and not signal.penalty_id else signal.noticed)
+    last_task = until.tasks - (_LEAST_TASKS if is_last else _LEAST_LULL)
+    places = [point for point in (first, *points) if first.tasks <= point.tasks <= last_task]
+    if not places:
+        return None
+    place = max(places, key=lambda point: _fit(point.since(onset, measure)) + _fit(until.since(point, measure)))
+    during, after = place.since(onset, measure), until.since(place, measure)
+    shown = _fit(during) + _fit(after) - _fit(until.since(onset, measure)) > _TURN_WEIGHT
+    return place if (shown or (is_last and signal.lifted)) and _is_back(spell, during, after) else None
 
 
-def _is_back(spell: Spell, place: Point, *, vouched: bool) -> bool:
-    """`vouched` is for a penalty that the rules lifted, which is evidence enough that the two spells differ."""
-    before = spell.before
-    during, after = place.since(spell.signal.onset, spell.measure), spell.until.since(place, spell.measure)
+def _is_back(spell: Spell, during: Rate, after: Rate) -> bool:
     sign = 1 if spell.worse else -1
-    change, left = sign * (before.share - during.share), sign * (before.share - after.share)
-    at_old_level = left <= _NEGLIGIBLE or not _differ(before, after)
-    return after.tasks > 0 and left <= _LEFT_OVER * change and at_old_level and (vouched or _differ(during, after))
+    change, left = sign * (spell.before.share - during.share), sign * (spell.before.share - after.share)
+    at_old_level = left <= _NEGLIGIBLE or not _differ(spell.before, after)
+    return after.tasks > 0 and left <= _LEFT_OVER * change and at_old_level
 
 
 def _differ(one: Rate, other: Rate) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from fairmark.audit.results import Stretch
@@ -44,7 +44,7 @@ class Signal:
     noticed: Point
     penalty_id: str | None = None
     level: int = 0
-    lifted: Point | None = None
+    lifted: bool = False  # the rules ended its penalty for good work
 
 
 @dataclass(slots=True)
@@ -147,12 +147,9 @@ class Trial:
             self._acquit(event)
             if self._excusing:
                 self._excusing.withdrawn += 1
-        elif (
-            event.ending in ("recovered", "graduated")
-            and track.signals
-            and track.signals[-1].penalty_id == event.penalty_id
-        ):
-            track.signals[-1].lifted = track.series.pin()
+        elif event.ending in ("recovered", "graduated"):
+            for signal in takewhile(lambda signal: signal.penalty_id == event.penalty_id, reversed(track.signals)):
+                signal.lifted = True
 
     def _move(self, entry: events.Entry, event: events.PenaltyFact, level: int, cause: str) -> None:
         track = self.tracks[event.agent]

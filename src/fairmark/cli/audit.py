@@ -63,10 +63,11 @@ def show_findings(result: Audit) -> None:
     output.say(phrases.scope(result), "dim")
     output.say(result.summary, "bold")
     for group in phrases.groups(result):
-        for part in (*group.told, group) if group.rest else group.told:
+        told = [(finding.headline, finding.text) for finding in group.told]
+        for headline, text in [*told, (group.headline, group.text)] if group.rest else told:
             output.say()
-            output.say(part.headline, _STYLES[group.kind])
-            output.say(part.text, indent=2)
+            output.say(headline, _STYLES[group.kind])
+            output.say(text, indent=2)
     output.heading("Whom to trust with what")
     for sentence in result.advice:
         output.say(sentence, indent=2)
@@ -112,8 +113,7 @@ def _show_tables(result: Audit) -> None:
 def _contests(result: Audit) -> Iterator[Sequence[str]]:
     for contest in result.task_types[:_MOST_ROWS]:
         best = (contest.agent, output.percent(contest.best.rate), f"{contest.best.tasks:,}")
-        shown = (output.ABSENT,) * len(best) if contest.sureness == "too_few" else best
-        yield (str(contest.task_type), *shown, phrases.sureness(contest))
+        yield (str(contest.task_type), *best, phrases.sureness(contest))
 
 
 def _leaderboard(result: Audit) -> dict[str, list[str]]:
