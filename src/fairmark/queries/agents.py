@@ -11,7 +11,7 @@ from fairmark.model.work import Skill
 from fairmark.rules import gates, prediction, reputation, trust
 from fairmark.rules.odds import Z_95, differ, wilson
 
-# A type is a specialty or a weakness only if the agent is at least this far from the others there.
+# A type is a specialty or a weakness only if the agent is at least this far from its own other work there.
 _NOTICEABLE = 0.05
 
 
@@ -21,7 +21,7 @@ def standing(state: State, agent: Agent, now: datetime) -> Standing:
         agent=agent.name,
         trust=plain(agent.trust),
         status=trust.status_of(agent.trust, policy.trust),
-        reputation=plain(round(reputation.score(agent, policy.reputation, now), 2)),
+        reputation=plain(reputation.score(agent, policy.reputation, now)),
         tier=reputation.tier(agent, policy.reputation, now),
         level=state.level_of(agent),
         penalty_id=agent.penalty_id,

@@ -32,7 +32,7 @@ def build(state: State, agent: Agent, findings: Sequence[Finding], now: datetime
             version=agent.profile.version,
             version_since=_if_recent(agent.version_since, now),
             outside_faults=sum(at >= since for at in agent.outside_faults),
-            incidents=tuple(i.id for i in state.incidents.values() if i.end is None or i.end >= since),
+            incidents=tuple(i.id for i in state.incidents.values() if i.start <= now and (i.end or now) >= since),
             mitigations=mitigations(state, agent, first_seq, now),
         ),
     )

@@ -10,7 +10,7 @@ from fairmark.errors import ConflictError, InputError, shown
 from fairmark.model.events import Corrected, Event
 from fairmark.model.inputs import Revision
 from fairmark.model.state import Agent, State
-from fairmark.model.terms import AGAINST
+from fairmark.model.terms import AGAINST, FOR
 from fairmark.model.work import Mark
 from fairmark.rules import incidents, marks, reconsideration, reputation, roster, trust
 
@@ -24,28 +24,14 @@ def revise(
     roster.check_not_own_case(agent.name, revision.actor, f"{cause} its own work")
 
     excused = outcome in AGAINST and (was.excused or bool(incidents.covering(state, agent, was.task_type, was.at)))
-    mark = replace(
-        was,
-        outcome=outcome,
-        excused=excused,
-        quality=was.quality if revision.quality is None else marks.quality_of(revision.quality),
-        qa_failed=marks.qa_failed(outcome, revision.qa)
-        or (was.qa_failed and outcome == was.outcome and not revision.qa),
-        error_class=revision.error_class or was.error_class,
-    )
+    mark = replace(_as_revised(was, revision), excused=excused)
     trust_before = score = agent.trust
-    if state.mode != "manual" and (mark.outcome, mark.excused) != (was.outcome, was.excused):
-        undone = score = trust.moved(score, -was.points)
-        if mark.counts:
-            score = trust.after_outcome(state, score, outcome, was.priority, was.task_type, late=was.missed_deadline)
-        if outcome != "rejected":
-            score = max(score, min(trust_before, state.policy.trust.failure_floor))
-        mark = replace(mark, points=round(score - undone, 2))
-    if state.mode != "manual" and (mark.outcome != was.outcome or revision.qa):
-        policy = state.policy.reputation
-        points = reputation.balance_points(outcome, revision.qa, revision.severity, was.retries, was.difficulty, policy)
-        undone = agent.balance - was.balance
-        mark = replace(mark, balance=reputation.balance_moved(undone, points, policy) - undone if mark.counts else 0)
+    if state.mode != "manual":
+        if (mark.outcome, mark.excused) != (was.outcome, was.excused):
+            score, points = _trust_put_right(state, agent, was, mark)
+            mark = replace(mark, points=points)
+        if mark.outcome != was.outcome or revision.qa:
+            mark = replace(mark, balance=_balance_put_right(state, agent, was, revision) if mark.counts else 0)
 
     yield Corrected(
         agent=agent.name,
@@ -71,7 +57,7 @@ def excuse(
     if not changes:
         return
     was = agent.trust
-    returned = sum(after.points - before.points for before, after in changes)
+    returned = 0 if state.mode == "manual" else sum(after.points - before.points for before, after in changes)
     yield Corrected(
         agent=agent.name,
         cause="incident" if incident_id else "overturned",
@@ -81,6 +67,49 @@ def excuse(
     )
     yield from trust.announce(state, agent, was=was)
     yield from reconsideration.reconsider(state, agent, {before.seq for before, _ in changes}, now)
+
+
+def _as_revised(was: Mark, revision: Revision) -> Mark:
+    return replace(
+        was,
+        outcome=revision.outcome,
+        quality=was.quality if revision.quality is None else marks.quality_of(revision.quality),
+        qa_failed=marks.qa_failed(revision.outcome, revision.qa) or (was.qa_failed and _verdict_stands(was, revision)),
+        error_class=revision.error_class or was.error_class,
+    )
+
+
+def _verdict_stands(was: Mark, revision: Revision) -> bool:
+    """Whether the QA verdict given earlier still holds: none replaces it, and the new outcome does not belie it."""
+    if revision.qa:
+        return False
+    if revision.outcome in FOR:
+        return was.outcome in FOR
+    return was.outcome in AGAINST or was.qa_failed
+
+
+def _trust_put_right(state: State, agent: Agent, was: Mark, mark: Mark) -> tuple[float, float]:
+    """The agent's trust with `mark` in the place of `was`, and the points that `mark` then stands for."""
+    score = undone = trust.moved(agent.trust, -was.points)
+    if mark.counts:
+        score = trust.after_outcome(
+            state, score, mark.outcome, mark.priority, mark.task_type, late=mark.missed_deadline
+        )
+    floor = 0 if mark.outcome == "rejected" else min(agent.trust, state.policy.trust.failure_floor)
+    return max(score, floor), round(score - undone, 2)
+
+
+def _balance_put_right(state: State, agent: Agent, was: Mark, revision: Revision) -> float:
+    policy = state.policy.reputation
+    points = reputation.balance_points(
+        revision.outcome, revision.qa, revision.severity, was.retries, was.difficulty, policy
+    )
+    if _verdict_stands(was, revision):
+        for_hard_work = reputation.balance_points(was.outcome, None, None, was.retries, was.difficulty, policy)
+        # The cap may have withheld part of that gain, and what was never given is not taken back.
+        points += was.balance - for_hard_work if was.qa_failed else max(0, was.balance - for_hard_work)
+    undone = agent.balance - was.balance
+    return reputation.balance_moved(undone, points, policy) - undone
 
 
 def _excused(mark: Mark) -> Mark:
@@ -93,6 +122,6 @@ def _is_gradable(was: Mark, revision: Revision) -> bool:
     """False for a repeat of the grade that the task already has."""
     if revision.outcome == "finished":
         raise InputError("'finished' is no grade", "Give success, failure or rejected.")
-    if was.outcome not in ("finished", revision.outcome):
+    if was.outcome != "finished" and _as_revised(was, revision) != was:
         raise ConflictError(f"{shown(revision.id)} already stands as {was.outcome}", "Use amend to correct it.")
     return was.outcome == "finished"

@@ -3,6 +3,8 @@
 from datetime import datetime
 from statistics import fmean
 
+from msgspec.structs import replace
+
 from fairmark.model.events import Recorded
 from fairmark.model.inputs import Report
 from fairmark.model.terms import FOR, Outcome, QaVerdict, difficulty_of
@@ -23,6 +25,15 @@ def missed_deadline(report: Report, at: datetime) -> bool:
 
 def is_first_pass(mark: Mark) -> bool:
     return mark.outcome in FOR and not mark.retries and not mark.qa_failed
+
+
+def as_corrected(report: Report, mark: Mark) -> Report:
+    """The report that reads as its mark does now. A QA verdict that no longer fits the mark is left out."""
+    qa = report.qa
+    if qa_failed(mark.outcome, qa) != mark.qa_failed:
+        qa = "fail" if mark.qa_failed and mark.outcome in FOR else None
+    quality = report.quality if quality_of(report.quality) == mark.quality else mark.quality
+    return replace(report, outcome=mark.outcome, quality=quality, qa=qa, error_class=mark.error_class)
 
 
 def mark_of(seq: int, logged_at: datetime, event: Recorded) -> Mark:

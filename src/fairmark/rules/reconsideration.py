@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Set
 from datetime import datetime
+from math import isclose
 
 from fairmark.model.discipline import Penalty
 from fairmark.model.events import Event
@@ -19,7 +20,7 @@ def reconsider(state: State, agent: Agent, corrected: Set[int], now: datetime) -
         if penalty is None or penalty.unfair or penalty.case is None:
             continue
         cases = [case for case in (penalty.first_case, penalty.case) if case]
-        if not any(f.first_seq <= seq <= f.last_seq for case in cases for f in case.findings for seq in corrected):
+        if not any(_rests_on(agent, finding, corrected) for case in cases for finding in case.findings):
             continue
         borne_out = [
             _level_borne_out(state, agent, penalty, f, _is_cleared(c, corrected)) for c in cases for f in c.findings
@@ -29,6 +30,17 @@ def reconsider(state: State, agent: Agent, corrected: Set[int], now: datetime) -
             yield from ladder.end(state, penalty, "withdrawn", now)
         elif supported < penalty.level and penalty.closed_at is None:
             yield from ladder.lower(state, penalty, supported, "reconsidered", now)
+
+
+def _rests_on(agent: Agent, finding: Finding, corrected: Set[int]) -> bool:
+    if any(finding.first_seq <= seq <= finding.last_seq for seq in corrected):
+        return True
+    gauge = agent.gauges.get(finding.trigger)
+    if gauge is None or not gauge.dropped_seq < finding.first_seq <= max(corrected):
+        return False
+    # Once its own outcomes have been corrected, a finding may be standing only on the work that came after them.
+    own = [reading.bad for reading in gauge.readings if finding.first_seq <= reading.seq <= finding.last_seq]
+    return not isclose(sum(own), finding.observed * finding.tasks)
 
 
 def _is_cleared(case: Case, corrected: Set[int]) -> bool:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 
+from msgspec.structs import astuple
+
 from fairmark.model.policy import Reputation
 from fairmark.model.state import Agent
 from fairmark.model.terms import HARD_FROM, SIMPLE_UP_TO, Outcome, Qa, QaVerdict, Severity, Tier
@@ -17,12 +19,15 @@ _FORTNIGHT = timedelta(days=14)
 
 
 def form_of(agent: Agent, policy: Reputation) -> Form:
-    if policy.window_tasks:
+    if not policy.window_tasks:
+        return _lifetime_form(agent, policy)
+    missing = min(policy.window_tasks, agent.work.overall.tasks) - agent.form.tasks
+    if missing <= 0:
         return agent.form
-    graded, totals = agent.work.overall, agent.totals
-    assumed = MOST_RETRIES * (graded.tasks - graded.successes) if policy.failure_counts_as_retries else 0
-    ungraded = totals.outcomes.get("finished", 0)
-    return Form(graded.tasks, graded.successes, totals.first_passes, totals.retries + assumed, ungraded)
+    # Excusing a long outage reaches back past the marks that are kept. The earlier work's averages stand in for them.
+    kept, lifetime = astuple(agent.form), astuple(_lifetime_form(agent, policy))
+    share = missing / (agent.work.overall.tasks - agent.form.tasks)
+    return Form(*(part + round(share * (whole - part)) for part, whole in zip(kept, lifetime, strict=True)))
 
 
 def score(agent: Agent, policy: Reputation, now: datetime) -> float:
@@ -100,6 +105,13 @@ def decay(agent: Agent, policy: Reputation, now: datetime) -> float:
     return policy.idle_week if idle < _FORTNIGHT else policy.idle_fortnight
 
 
+def _lifetime_form(agent: Agent, policy: Reputation) -> Form:
+    graded, totals = agent.work.overall, agent.totals
+    assumed = MOST_RETRIES * (graded.tasks - graded.successes) if policy.failure_counts_as_retries else 0
+    ungraded = totals.outcomes.get("finished", 0)
+    return Form(graded.tasks, graded.successes, totals.first_passes, totals.retries + assumed, ungraded)
+
+
 def _score(form: Form, agent: Agent, policy: Reputation, now: datetime) -> float:
     tasks = form.tasks
     if tasks:
@@ -110,4 +122,5 @@ def _score(form: Form, agent: Agent, policy: Reputation, now: datetime) -> float
         )
     else:
         points = policy.tier_b_from
-    return max(0.0, min(100.0, points + agent.balance - decay(agent, policy, now)))
+    # Whole hundredths, so that the score which is shown is the one that sets the tier.
+    return max(0.0, min(100.0, round(points + agent.balance - decay(agent, policy, now), 2)))

@@ -53,6 +53,7 @@ def set_trust(state: State, order: Order, score: float) -> Iterator[Event]:
 
 
 def seed_affinity(state: State, seed: Seed, actor: str | None) -> Iterator[Event]:
+    check_not_own_case(seed.agent, actor, "seed its own affinity")
     check_room(state, [seed.agent], [seed.task_type])
     if seed.agent not in state.agents:
         yield from register(state, Profile(agent=seed.agent), actor)

@@ -42,6 +42,7 @@ def after_outcome(
 ) -> float:
     """Trust after an outcome that counts."""
     policy = state.policy.trust
+    lateness = policy.deadline_missed if late and priority == "P0" else 0
     if outcome == "success":
         trust = moved(trust, _gain(priority, policy))
     elif outcome == "finished":
@@ -49,8 +50,11 @@ def after_outcome(
     elif outcome == "rejected":
         trust = moved(trust, -policy.rejected)
     else:
-        trust = max(moved(trust, -_failure_cost(state, priority, task_type)), min(trust, policy.failure_floor))
-    return moved(trust, -policy.deadline_missed) if late and priority == "P0" else trust
+        # Running out of time is nobody's verdict either, so the floor holds for the missed deadline too.
+        return max(
+            moved(trust, -_failure_cost(state, priority, task_type) - lateness), min(trust, policy.failure_floor)
+        )
+    return moved(trust, -lateness) if lateness else trust
 
 
 def conduct_points(kind: Conduct, policy: Trust) -> float:
