@@ -26,20 +26,24 @@ def load_policy(source: PolicySource) -> Policy:
         return policy_from(source)
     if not isinstance(source, str | PathLike):
         raise InputError(f"policy cannot be {shown(source)}", "Give a preset's name, a TOML file's path or a mapping.")
-    if source in PRESETS:
+    if isinstance(source, str) and source in PRESETS:
         return policy_from({"preset": source})
     try:
         with Path(source).open("rb") as file:
             data = file.read(limits.LINE_BYTES + 1)
     except (OSError, ValueError) as error:
         remedy = f"Give the path of a TOML file, or a preset: {', '.join(PRESETS)}."
-        raise InputError(getattr(error, "strerror", None) or str(error), remedy, place=f"policy {source}") from None
+        cause = getattr(error, "strerror", None) or "it is not a usable path"
+        raise InputError(cause, remedy, place=f"policy {shown(str(source))}") from None
     return policy_from_toml(data, place=str(source))
 
 
 def policy_from_toml(data: bytes, *, place: str = "policy") -> Policy:
     if len(data) > limits.LINE_BYTES:
         raise InputError("it is over the limit of 1 MB", "Check that this is the policy file.", place=place)
+    if not data.strip():
+        # A failed export leaves this, and reading it as the defaults would silently drop every setting.
+        raise InputError("it is empty", 'For the defaults, write: preset = "default"', place=place)
     try:
         return policy_from(tomllib.loads(_decoded(data).replace("\r\n", "\n").replace("\r", "\n")), place=place)
     except (ValueError, RecursionError) as error:

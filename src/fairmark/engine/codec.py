@@ -47,6 +47,11 @@ def to_entry(row: Row) -> Entry:
         raise damaged(row.seq, f"cannot be read ({error})") from None
 
 
+def as_stored(text: str) -> str:
+    """How text is spelt inside a body, where quotes, backslashes and line breaks are escaped."""
+    return _encode(text).decode()[1:-1]
+
+
 def damaged(seq: int, how: str) -> StoreError:
     remedy = "If a newer Fairmark wrote it, upgrade. Otherwise run `fairmark verify`, and restore a backup."
     return StoreError(f"entry {seq} of the log {how}", remedy)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, TypeVar, cast
 
+from fairmark import limits
 from fairmark.engine import codec, history, snapshots
 from fairmark.engine.machine import Machine
 from fairmark.errors import ConflictError, InputError, StoreError, shown
@@ -44,6 +45,7 @@ class Engine:
         self._clock = clock or store.now
         self._seed = seed
         self._lock = threading.Lock()
+        self._importer: int | None = None  # the thread whose `write_alone` is running
         self._queue: deque[_Job] = deque()
         self._unwritten: list[Entry] = []
         self._closed = False
@@ -57,6 +59,7 @@ class Engine:
 
     def write(self, command: Callable[[datetime], T]) -> T:
         """Run a command, and return once its events are on disk. Commands that are waiting share the commit."""
+        self._check_not_nested()
         job = _Job(command)
         self._queue.append(job)
         with self._lock:
@@ -69,8 +72,13 @@ class Engine:
     def write_alone(self, command: Callable[[datetime], T]) -> T:
         """Like `write`, for a command that can run only once and brings its own times: no timer fires before it."""
         job = _Job(command, timers_first=False)
+        self._check_not_nested()
         with self._lock:
-            self._commit([job])
+            self._importer = threading.get_ident()
+            try:
+                self._commit([job])
+            finally:
+                self._importer = None
         if job.error:
             raise job.error
         return cast("T", job.result)
@@ -86,6 +94,7 @@ class Engine:
         return self.write(command)
 
     def read(self, query: Callable[[State, datetime], T]) -> T:
+        self._check_not_nested()
         with self._lock:
             self._catch_up()
             now = self._now()
@@ -101,6 +110,7 @@ class Engine:
 
     def look_up(self, query: Callable[[Store], T]) -> T:
         """Use the store without the state, which works even when the log is too damaged to apply."""
+        self._check_not_nested()
         with self._lock:
             self._check_open()
             return query(self.store)
@@ -120,6 +130,7 @@ class Engine:
         self._apply_stored(self.store.head().seq)
 
     def close(self) -> None:
+        self._check_not_nested()
         with self._lock:
             if self._closed:
                 return
@@ -209,10 +220,10 @@ class Engine:
             entry = codec.to_entry(row)
             if entry.seq != self._stored_seq + 1:
                 raise codec.damaged(self._stored_seq + 1, "is missing")
-            if isinstance(entry.event, Redacted) and entry.event.seq <= held_seq:
-                # Memory may still hold the text that was removed.
+            if isinstance(entry.event, Redacted) and (entry.event.seq <= held_seq or entry.seq > head_seq):
+                # Memory may hold the removed text: from earlier, or from a page read just before it was redacted.
                 self._load(State())
-                self._apply_stored(head_seq)
+                self._apply_stored(max(head_seq, entry.seq))
                 return
             try:
                 self.machine.apply(entry)
@@ -229,9 +240,15 @@ class Engine:
 
     def _now(self) -> datetime:
         now = self._clock()
-        if not isinstance(now, datetime) or now.tzinfo is None:
-            raise InputError(f"the clock gave {shown(now)}", "Have it return a datetime with a time zone.")
+        if not isinstance(now, datetime) or now.tzinfo is None or not limits.FIRST_YEAR <= now.year <= limits.LAST_YEAR:
+            years = f"between the years {limits.FIRST_YEAR} and {limits.LAST_YEAR}"
+            raise InputError(f"the clock gave {shown(now)}", f"Have it return a datetime with a time zone, {years}.")
         return max(now if now.tzinfo is UTC else now.astimezone(UTC), self.state.clock)
+
+    def _check_not_nested(self) -> None:
+        """An import runs the caller's iterator under the lock, so a call from there would wait for itself."""
+        if self._importer is not None and self._importer == threading.get_ident():
+            raise ConflictError("the history being imported calls the same Fleet", "Read it into a list first.")
 
     def _check_open(self) -> None:
         if self._closed:

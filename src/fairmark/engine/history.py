@@ -50,11 +50,10 @@ def sort_out_repeats(store: Store, batch: Sequence[Given]) -> list[tuple[Given, 
             continue
         fingerprint = codec.fingerprint(given)
         earlier, repeat = stored.get(given.id), given.id in seen
-        if (
-            not _is_same(earlier, given, fingerprint)
-            if earlier
-            else seen.setdefault(given.id, fingerprint) != fingerprint
-        ):
+        same = (
+            _is_same(earlier, given, fingerprint) if earlier else seen.setdefault(given.id, fingerprint) == fingerprint
+        )
+        if not same:
             raise ConflictError(
                 f"the id {shown(given.id)} was already used for something with other content",
                 "Give each outcome or note its own id. To correct an outcome, use amend.",
@@ -65,7 +64,9 @@ def sort_out_repeats(store: Store, batch: Sequence[Given]) -> list[tuple[Given, 
 
 def find_outcome(store: Store, state: State, name: str, agent: str | None) -> tuple[Agent, Mark]:
     """An outcome as it stands now, by its id, or by its task id: then the latest attempt."""
-    found = [codec.to_entry(row) for row in store.by_keys([name])]
+    found = [
+        codec.to_entry(row) for row in store.by_keys([name]) if row.kind == "recorded" and agent in (None, row.agent)
+    ]
     found = found or [
         codec.to_entry(row) for row in store.search(Search(task=name, agent=agent, newest_first=True, limit=100))
     ]
@@ -81,9 +82,8 @@ def find_outcome(store: Store, state: State, name: str, agent: str | None) -> tu
     entry, event = attempts[0]
     author = state.agents[event.agent]
     at_hand = next((mark for mark in reversed(author.marks) if mark.seq == entry.seq), None)
-    return author, at_hand or corrections(store, author.name, entry.seq).get(entry.seq) or mark_of(
-        entry.seq, entry.at, event
-    )
+    mark = at_hand or corrections(store, author.name, entry.seq).get(entry.seq)
+    return author, mark or mark_of(entry.seq, entry.at, event)
 
 
 def marks_since(store: Store, agent: Agent, start: datetime) -> list[Mark]:

@@ -44,10 +44,13 @@ class Base:
         """
         if not isinstance(store, str | os.PathLike):
             raise InputError(f"store cannot be {shown(store)}", "Give a path, or ':memory:'.")
+        if clock is not None and not callable(clock):
+            raise InputError(f"clock cannot be {shown(clock)}", "Give a function that returns the time.")
+        create = parse_value(bool, "create", create)
         wanted_policy = None if policy is None else load_policy(policy)
         wanted_mode = parse_value(Mode | None, "mode", mode)
-        seed = secrets.randbits(64) if seed is None else parse_value(int, "seed", seed)
-        opened = open_store(os.fspath(store), parse_value(Name, "fleet", fleet), create=create)
+        seed = secrets.randbits(64) if seed is None else parse_value(int, "seed", seed) % 2**64
+        opened = open_store(os.fsdecode(store), parse_value(Name, "fleet", fleet), create=create)
         self._engine = Engine(opened, clock, seed)
         try:
             self._is_new = opened.head().seq == 0

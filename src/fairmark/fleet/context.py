@@ -10,8 +10,8 @@ from fairmark.fleet.work import receipt
 from fairmark.model import inputs
 from fairmark.model.events import ConditionsReported
 from fairmark.model.inputs import CollaborationResult, Conduct
-from fairmark.model.parsing import parse
-from fairmark.model.terms import Outcome, QaVerdict, Severity
+from fairmark.model.parsing import parse, parse_value
+from fairmark.model.terms import Name, Outcome, QaVerdict, Severity
 from fairmark.model.views import IncidentView, Receipt, Standing
 from fairmark.queries import agents, log
 from fairmark.rules import conduct, outages, outcomes
@@ -93,7 +93,7 @@ class Context(Base):
 
     def end_incident(self, incident_id: str, *, actor: str | None = None) -> IncidentView:
         """End an incident now. Failures count again from here on."""
-        actor = checked_actor(actor)
+        incident_id, actor = parse_value(Name, "incident_id", incident_id), checked_actor(actor)
         return self._engine.decide(
             lambda state, now: outages.end(state, incident_id, now, actor),
             lambda state, _: log.incident_view(state.incidents[incident_id]),

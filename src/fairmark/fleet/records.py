@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 from msgspec import Meta
-from msgspec.structs import replace
 
 from fairmark import limits
 from fairmark.engine import codec, history
@@ -13,9 +12,10 @@ from fairmark.fleet.base import Base, standing_of
 from fairmark.model.events import KINDS, Entry, Recorded
 from fairmark.model.inputs import Report
 from fairmark.model.parsing import parse_value
-from fairmark.model.terms import Name, Seq
+from fairmark.model.terms import Name, Seq, Text
 from fairmark.model.views import Details, Explanation, LedgerLine, LogEntry, Prediction, Standing, TrustChange
 from fairmark.queries import agents, explanations, log
+from fairmark.rules import marks
 from fairmark.store.base import Search
 
 PageSize = Annotated[int, Meta(ge=1, le=limits.PAGE_ITEMS, description=f"a number from 1 to {limits.PAGE_ITEMS:,}")]
@@ -46,6 +46,7 @@ class Records(Base):
 
     def ledger(self, agent: str | None = None, *, task_type: str | None = None) -> tuple[LedgerLine, ...]:
         """Failures and lessons by agent, task type and error class, the commonest first."""
+        task_type = parse_value(Name | None, "task_type", task_type)
         return self._engine.read(
             lambda state, _: agents.ledger(
                 list(state.agents.values()) if agent is None else [state.agent(agent)], task_type
@@ -77,17 +78,17 @@ class Records(Base):
         `decisions_only` leaves out the routine entries: assignments, outcomes and notes.
         """
         kinds = parse_value(tuple[str, ...], "kinds", kinds)
-        if unknown := next((kind for kind in kinds if kind not in KINDS), None):
-            raise InputError(f"{shown(unknown)} is not a kind of entry", f"The kinds are: {', '.join(KINDS)}.")
+        if unknown := [kind for kind in kinds if kind not in KINDS]:
+            raise InputError(f"{shown(unknown[0])} is not a kind of entry", f"The kinds are: {', '.join(KINDS)}.")
+        only_notable_kinds = bool(kinds) and not any(KINDS[kind].routine for kind in kinds)
         search = Search(
             after=parse_value(Seq, "after", after),
             before=parse_value(Seq | None, "before", before),
             agent=parse_value(Name | None, "agent", agent),
             kinds=kinds,
-            notable_only=decisions_only
-            or (bool(kinds) and not any(KINDS[kind].routine for kind in kinds if kind in KINDS)),
-            text=parse_value(Name | None, "text", text),
-            newest_first=newest_first,
+            notable_only=parse_value(bool, "decisions_only", decisions_only) or only_notable_kinds,
+            text=None if text is None else codec.as_stored(parse_value(Text, "text", text)),
+            newest_first=parse_value(bool, "newest_first", newest_first),
             limit=parse_value(PageSize, "limit", limit),
         )
         return tuple(map(log.log_entry, self._page(search)))
@@ -96,17 +97,16 @@ class Records(Base):
         """Every outcome as it stands now, grades and amendments included, in the order that they were recorded."""
         if agent is not None:
             self.standing(agent)
+        return self._exported(agent)
+
+    def _exported(self, agent: str | None) -> Iterator[Report]:
         corrected = self._engine.look_up(lambda store: history.corrections(store, agent, 0))
         search = Search(agent=agent, kinds=["recorded"])
         while page := self._page(search):
             for entry in page:
                 if isinstance(entry.event, Recorded):
                     report, mark = history.dated(entry, entry.event), corrected.get(entry.seq)
-                    if mark and (mark.outcome, mark.error_class) != (report.outcome, report.error_class):
-                        report = replace(
-                            report, outcome=mark.outcome, quality=mark.quality, error_class=mark.error_class
-                        )
-                    yield report
+                    yield marks.as_corrected(report, mark) if mark else report
             search = search._replace(after=page[-1].seq)
 
     def _page(self, search: Search) -> list[Entry]:

@@ -5,6 +5,7 @@ from datetime import datetime
 from pathlib import Path
 
 from fairmark.engine import integrity
+from fairmark.errors import InputError, shown
 from fairmark.fleet.base import Base, checked_actor, standing_of
 from fairmark.model.inputs import Order, Seed
 from fairmark.model.parsing import parse, parse_value
@@ -69,7 +70,9 @@ class Upkeep(Base):
 
     def backup(self, destination: str | os.PathLike[str]) -> None:
         """Copy the store to a new file while it is in use. The copy is a store like any other."""
-        self._engine.look_up(lambda store: store.backup(Path(destination)))
+        if not isinstance(destination, str | os.PathLike):
+            raise InputError(f"destination cannot be {shown(destination)}", "Give the path of a new file.")
+        self._engine.look_up(lambda store: store.backup(Path(os.fsdecode(destination))))
 
 
 def _settings(state: State, now: datetime) -> Settings:

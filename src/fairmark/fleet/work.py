@@ -1,6 +1,6 @@
 """The orchestrator's calls: who is in the fleet, who gets a task, and how it went."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import islice
 from typing import Any, TypedDict, Unpack
@@ -135,9 +135,7 @@ class Work(Base):
 
     def record_many(self, outcomes: Iterable[Mapping[str, Any]], *, actor: str | None = None) -> tuple[Receipt, ...]:
         """Record up to 10,000 outcomes in one commit, all or none. Each has the arguments of `record` as its keys."""
-        if isinstance(outcomes, Mapping | str) or not isinstance(outcomes, Iterable):
-            raise InputError(f"outcomes cannot be {shown(outcomes)}", "Give a list of outcomes, each a mapping.")
-        batch = list(islice(outcomes, limits.BATCH_ITEMS + 1))
+        batch = list(islice(_each("outcomes", outcomes), limits.BATCH_ITEMS + 1))
         check_batch_size(len(batch))
         return self._record(parse_each(Report, batch, "outcome"), checked_actor(actor))
 
@@ -146,12 +144,12 @@ class Work(Base):
 
         Unlike with `record_many`, the fleet's clock follows the reports, so that each is judged as of its own time.
         """
-        actor = checked_actor(actor)
+        remaining, actor = _each("reports", reports), checked_actor(actor)
 
         def command(now: datetime) -> Imported:
             engine, recorded, duplicates = self._engine, 0, 0
-            remaining = iter(reports)
-            while chunk := list(islice(remaining, _IMPORT_CHUNK)):
+            while given := list(islice(remaining, _IMPORT_CHUNK)):
+                chunk = parse_each(Report, given, "report", first=recorded + duplicates + 1)
                 outcomes.check(engine.state, chunk, now)
                 for report, fingerprint, repeat in history.sort_out_repeats(engine.store, chunk):
                     if not repeat:
@@ -174,6 +172,12 @@ class Work(Base):
             return tuple(receipts)
 
         return self._engine.write(command)
+
+
+def _each(name: str, given: object) -> Iterator[object]:
+    if isinstance(given, Mapping | str | bytes) or not isinstance(given, Iterable):
+        raise InputError(f"{name} cannot be {shown(given)}", "Give a list of outcomes, each a mapping.")
+    return iter(given)
 
 
 def receipt(state: State, agent_name: str, name: str, repeat: bool) -> Receipt:

@@ -1,8 +1,10 @@
 """Turn plain values into typed inputs, or into an error that names the field, the value and the remedy."""
 
 import difflib
+import numbers
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -15,12 +17,13 @@ T = TypeVar("T")
 
 _LOCATED = re.compile(r"(?P<problem>.*?)(?: - at (?:`key` in )?`\$(?P<path>.*)`)?", re.DOTALL)
 _FIELD_PROBLEM = re.compile(r"Object (?P<problem>contains unknown|missing required) field `(?P<field>.*)`", re.DOTALL)
+_STEP = re.compile(r"\.(\w+)|\[(\d+)\]")
 
 
 def parse(kind: type[T], values: object, *, place: str = "") -> T:
     """Check `values`, usually a mapping of field names, against the struct `kind`."""
     try:
-        return msgspec.convert(values, kind)
+        return _convert(values, kind)
     except msgspec.ValidationError as error:
         raise _explained(error, kind, values, place) from None
     except UnicodeError:
@@ -30,18 +33,20 @@ def parse(kind: type[T], values: object, *, place: str = "") -> T:
         raise
 
 
-def parse_each(kind: type[T], batch: Sequence[object], noun: str) -> list[T]:
+def parse_each(kind: type[T], batch: Sequence[object], noun: str, *, first: int = 1) -> list[T]:
     """Check a whole batch at once. Only if that fails is each item checked alone, to say which one is at fault."""
+    # A struct would pass unseen, and building one checks nothing.
+    batch = [msgspec.structs.asdict(values) if isinstance(values, msgspec.Struct) else values for values in batch]
     try:
         return msgspec.convert(batch, list[kind])  # type: ignore[valid-type]
     except (msgspec.ValidationError, UnicodeError, InputError):
-        return [parse(kind, values, place=f"{noun} {number}") for number, values in enumerate(batch, 1)]
+        return [parse(kind, values, place=f"{noun} {number}") for number, values in enumerate(batch, first)]
 
 
 def parse_value(kind: Any, name: str, value: object) -> Any:
     """Check one argument against an annotated type from `terms`."""
     try:
-        return msgspec.convert(value, kind)
+        return _convert(value, kind)
     except (msgspec.ValidationError, UnicodeError):
         raise InputError(f"{name} cannot be {shown(value)}", f"Give {_wanted(inspect.type_info(kind))}.") from None
 
@@ -51,15 +56,39 @@ def check_batch_size(size: int) -> None:
         raise InputError(f"a batch holds more than the limit of {limits.BATCH_ITEMS:,}", "Send it in smaller batches.")
 
 
+def _convert(values: object, kind: type[T]) -> T:
+    try:
+        return msgspec.convert(values, kind)
+    except msgspec.ValidationError:
+        return msgspec.convert(_with_plain_numbers(values), kind)
+
+
+def _with_plain_numbers(value: object, depth: int = 2) -> object:
+    """Callers often hold NumPy's numbers, which msgspec does not take for numbers."""
+    if isinstance(value, Mapping) and depth:
+        return {key: _with_plain_numbers(item, depth - 1) for key, item in value.items()}
+    if isinstance(value, numbers.Integral):
+        return value if isinstance(value, int) else int(value)
+    if isinstance(value, numbers.Real):
+        with suppress(OverflowError):
+            return float(value)
+    return value
+
+
 def _explained(error: msgspec.ValidationError, kind: type, values: object, place: str) -> InputError:
     located = _LOCATED.fullmatch(str(error))
     assert located
     expected: inspect.Type = inspect.type_info(kind)
     names: list[str] = []
-    for name in re.findall(r"\.(\w+)", (located["path"] or "").partition("[")[0]):
-        expected = _fields(expected)[name]
-        values = values.get(name) if isinstance(values, Mapping) else getattr(values, name, None)
-        names.append(name)
+    for name, index in _STEP.findall(located["path"] or ""):
+        if name in (fields := _fields(expected)) and isinstance(values, Mapping):
+            expected, values = fields[name], values.get(name)
+            names.append(name)
+        elif index and isinstance(values, Sequence) and (item := _item(expected)):
+            expected, values = item, values[int(index)]
+            names[-1] += f"[{index}]"
+        else:
+            break
 
     if about := _FIELD_PROBLEM.fullmatch(located["problem"]):
         known, field = _fields(expected), about["field"]
@@ -77,6 +106,15 @@ def _explained(error: msgspec.ValidationError, kind: type, values: object, place
 def _fields(expected: inspect.Type) -> dict[str, inspect.Type]:
     structs = [option for option in _options(expected) if isinstance(option, inspect.StructType)]
     return {field.encode_name: field.type for struct in structs for field in struct.fields}
+
+
+def _item(expected: inspect.Type) -> inspect.Type | None:
+    for option in _options(expected):
+        if isinstance(option, inspect.CollectionType):
+            return option.item_type
+        if isinstance(option, inspect.TupleType):
+            return option.item_types[0]
+    return None
 
 
 def _options(expected: inspect.Type) -> Iterator[inspect.Type]:
