@@ -1,7 +1,7 @@
 """Checking the log against its hash chain, and removing text from it without breaking the chain."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -20,9 +20,17 @@ REMOVED = "[redacted]"
 
 
 def verify(store: Store) -> Verification:
+    while True:
+        redactions = dict(_redactions(store))
+        found = _walk(store, redactions)
+        # An entry that another process redacted during the walk looks changed.
+        if found.ok or redactions == dict(_redactions(store)):
+            return found
+
+
+def _walk(store: Store, redactions: Mapping[int, Redacted]) -> Verification:
     # In this order, so that writers who carry on meanwhile cannot leave the snapshot ahead of the head.
     saved, head = snapshots.restore(store.snapshot()), store.head()
-    redactions = dict(_redactions(store))
     state, chain, seq = State(), b"", 0
 
     def fault(bad_seq: int, problem: str) -> Verification:
@@ -34,13 +42,16 @@ def verify(store: Store) -> Verification:
         if problem := _problem(row, chain, redactions.get(row.seq)):
             return fault(row.seq, problem)
         if saved and row.seq <= saved.seq:
-            evolve(state, codec.to_entry(row))
+            try:
+                evolve(state, codec.to_entry(row))
+            except (LookupError, ValueError):
+                return fault(row.seq, "does not follow from the entries before it")
             if row.seq == saved.seq and state != saved:
                 return fault(
                     row.seq, "has a snapshot that the log does not bear out. Delete the snapshot to rebuild it"
                 )
         seq, chain = row.seq, row.chain
-    if seq < head.seq:
+    if seq < max(head.seq, saved.seq if saved else 0):
         return fault(seq + 1, "is missing")
     if chain != head.chain or (store.search(Search(after=seq, limit=1)) and store.head() == head):
         return fault(seq, "is not the last entry that the store wrote")
@@ -49,17 +60,19 @@ def verify(store: Store) -> Verification:
 
 def redact(engine: Engine, seq: int, now: datetime, reason: str | None, actor: str | None) -> None:
     store = engine.store
-    found = store.search(Search(after=seq - 1, before=seq + 1))
-    if not found:
+    found = store.search(Search(after=seq - 2, before=seq + 1))
+    if not found or found[-1].seq != seq:
         raise NotFoundError(f"the log has no entry {seq}", "Search the log for the text to find its number.")
-    entry = json.loads(found[0].body)
+    earlier = dict(_redactions(store)).get(seq)
+    if problem := _problem(found[-1], found[0].chain if len(found) > 1 else b"", earlier):
+        raise codec.damaged(seq, problem)  # redacting it would vouch for the change
+    entry = json.loads(found[-1].body)
     if (cleaned := _without_free_text(entry)) == entry:
         raise ConflictError(f"entry {seq} holds no free text", "Only reasons, lessons and notes' text can be redacted.")
-    earlier, old_digest = dict(_redactions(store)).get(seq), codec.digest(found[0].body.encode()).hex()
     body = msgspec.json.encode(cleaned)
     event = Redacted(
         seq=seq,
-        chained_digest=earlier.chained_digest if earlier else old_digest,
+        chained_digest=earlier.chained_digest if earlier else codec.digest(found[-1].body.encode()).hex(),
         new_digest=codec.digest(body).hex(),
         reason=reason,
         actor=actor,
@@ -85,7 +98,11 @@ def _problem(row: Row, chain: bytes, redaction: Redacted | None) -> str | None:
         digest = bytes.fromhex(redaction.chained_digest)
     if codec.link(chain, digest) != row.chain:
         return "was changed after it was written"
-    if codec.columns(codec.to_entry(row).event) != row[1:6]:
+    try:
+        entry = codec.to_entry(row)
+    except StoreError:
+        return "cannot be read by this version of Fairmark"
+    if (entry.seq, *codec.columns(entry.event)) != row[:6]:
         return "is filed under another kind, agent or id than it was written with"
     return None
 

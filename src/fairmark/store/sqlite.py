@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -20,6 +21,7 @@ class SqliteStore:
     def __init__(self, name: str, fleet: str, *, create: bool) -> None:
         self.name = name
         self.durable = name != sqlite_file.MEMORY
+        self._path = Path(name).absolute()  # the working directory may change
         self._scrub = False
         self._inherited: list[sqlite3.Connection] = []
         self._connect(create=create)
@@ -33,6 +35,7 @@ class SqliteStore:
     def writing(self) -> Iterator[None]:
         # A deferred transaction would fail, not wait, if another writer got in between its first read and write.
         self._run("BEGIN IMMEDIATE")
+        self._scrub = False
         try:
             yield
             self._run("COMMIT")
@@ -41,8 +44,7 @@ class SqliteStore:
                 self._db.rollback()
             raise
         if self._scrub:
-            self._scrub = False
-            self._run("PRAGMA wal_checkpoint(TRUNCATE)")
+            self._wipe_old_text()
 
     def head(self) -> Head:
         return Head(*self._run("SELECT head_seq, head_chain FROM fleets WHERE id = ?", self._fleet)[0])
@@ -93,22 +95,39 @@ class SqliteStore:
         if os.path.lexists(destination):
             raise ConflictError(f"{destination} already exists", "Give the path of a new file.")
         unfinished = destination.with_name(f"{destination.name}.{os.getpid()}.part")
+        self._follow_fork()
         try:
             with closing(sqlite3.connect(unfinished)) as copy:
+                if self.durable:
+                    shutil.copymode(self._path, unfinished)
                 self._db.backup(copy)
+                copy.execute("PRAGMA journal_mode = WAL")
             unfinished.rename(destination)
         except sqlite3.Error as error:
-            with suppress(OSError):
-                unfinished.unlink()
             raise sqlite_file.explained(error, str(destination)) from error
+        except (OSError, ValueError) as error:
+            raise StoreError(f"{shown(str(destination))} cannot be written ({error})", "Give another path.") from error
+        finally:
+            with suppress(OSError, ValueError):
+                unfinished.unlink()
 
     def close(self) -> None:
         if self._pid == os.getpid():
             self._db.close()
 
+    def _wipe_old_text(self) -> None:
+        try:
+            sqlite_file.wipe_unused_space(self._db)
+        except sqlite3.Error as error:
+            raise StoreError(
+                f"the entry is redacted, but its old text may remain in the file's unused space: {error}",
+                "Stop the store's other users, and run SQLite's VACUUM on it.",
+                place=self.name,
+            ) from error
+
     def _connect(self, *, create: bool) -> None:
         try:
-            self._db = sqlite_file.connect(self.name, create=create)
+            self._db = sqlite_file.connect(self.name, self._path, create=create)
         except sqlite3.Error as error:
             raise sqlite_file.explained(error, self.name) from error
         except ValueError as error:
@@ -125,13 +144,16 @@ class SqliteStore:
             raise NotFoundError(f"there is no fleet {shown(fleet)}", f"It holds: {others or 'none'}.", place=self.name)
         return int(found[0][0])
 
-    def _run(self, sql: str, *values: object) -> list[Any]:
+    def _follow_fork(self) -> None:
         if self._pid != os.getpid() and self.durable:
             # A connection must not be used across a fork, and closing it here would drop this process's file locks.
             self._inherited.append(self._db)
             self._connect(create=False)
+
+    def _run(self, sql: str, *values: object) -> list[Any]:
+        self._follow_fork()
         try:
-            return self._db.execute(sql, values).fetchall()
+            return sqlite_file.run(self._db, sql, values)
         except sqlite3.Error as error:
             raise sqlite_file.explained(error, self.name) from error
 

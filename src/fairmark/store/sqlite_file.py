@@ -3,14 +3,19 @@
 import os
 import sqlite3
 import time
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from fairmark.errors import NotFoundError, StoreError
+from fairmark.errors import NotFoundError, StoreError, shown
 from fairmark.store import schema
 
 MEMORY = ":memory:"
 _APPLICATION_ID = int.from_bytes(b"Fmrk")
 _LOCK_WAIT_SECONDS = 60
+_LOCK_POLL_SECONDS = 0.001
+_LONGEST_PATH_SHOWN = 500
 
 _REMEDIES = {
     sqlite3.SQLITE_FULL: "Free some disk space and try again. Nothing acknowledged was lost.",
@@ -24,14 +29,14 @@ _REMEDIES = {
 
 
 def explained(error: sqlite3.Error, name: str) -> StoreError:
-    return StoreError(str(error), _REMEDIES.get(_code(error), ""), place=name)
+    place = name if len(name) <= _LONGEST_PATH_SHOWN else shown(name)
+    return StoreError(str(error), _REMEDIES.get(_code(error), ""), place=place)
 
 
-def connect(name: str, *, create: bool) -> sqlite3.Connection:
-    path = Path(name)
+def connect(name: str, path: Path, *, create: bool) -> sqlite3.Connection:
     if name != MEMORY and not create and not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name too long)
         raise NotFoundError(f"there is no store at {name}", "Check the path, or make one with `fairmark init`.")
-    db = _connect(MEMORY if name == MEMORY else path.absolute().as_uri() + _flags(path))
+    db = _connect(MEMORY if name == MEMORY else path.as_uri() + _flags(path))
     try:
         _prepare(db, name, create=create)
     except BaseException:
@@ -40,18 +45,42 @@ def connect(name: str, *, create: bool) -> sqlite3.Connection:
     return db
 
 
+def run(db: sqlite3.Connection, sql: str, values: Sequence[object] = ()) -> list[Any]:
+    """Run a statement, waiting for its lock.
+
+    SQLite's own waiting slows to ten tries a second, which lets a busy writer starve the rest, and skips some locks.
+    """
+    deadline = time.monotonic() + _LOCK_WAIT_SECONDS
+    while True:
+        try:
+            return db.execute(sql, values).fetchall()
+        except sqlite3.OperationalError as error:
+            if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+        time.sleep(_LOCK_POLL_SECONDS)
+
+
+def wipe_unused_space(db: sqlite3.Connection) -> None:
+    """`secure_delete` misses the copies that page splits leave behind, so the file is written afresh."""
+    run(db, "VACUUM")
+    deadline = time.monotonic() + _LOCK_WAIT_SECONDS
+    while run(db, "PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+        if time.monotonic() > deadline:
+            raise sqlite3.OperationalError("another connection is still reading it")
+        time.sleep(_LOCK_POLL_SECONDS)
+
+
 def _flags(path: Path) -> str:
     # Reading in WAL mode makes files beside the store. Where that is impossible, no writer can be at work either.
-    sealed = (
-        os.access(path, os.R_OK)
-        and not os.access(path.absolute().parent, os.W_OK)
-        and not os.access(f"{path}-wal", os.F_OK)
-    )
+    sealed = os.access(path, os.R_OK) and not os.access(path.parent, os.W_OK) and not os.access(f"{path}-wal", os.F_OK)
     return "?immutable=1" if sealed else ""
 
 
 def _connect(uri: str) -> sqlite3.Connection:
-    return sqlite3.connect(uri, uri=True, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+    db = sqlite3.connect(uri, uri=True, timeout=0, isolation_level=None, check_same_thread=False)
+    # A damaged byte must reach `verify` as one changed entry, and not fail the whole page that it is on.
+    db.text_factory = partial(bytes.decode, errors="replace")
+    return db
 
 
 def _prepare(db: sqlite3.Connection, name: str, *, create: bool) -> None:
@@ -59,43 +88,31 @@ def _prepare(db: sqlite3.Connection, name: str, *, create: bool) -> None:
     version = _version(db, name, len(scripts))
     if version == 0 and not create:
         raise NotFoundError(f"{name} is empty", "Make a store there with `fairmark init`.")
-    db.execute("PRAGMA synchronous = FULL")
-    db.execute("PRAGMA secure_delete = ON")
-    db.execute("PRAGMA cache_size = -32000")
+    run(db, "PRAGMA synchronous = FULL")
+    run(db, "PRAGMA fullfsync = ON")  # on macOS a plain fsync stops at the drive's cache
+    run(db, "PRAGMA secure_delete = ON")
+    run(db, "PRAGMA cache_size = -32000")
     if version == len(scripts):
         return
-    _use_wal(db)
-    db.execute("BEGIN IMMEDIATE")
+    run(db, "PRAGMA journal_mode = WAL")
+    run(db, "BEGIN IMMEDIATE")
     # Another process may have migrated while this one waited for the lock.
     for script in scripts[_version(db, name, len(scripts)) :]:
         for statement in script.split(";\n"):
             db.execute(statement)
     db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
     db.execute(f"PRAGMA user_version = {len(scripts)}")
-    db.execute("COMMIT")
+    run(db, "COMMIT")
 
 
 def _version(db: sqlite3.Connection, name: str, known: int) -> int:
-    owner, version, tables = db.execute(
-        "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
-    ).fetchone()
+    [(owner, version, tables)] = run(
+        db, "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+    )
     if owner != _APPLICATION_ID and (owner or version or tables):
         raise StoreError("this database belongs to another program", _REMEDIES[sqlite3.SQLITE_NOTADB], place=name)
     schema.check_version(name, version, known)
     return int(version)
-
-
-def _use_wal(db: sqlite3.Connection) -> None:
-    # This statement can fail as busy without waiting when several processes open a new file at once.
-    deadline = time.monotonic() + _LOCK_WAIT_SECONDS
-    while True:
-        try:
-            db.execute("PRAGMA journal_mode = WAL")
-            return
-        except sqlite3.OperationalError as error:
-            if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
 
 
 def _code(error: sqlite3.Error) -> int:
