@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: help demo setup test lint types layers format reference constraints
+.PHONY: help demo setup test lint types layers format reference constraints bench-fair bench-useful bench-way-back bench-alarms
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -35,6 +35,18 @@ format: setup ## Format the code, and mend what ruff can
 reference: setup ## Rewrite the reference in docs/cli.md from --help
 	$(BIN)/python tests/cli/reference.py
 
+bench-fair: $(VENV)/bench.stamp ## Measure who gets restricted, and how soon; options go in ARGS
+	$(BIN)/python -m benchmarks.fair $(ARGS)
+
+bench-useful: $(VENV)/core.stamp ## Measure routing and prediction, on the folder DATA or on generated fleets
+	$(BIN)/python -m benchmarks.useful $(DATA) $(ARGS)
+
+bench-way-back: $(VENV)/core.stamp ## Measure how an agent gets its work back after a bad hour
+	$(BIN)/python -m benchmarks.way_back $(ARGS)
+
+bench-alarms: $(VENV)/core.stamp ## Measure the false-alarm rate beside the one that the policy names
+	$(BIN)/python -m benchmarks.false_alarms $(ARGS)
+
 constraints: ## Pin the newest release of every dependency
 	$(PYTHON) -m venv --clear build/pins
 	build/pins/bin/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
@@ -55,3 +67,8 @@ $(VENV)/core.stamp: pyproject.toml constraints.txt | $(BIN)/pip
 $(VENV)/dev.stamp: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) '.[dev]'
 	@touch $@ $(VENV)/core.stamp
+
+$(VENV)/bench.stamp: $(VENV)/core.stamp
+	$(BIN)/python -m pip install --quiet 'pip>=25.1' # the first to install dependency groups
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --group bench
+	@touch $@

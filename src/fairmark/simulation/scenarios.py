@@ -15,10 +15,15 @@ class Shape(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     hours: Annotated[float, Meta(ge=1, le=100_000, description="hours, from 1 to 100,000")] = 48
     tasks_per_hour: Annotated[float, Meta(ge=0.01, le=100_000, description="a number from 0.01 to 100,000")] = 30
 
+    @property
+    def tasks(self) -> int:
+        """How many to expect."""
+        return round(self.agents * self.hours * self.tasks_per_hour)
+
     def __post_init__(self) -> None:
-        if (tasks := self.agents * self.hours * self.tasks_per_hour) > MOST_TASKS:
+        if self.tasks > MOST_TASKS:
             raise InputError(
-                f"that is about {tasks:,.0f} tasks, and a simulation runs at most {MOST_TASKS:,}",
+                f"that is about {self.tasks:,} tasks, and a simulation runs at most {MOST_TASKS:,}",
                 "Give fewer agents, hours or tasks an hour.",
             )
 

@@ -16,6 +16,8 @@ from fairmark.simulation.world import VirtualClock, World
 
 Verdict = Literal["caught", "restored", "missed", "wronged", "left_alone"]
 
+_TASKS_PER_UPDATE = 1000
+
 
 class Fate(Struct, frozen=True, kw_only=True):
     """What became of one agent. Restricted means level 2 or more, at any time, even if that was later withdrawn."""
@@ -24,7 +26,6 @@ class Fate(Struct, frozen=True, kw_only=True):
     verdict: Verdict
     at_fault: bool
     tasks: int
-    warnings: int
     highest_level: int
     final_level: int
     caught_after_tasks: int | None  # its own tasks, from the start of its fault to its restriction
@@ -46,7 +47,7 @@ def simulate(
     shape: Shape | None = None,
     seed: int = 0,
     policy: PolicySource | None = None,
-    on_task: Callable[[], object] | None = None,
+    progress: Callable[[int, int], object] | None = None,
 ) -> Trial:
     """Agents work at their own pace whatever their level, so that every policy is shown the same outcomes."""
     if scenario not in SCENARIOS:
@@ -57,13 +58,14 @@ def simulate(
     with Fleet(":memory:", clock=clock, seed=seed, policy=policy) as fleet:
         for member in world.members:
             fleet.register(member.name, provider=member.provider)
-        for clock.now, agent, task_type, failed, faulty in world.attempts():
+        for done, (at, agent, task_type, failed, faulty) in enumerate(world.attempts()):
+            clock.now = at
             if faulty:
                 tasks_before_fault.setdefault(agent, tasks[agent])
             tasks[agent] += 1
             fleet.record(agent, "failure" if failed else "success", task_type=task_type)
-            if on_task:
-                on_task()
+            if progress and done % _TASKS_PER_UPDATE == 0:
+                progress(done, world.shape.tasks)
         return Trial(
             scenario=scenario,
             story=world.scenario.story,
@@ -91,7 +93,6 @@ def _fate(fleet: Fleet, agent: str, tasks_before_fault: int | None) -> Fate:
         verdict=verdict,
         at_fault=tasks_before_fault is not None,
         tasks=standing.tasks,
-        warnings=sum(data["level"] < REDUCED for data in applied),
         highest_level=max((data["level"] for data in applied), default=0),
         final_level=standing.level,
         caught_after_tasks=delay,
