@@ -9,7 +9,7 @@ from fairmark.cli import output
 
 # Section of the help -> command -> `module:name` within this package. The name is a function, or an `App` of several.
 COMMANDS: Mapping[str, Mapping[str, str]] = {
-    "Judge a log": {"audit": "audit:audit", "demo": "demo:demo"},
+    "Judge a log": {"audit": "audit:audit", "demo": "demo:demo", "simulate": "simulate:simulate"},
     "Set up a fleet": {
         "init": "upkeep:init",
         "register": "roster:register",
@@ -19,6 +19,7 @@ COMMANDS: Mapping[str, Mapping[str, str]] = {
     },
     "Give out work and record it": {
         "assign": "work:assign",
+        "admit": "admit:admit",
         "record": "work:record",
         "grade": "work:grade",
         "amend": "work:amend",
@@ -32,6 +33,13 @@ COMMANDS: Mapping[str, Mapping[str, str]] = {
         "explain": "standings:explain",
         "predict": "standings:predict",
         "ledger": "standings:ledger",
+    },
+    "Discipline, and the way back": {
+        "penalty": "penalty:app",
+        "course": "course:app",
+        "brief": "course:brief",
+        "notices": "messages:notices",
+        "alerts": "messages:alerts",
     },
     "Look after the store": {
         "log": "log:log",

@@ -1,0 +1,44 @@
+"""What agents and operators are told: `notices` and `alerts`."""
+
+from fairmark.cli import output
+from fairmark.cli.opening import open_fleet
+from fairmark.cli.options import TARGET, Agent, Json, Target
+
+
+def notices(
+    agent: Agent, *, after: int | None = None, limit: int = 20, target: Target = TARGET, json: Json = False
+) -> None:
+    """Show what an agent has been told, the oldest first.
+
+    Example: fairmark notices coder
+
+    Args:
+        after: Only those past this entry of the log. By default, the latest.
+        limit: How many at most.
+    """
+    with open_fleet(target) as fleet:
+        told = fleet.notices(agent, after=after, limit=limit)
+    if json:
+        output.json({"notices": told})
+        return
+    if not told:
+        output.say(f"{agent} has no notices.")
+    for notice in told:
+        output.say(f"{output.moment(notice.at)} UTC, entry {notice.seq}: {notice.text}")
+
+
+def alerts(*, target: Target = TARGET, json: Json = False) -> None:
+    """Show the alerts in force, and what to do about each.
+
+    Example: fairmark alerts
+    """
+    with open_fleet(target) as fleet:
+        raised = fleet.alerts()
+    if json:
+        output.json({"alerts": raised})
+        return
+    if not raised:
+        output.say("Nothing needs attention.")
+    for alert in raised:
+        output.say(f"{alert.severity}: {alert.message}", "red" if alert.severity == "critical" else "yellow")
+        output.say(f"{alert.advice} Raised at {output.moment(alert.raised_at)} UTC.", indent=2)

@@ -1,0 +1,262 @@
+"""Reading about penalties: `penalty status`, `progress`, `fairness` and `report`."""
+
+import re
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from cyclopts import Parameter, Token
+
+from fairmark.cli import output, phrases
+from fairmark.cli.opening import open_fleet
+from fairmark.cli.options import TARGET, Json, Target
+from fairmark.model import discipline_views as views
+
+_HOURS_IN = {"m": 1 / 60, "h": 1, "d": 24, "w": 168}
+
+
+def _hours(_: object, tokens: Sequence[Token]) -> float:
+    spelt = re.fullmatch(r"(\d+(?:\.\d+)?)\s*([mhdw])", tokens[0].value.strip().lower())
+    if spelt is None:
+        raise ValueError(f"{tokens[0].value!r} is not a period such as 90m, 24h, 7d or 4w.")
+    return float(spelt[1]) * _HOURS_IN[spelt[2]]
+
+
+Period = Annotated[
+    float,
+    Parameter(converter=_hours, metavar="PERIOD", show_default=lambda hours: f"{hours}h", help="Such as 24h or 7d."),
+]
+
+
+def status(agent: str | None = None, *, target: Target = TARGET, json: Json = False) -> None:
+    """Show the penalties in force, and in shadow mode what would have been refused.
+
+    Example: fairmark penalty status --agent=coder
+
+    Args:
+        agent: Only this agent's, with its plan.
+    """
+    with open_fleet(target) as fleet:
+        penalties, figures = fleet.penalties(agent), fleet.statistics()
+    refusals = [refused for refused in figures.would_refuse if agent in (None, refused.agent)]
+    if json:
+        output.json({"mode": figures.mode, "penalties": penalties, "would_refuse": refusals, "statistics": figures})
+        return
+    output.say(f"The fleet is in {phrases.mode(figures.mode)}.")
+    if not penalties:
+        output.say("No penalty is in force." if agent is None else f"{agent} has no penalty.")
+    elif agent is not None:
+        describe(penalties[0])
+    else:
+        output.say()
+        output.table(("penalty", "agent", "level", "for", "until (UTC)", "appeal"), map(_row, penalties))
+        output.say()
+        output.say(f"Reviews open: {figures.reviews_open}. Courses under way: {figures.courses_under_way}.")
+    if refusals and figures.mode == "shadow":
+        output.heading("Enforcing would have refused")
+        output.table(("agent", ">tasks", "done"), ((r.agent, f"{r.tasks:,}", r.why) for r in refusals))
+
+
+def progress(agent: str | None = None, *, target: Target = TARGET, json: Json = False) -> None:
+    """Show how an agent is getting on, and when it can expect to be free.
+
+    Example: fairmark penalty progress --agent=coder
+
+    Args:
+        agent: By default, every agent that has a penalty.
+    """
+    with open_fleet(target) as fleet:
+        names = [penalty.agent for penalty in fleet.penalties()] if agent is None else [agent]
+        reports = [fleet.progress(name) for name in names]
+    if json:
+        output.json({"agents": reports} if agent is None else reports[0])
+        return
+    if not reports:
+        output.say("No penalty is in force.")
+    for report in reports:
+        show_progress(report)
+
+
+def fairness(*, period: Period = 720, target: Target = TARGET, json: Json = False) -> None:
+    """Audit the penalties for fairness: each figure beside its aim, and bias by group and provider.
+
+    Example: fairmark penalty fairness --period=7d
+    """
+    with open_fleet(target) as fleet:
+        audit = fleet.fairness(hours=period)
+    if json:
+        output.json(audit)
+    else:
+        _show_fairness(audit)
+
+
+def report(
+    *, period: Period = 24, format: Literal["text", "json"] = "text", target: Target = TARGET, json: Json = False
+) -> None:
+    """Report on a period's penalties, appeals, courses and fairness.
+
+    Example: fairmark penalty report --period=24h --format=json
+
+    Args:
+        format: json is the same as --json.
+    """
+    with open_fleet(target) as fleet:
+        figures, audit = fleet.statistics(hours=period), fleet.fairness(hours=period)
+        penalties = [p for p in fleet.penalties(past=True) if p.closed_at is None or p.closed_at >= figures.since]
+    if json or format == "json":
+        output.json({**output.fields(figures), "fairness": audit, "penalties": penalties})
+        return
+    output.say(f"From {output.moment(figures.since)} to {output.moment(figures.until)} UTC", "bold")
+    levels = ", ".join(f"{count} at level {level}" for level, count in figures.by_level)
+    output.facts(
+        {
+            "in force": f"{figures.in_force} of {figures.agents} agents" + (f": {levels}" if levels else ""),
+            "reasons": ", ".join(f"{output.words(why)} {count}" for why, count in figures.by_reason) or None,
+            "new": f"{figures.total} ({figures.per_hour:.2f} an hour)",
+            "commonest trigger": figures.commonest_trigger and output.words(figures.commonest_trigger),
+            "mean length": _span(figures.mean_length_s),
+            "lifted": str(figures.recovery.lifted),
+            "time to recover": _span(figures.recovery.mean_time_to_recover_s),
+            "relapses": None
+            if figures.recovery.relapse_rate is None
+            else output.percent(figures.recovery.relapse_rate),
+            "appeals": f"{figures.appeals_pending} pending, {figures.appeals_won} won, {figures.appeals_lost} lost",
+            "courses": f"{figures.courses_under_way} under way, {figures.courses_graduated} passed,"
+            f" {figures.courses_failed} failed",
+        }
+    )
+    output.say()
+    _show_fairness(audit)
+
+
+def describe(penalty: views.PenaltyView) -> None:
+    state = _level(penalty) if penalty.level else f"{penalty.ending}, after reaching level {penalty.peak}"
+    output.heading(f"{penalty.penalty_id}: {penalty.agent}, {state}")
+    output.say(penalty.reason)
+    deadline = f"until {output.moment(penalty.appeal_deadline)} UTC" if penalty.appeal_deadline else "while in force"
+    output.facts(
+        {
+            "since": f"{output.moment(penalty.opened_at)} UTC",
+            "term ends": f"{output.moment(penalty.expires_at)} UTC" if penalty.expires_at else None,
+            "compute": output.percent(penalty.restrictions.compute) if penalty.level else None,
+            "held": penalty.held,
+            "may appeal": deadline if penalty.appealable else None,
+            "retraining": _retraining(penalty.plan) if penalty.level else None,
+            "anomaly": f"{penalty.anomaly.score:.1f}: {', '.join(penalty.anomaly.signs)}"
+            if penalty.anomaly and penalty.anomaly.signs
+            else None,
+        }
+    )
+    _show_targets(penalty.plan.targets)
+    for review in penalty.reviews:
+        outcome = (review.verdict or "lapsed") if review.closed_at else f"due {output.moment(review.due_at)} UTC"
+        output.heading(f"Review ({', '.join(map(output.words, review.causes))}): {outcome}")
+        appeal = review.appeal
+        output.facts(
+            {
+                "grounds": output.words(appeal.grounds) if appeal else None,
+                "appeal": appeal.reason if appeal else None,
+                "evidence": appeal.evidence if appeal else None,
+                "votes": ", ".join(f"{vote.actor} {vote.verdict}" for vote in review.votes) or None,
+                "decided by": review.actor,
+                "reason": review.reason,
+            }
+        )
+
+
+def show_progress(report: views.Progress) -> None:
+    output.say(report.summary, "bold")
+    course = report.course
+    output.facts(
+        {
+            "penalty": report.penalty_id and f"{report.penalty_id}, {phrases.level(report.level)}",
+            "stage's tasks": f"{course.tasks_done} of {course.tasks_needed}"
+            if course and course.tasks_needed
+            else None,
+            "reached": ", ".join(step.name for step in report.milestones if step.reached) or None,
+            "to come": ", ".join(step.name for step in report.milestones if not step.reached) or None,
+            "free by about": f"{output.moment(report.estimated_recovery)} UTC" if report.estimated_recovery else None,
+        }
+    )
+    _show_targets(report.targets)
+    if report.changes:
+        output.say()
+        output.table(
+            ("measure", ">then", ">since", ">better by"),
+            (
+                (output.words(c.measure), f"{c.before:.2f}", f"{c.now:.2f}", output.percent(c.improvement))
+                for c in report.changes
+            ),
+        )
+
+
+def _show_targets(targets: Sequence[views.Target]) -> None:
+    if targets:
+        output.say()
+        output.table(
+            ("plan", ">at start", ">now", ">target", ">to go"),
+            (
+                (output.words(t.trigger), *map(output.percent, (t.at_start, t.now, t.target, t.distance)))
+                for t in targets
+            ),
+        )
+
+
+def _show_fairness(audit: views.Fairness) -> None:
+    output.table(("figure", ">value", "aim", "met", ">cases"), map(_figure_row, audit.figures))
+    for comparison in audit.comparisons:
+        if comparison.ratio is not None:
+            verdict = "biased" if comparison.biased else "no bias shown"
+            output.heading(f"By {comparison.by}: ratio {comparison.ratio:.2f}, {verdict}")
+            output.table(
+                (comparison.by, ">agents", ">penalised", ">mean level", ">reversed"),
+                (
+                    (
+                        c.name,
+                        f"{c.agents:,}",
+                        output.percent(c.penalty_rate),
+                        output.number(c.mean_level),
+                        output.percent(c.reversal_rate),
+                    )
+                    for c in comparison.cohorts
+                ),
+            )
+    if audit.suggestions:
+        output.heading("To consider")
+    for suggestion in audit.suggestions:
+        output.say(suggestion, indent=2)
+
+
+def _figure_row(figure: views.Figure) -> tuple[str, ...]:
+    value = output.number(figure.value) if figure.name == "fairness score" else output.percent(figure.value)
+    met = output.ABSENT if figure.met is None else "yes" if figure.met else "no"
+    return figure.name, value, figure.aim, met, f"{figure.cases:,}"
+
+
+def _row(penalty: views.PenaltyView) -> tuple[str, ...]:
+    why = ", ".join(map(output.words, penalty.triggers)) or "manual"
+    return (
+        penalty.penalty_id,
+        penalty.agent,
+        _level(penalty),
+        why,
+        output.moment(penalty.expires_at),
+        penalty.appeal_status,
+    )
+
+
+def _level(penalty: views.PenaltyView) -> str:
+    return phrases.level(penalty.level) + (", not enforced" if penalty.enforced_level < penalty.level else "")
+
+
+def _retraining(plan: views.Plan) -> str | None:
+    return (
+        "required"
+        if plan.retraining_required
+        else plan.retraining_suggested and f"suggested: {plan.retraining_suggested}"
+    )
+
+
+def _span(seconds: float | None) -> str | None:
+    if seconds is None:
+        return None
+    return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:,.1f} hours"
