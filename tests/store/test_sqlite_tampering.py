@@ -1,6 +1,5 @@
 """Edits made to a SQLite store behind Fairmark's back."""
 
-import random
 import sqlite3
 from contextlib import closing
 
@@ -112,19 +111,19 @@ def test_redacting_again_does_not_vouch_for_an_edit(stored, opened):
 
 
 def test_redacted_text_leaves_no_trace_in_the_files(path, opened):
-    luck, fleet = random.Random(0), opened(path)
-    secrets = [f"secret-{n:03}-" for n in range(150)]
-    for secret in secrets:
-        # Entries of many sizes, so that pages split and leave copies behind.
-        fleet.record("c", "success", lesson=secret * luck.choice([1, 2, 5, 30]))
-    fleet.record_many([{"agent": "c", "outcome": "success"}] * 400)
-    fleet.record("c", "failure", lesson="secret-long" * 360)
-    fleet.close()  # which saves a snapshot, with the latest lessons in it
+    fleet, secrets = opened(path), ["secret-short", "secret-long"]
+    fleet.record("coder", "failure", lesson=secrets[0])
+    fleet.record("coder", "failure", lesson=secrets[1] * 360)
+    fleet.record_many([{"agent": "coder", "outcome": "success"}] * 600)
+    fleet.close()  # which saves a snapshot, with the lessons in it
+    with closing(sqlite3.connect(path)) as db:
+        # Now and then a page split leaves a copy in unused space. This makes sure of one.
+        db.execute("PRAGMA secure_delete = OFF")
+        db.executescript("CREATE TABLE copy AS SELECT body FROM entries ORDER BY seq DESC; DROP TABLE copy")
     fleet, watcher = opened(path), opened(path)
-    assert "secret-long" in str(watcher.ledger())
+    assert all(secret in str(watcher.ledger()) for secret in secrets)
 
-    luck.shuffle(secrets)
-    for secret in ["secret-long", *secrets]:
+    for secret in secrets:
         fleet.redact(fleet.log(text=secret)[0].seq)
         assert not any(secret.encode() in file.read_bytes() for file in path.parent.iterdir())
     assert b"secret-" not in watcher._engine.read(lambda state, _: msgspec.msgpack.encode(state))
