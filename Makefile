@@ -32,8 +32,9 @@ format: setup ## Format the code, and mend what ruff can
 	$(BIN)/ruff check --fix --exit-zero --quiet
 	$(BIN)/ruff format
 
-reference: setup ## Rewrite the reference in docs/cli.md from --help
+reference: setup ## Rewrite the parts of the manual that are generated
 	$(BIN)/python tests/cli/reference.py
+	$(BIN)/python tests/drawings.py
 
 bench-fair: $(VENV)/bench.stamp ## Measure who gets restricted, and how soon; options go in ARGS
 	$(BIN)/python -m benchmarks.fair $(ARGS)

@@ -17,6 +17,7 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
+import drawings
 from fairmark.cli.run import run
 
 ROOT = Path(__file__).parent.parent
@@ -76,6 +77,11 @@ def test_a_pages_links_lead_somewhere(page):
 def test_an_example_runs(example):
     done = subprocess.run([sys.executable, example], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_the_diagrams_are_those_of_the_rules_tables():
+    page = drawings.PAGE.read_text(encoding="utf-8")
+    assert page == drawings.redrawn(page), "Run `make reference`."
 
 
 def test_the_orchestrator_learns_who_is_good_at_what():
