@@ -48,3 +48,8 @@ def test_many_agents_below_their_peers_share_one_card(audited):
 def test_the_thinnest_histories_still_make_a_page(audited, patterns):
     text = Page(render(audited(patterns, fields=lambda *_: {"task_type": "t", "cost_usd": 0}))).text
     assert "would have restricted nobody" in text and "None" not in text
+
+
+def test_a_task_type_that_nobody_solved_has_no_winner_and_no_colour(audited):
+    source = render(audited({"a": "x" * 20, "b": "x" * 20}, fields=lambda *_: {"task_type": "impossible"}))
+    assert "no agent ever succeeded" in source and source.count('<td class="even"') == 2

@@ -44,7 +44,7 @@ def audit(
         rows=history.rows,
         start=min(track.series.points[0].at for track in trial.tracks.values()) if timed else None,
         end=trial.state.clock if timed else None,
-        summary=remarks.summary(found, rows, history),
+        summary=remarks.summary(found, rows, history, policy.policy),
         findings=tuple(found),
         advice=tuple(remarks.advice(overall, task_types, rows)),
         overall=overall,

@@ -54,7 +54,8 @@ def compare(
     stricter, milder, marked = (sum(d.verdict == verdict for d in differences) for verdict in _ORDER)
     summary = (
         f"Of {counted(len(treated), 'agent')}, {policy} would have restricted {restricted:,} and {against} "
-        f"{restricted_against:,}. Under {policy}, {stricter:,} would have been penalised more and {milder:,} less."
+        f"{restricted_against:,}. Under {policy}, {stricter or 'none'} would have been penalised more "
+        f"and {milder or 'none'} less."
     )
     if marked:
         summary += f" Another {marked:,} would only have ended with a different trust status or tier."

@@ -36,8 +36,10 @@ def groups(audit: Audit) -> list[Group]:
 
 
 def sureness(contest: Contest) -> str:
+    if not contest.everyone.good:
+        return "no agent ever succeeded"
     if contest.sureness == "too_few":
-        return "too few tasks to tell"
+        return "too few distinct tasks"
     if contest.sureness == "alone":
         return "nobody to compare with"
     if contest.sureness == "clear":
@@ -49,7 +51,8 @@ def sureness(contest: Contest) -> str:
 def treatment(treated: Treatment) -> str:
     said = f"up to {words.level(treated.peak_level)}" if treated.peak_level else "no penalty"
     if treated.restricted_after_tasks is not None:
-        said += f", restricted from task {treated.restricted_after_tasks:,} for {treated.restricted_tasks:,} in all"
+        tasks = counted(treated.restricted_tasks, "task")
+        said += f", first restricted at task {treated.restricted_after_tasks:,}, for {tasks} in all"
     if treated.withdrawn:
         said += f", {treated.withdrawn:,} withdrawn"
     level = f"level {treated.level}, " if treated.level else ""

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from fairmark.audit import words
 from fairmark.audit.results import AgentRow, Contest, Finding
 from fairmark.intake import History
+from fairmark.model.policy import Policy
 from fairmark.queries.sentences import counted
 from fairmark.rules.levels import REDUCED
 
@@ -12,7 +13,7 @@ _DEEDS = {"worse": "got worse", "better": "got better", "below_peers": "did far 
 _MOST_SPECIALISTS = 5
 
 
-def summary(findings: Sequence[Finding], rows: Sequence[AgentRow], history: History) -> str:
+def summary(findings: Sequence[Finding], rows: Sequence[AgentRow], history: History, policy: Policy) -> str:
     parts = []
     for kind, deed in _DEEDS.items():
         if agents := {finding.agent for finding in findings if finding.kind == kind}:
@@ -20,7 +21,12 @@ def summary(findings: Sequence[Finding], rows: Sequence[AgentRow], history: Hist
     if outages := sum(finding.kind == "outage" for finding in findings):
         parts.append(f"there {'was' if outages == 1 else 'were'} {counted(outages, 'outage')}")
     said = [f"{words.listed(parts).capitalize()}."] if parts else []
-    if len(history.unordered_agents) == len(rows):
+    rates = [row.success_rate for row in rows if row.success_rate is not None and not row.provisional]
+    if not parts and len(set(rates)) > 1:
+        said.append(f"The agents succeeded at {words.percent(min(rates))} to {words.percent(max(rates))}.")
+    if policy.detection.method == "windows":
+        said.append("This policy judges by fixed limits, so it does not look for change.")
+    elif len(history.unordered_agents) == len(rows):
         said.append("The rows are not in time order, so they can show no change and no outage.")
     elif not any(finding.kind in ("worse", "better") for finding in findings):
         said.append("No agent was found to have got worse or better.")

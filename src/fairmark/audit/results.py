@@ -33,7 +33,7 @@ class Place(Struct, frozen=True):
     at: datetime | None
 
 
-class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Finding(Struct, frozen=True, kw_only=True):
     """`headline` and `text` say in words what the other fields hold. An outage has no one `agent`."""
 
     kind: Kind

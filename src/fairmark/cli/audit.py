@@ -112,7 +112,8 @@ def _show_tables(result: Audit) -> None:
 
 def _contests(result: Audit) -> Iterator[Sequence[str]]:
     for contest in result.task_types[:_MOST_ROWS]:
-        best = (contest.agent, output.percent(contest.best.rate), f"{contest.best.tasks:,}")
+        agent = contest.agent if contest.everyone.good else output.ABSENT
+        best = (agent, output.percent(contest.best.rate), f"{contest.best.tasks:,}")
         yield (str(contest.task_type), *best, phrases.sureness(contest))
 
 

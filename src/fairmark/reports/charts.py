@@ -51,6 +51,5 @@ def bands(stretches: Iterable[Stretch], tasks: int) -> list[Band]:
 
 def heat(successes: float, tasks: int, usual: float) -> str:
     """The class of a cell, by how far its rate is from the `usual` one."""
-    usual = min(0.995, max(0.005, usual))
     rate = (successes + _LEANS_ON_COLUMN * usual) / (tasks + _LEANS_ON_COLUMN)
-    return _HEATS[bisect(_HEAT_STEPS, log(odds_ratio(rate, usual)))]
+    return _HEATS[bisect(_HEAT_STEPS, log(odds_ratio(*(min(0.995, max(0.005, share)) for share in (rate, usual)))))]
