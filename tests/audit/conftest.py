@@ -2,12 +2,12 @@ from datetime import timedelta
 from itertools import count
 
 import pytest
-from scenario import OUTCOMES, START
 
 from fairmark.audit import NamedPolicy, audit
 from fairmark.intake import Options, read_history, write_reports
 from fairmark.model.inputs import Report
 from fairmark.policy_files import load_policy
+from scenario import OUTCOMES, START
 
 NOW = START + timedelta(days=365)
 

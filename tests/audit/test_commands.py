@@ -1,10 +1,10 @@
 import json
 
 import pytest
-from scenario import work
 
 from fairmark import Fleet
 from fairmark.cli.run import run
+from scenario import work
 
 REGRESSION = {"coder": "....x....." * 30 + "xx.xx.x.xx" * 5, "steady": "x...." * 70}
 

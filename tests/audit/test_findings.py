@@ -1,11 +1,11 @@
 from datetime import timedelta
 
 import pytest
-from scenario import START
 
 from fairmark.audit import NamedPolicy, audit
 from fairmark.intake import Options, read_history
 from fairmark.model.policy import Discipline, Policy
+from scenario import START
 
 WELL, BAD, POOR = "....x.....", "xx.xx.x.xx", "x.x..x.x.."  # 90%, 30% and 60%
 

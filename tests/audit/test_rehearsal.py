@@ -1,9 +1,8 @@
 from datetime import timedelta
 
-from scenario import START, work
-
 from fairmark.audit.rehearsal import Log, Rehearsal
 from fairmark.queries.agents import details
+from scenario import START, work
 
 
 def test_under_the_same_policy_a_rehearsal_ends_where_the_fleet_did(fleet, clock):
