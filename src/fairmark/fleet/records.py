@@ -77,9 +77,7 @@ class Records(Base):
 
         `decisions_only` leaves out the routine entries: assignments, outcomes and notes.
         """
-        kinds = parse_value(tuple[str, ...], "kinds", kinds)
-        if unknown := [kind for kind in kinds if kind not in KINDS]:
-            raise InputError(f"{shown(unknown[0])} is not a kind of entry", f"The kinds are: {', '.join(KINDS)}.")
+        kinds = checked_kinds(kinds)
         only_notable_kinds = bool(kinds) and not any(KINDS[kind].routine for kind in kinds)
         search = Search(
             after=parse_value(Seq, "after", after),
@@ -111,3 +109,10 @@ class Records(Base):
 
     def _page(self, search: Search) -> list[Entry]:
         return self._engine.read(lambda *_: [codec.to_entry(row) for row in self._engine.store.search(search)])
+
+
+def checked_kinds(kinds: Sequence[str]) -> tuple[str, ...]:
+    named: tuple[str, ...] = parse_value(tuple[str, ...], "kinds", kinds)
+    if unknown := [kind for kind in named if kind not in KINDS]:
+        raise InputError(f"{shown(unknown[0])} is not a kind of entry", f"The kinds are: {', '.join(KINDS)}.")
+    return named

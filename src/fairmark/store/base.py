@@ -76,6 +76,16 @@ class Store(Protocol):
 
     def save_snapshot(self, snapshot: Snapshot) -> None: ...
 
+    def record(self, kind: str, key: str) -> str | None:
+        """Records are JSON kept beside the log, for secrets and bookkeeping. Change them only while `writing`."""
+
+    def records(self, kind: str) -> dict[str, str]:
+        """Every record of a kind, by key."""
+
+    def put_record(self, kind: str, key: str, value: str) -> None: ...
+
+    def delete_record(self, kind: str, key: str) -> None: ...
+
     def backup(self, destination: Path) -> None: ...
 
     def close(self) -> None: ...

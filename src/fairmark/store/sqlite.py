@@ -90,6 +90,19 @@ class SqliteStore:
     def save_snapshot(self, snapshot: Snapshot) -> None:
         self._run("INSERT OR REPLACE INTO snapshots VALUES (?, ?, ?, ?)", self._fleet, *snapshot)
 
+    def record(self, kind: str, key: str) -> str | None:
+        rows = self._run("SELECT value FROM records WHERE fleet = ? AND kind = ? AND key = ?", self._fleet, kind, key)
+        return str(rows[0][0]) if rows else None
+
+    def records(self, kind: str) -> dict[str, str]:
+        return dict(self._run("SELECT key, value FROM records WHERE fleet = ? AND kind = ?", self._fleet, kind))
+
+    def put_record(self, kind: str, key: str, value: str) -> None:
+        self._run("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?)", self._fleet, kind, key, value)
+
+    def delete_record(self, kind: str, key: str) -> None:
+        self._run("DELETE FROM records WHERE fleet = ? AND kind = ? AND key = ?", self._fleet, kind, key)
+
     def backup(self, destination: Path) -> None:
         """Copy every fleet in the file, as of one moment, while writers carry on."""
         if os.path.lexists(destination):

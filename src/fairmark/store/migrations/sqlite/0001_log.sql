@@ -30,3 +30,11 @@ CREATE TABLE snapshots (
     stamp TEXT NOT NULL,
     body BLOB NOT NULL
 );
+
+CREATE TABLE records (
+    fleet INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    key TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (fleet, kind, key)
+) WITHOUT ROWID;
