@@ -41,6 +41,7 @@ COMMANDS: Mapping[str, Mapping[str, str]] = {
         "notices": "messages:notices",
         "alerts": "messages:alerts",
     },
+    "Run the service": {"serve": "serve:serve", "token": "token:app"},
     "Look after the store": {
         "log": "log:log",
         "export": "transfer:export",

@@ -29,7 +29,7 @@ class _Job:
         self.command = command
         self.timers_first = timers_first
         self.done = False
-        self.error: BaseException | None = None
+        self.error: Exception | None = None
         self.result: Any = None
 
 
@@ -59,15 +59,17 @@ class Engine:
 
     def write(self, command: Callable[[datetime], T]) -> T:
         """Run a command, and return once its events are on disk. Commands that are waiting share the commit."""
-        self._check_not_nested()
         job = _Job(command)
-        self._queue.append(job)
-        with self._lock:
-            while not job.done:
-                self._commit([self._queue.popleft() for _ in range(len(self._queue))])
+        self._see_through([job])
         if job.error:
             raise job.error
         return cast("T", job.result)
+
+    def write_each(self, commands: Iterable[Callable[[datetime], T]]) -> list[T | Exception]:
+        """Like `write`, for several commands that succeed or fail one by one. Gives each one's result or error."""
+        jobs = [_Job(command) for command in commands]
+        self._see_through(jobs)
+        return [job.error or job.result for job in jobs]
 
     def write_alone(self, command: Callable[[datetime], T]) -> T:
         """Like `write`, for a command that can run only once and brings its own times: no timer fires before it."""
@@ -141,6 +143,14 @@ class Engine:
                     self._save_snapshot()
             self._closed = True
             self.store.close()
+
+    def _see_through(self, jobs: list[_Job]) -> None:
+        self._check_not_nested()
+        self._queue.extend(jobs)
+        with self._lock:
+            for job in jobs:
+                while not job.done:
+                    self._commit([self._queue.popleft() for _ in range(len(self._queue))])
 
     def _commit(self, jobs: list[_Job]) -> None:
         began = False

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from fairmark.evolve import alerts, courses, incidents, outcomes, penalties, reviews, roster, throttle
+from fairmark.evolve import alerts, courses, incidents, outcomes, penalties, reviews, roster, throttle, tokens
 from fairmark.model import events
 from fairmark.model.events import Entry
 from fairmark.model.state import State
@@ -14,6 +14,8 @@ _APPLY: dict[type, Callable[[State, Any, Entry], None]] = {
     events.Seeded: roster.seeded,
     events.Retired: roster.retired,
     events.Redacted: lambda state, event, entry: None,
+    events.TokenCreated: tokens.created,
+    events.TokenRevoked: tokens.revoked,
     events.Assigned: roster.assigned,
     events.TrustSet: roster.trust_set,
     events.StatusChanged: lambda state, event, entry: None,
@@ -30,6 +32,7 @@ _APPLY: dict[type, Callable[[State, Any, Entry], None]] = {
     events.PenaltyEvaluated: penalties.evaluated,
     events.PenaltyChecked: penalties.checked,
     events.PenaltyExtended: penalties.extended,
+    events.OrderServed: penalties.order_served,
     events.PenaltyLowered: penalties.lowered,
     events.PenaltyEnded: penalties.ended,
     events.FavourEnded: penalties.favour_ended,

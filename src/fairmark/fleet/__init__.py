@@ -6,11 +6,13 @@ from fairmark.fleet.discipline import Discipline
 from fairmark.fleet.following import Following
 from fairmark.fleet.records import Records
 from fairmark.fleet.rehabilitation import Rehabilitation
+from fairmark.fleet.tokens import Tokens
 from fairmark.fleet.upkeep import Upkeep
+from fairmark.fleet.webhooks import Webhooks
 from fairmark.fleet.work import Work
 
 
-class Fleet(Work, Admitting, Context, Records, Discipline, Rehabilitation, Following, Upkeep):
+class Fleet(Work, Admitting, Context, Tokens, Records, Discipline, Rehabilitation, Following, Webhooks, Upkeep):
     """A fleet of agents on one store. It is safe across threads, and any number of processes may share the store.
 
     A call that writes returns once its commit is on disk. Every expected error is a `FairmarkError`, and a call that

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from itertools import islice
 from typing import Any, TypedDict, Unpack
 
 from fairmark import limits
 from fairmark.engine import history
-from fairmark.errors import InputError, shown
+from fairmark.errors import InputError, StoreError, shown
 from fairmark.fleet.base import Base, checked_actor, standing_of
 from fairmark.model.inputs import Profile, Report, Task
 from fairmark.model.parsing import check_batch_size, parse, parse_each
@@ -18,6 +19,8 @@ from fairmark.queries.agents import plain
 from fairmark.rules import outcomes, roster, routing
 
 _IMPORT_CHUNK = 2000
+
+Batch = tuple[Sequence[Report], str | None]  # and its actor
 
 
 class OutcomeFields(TypedDict, total=False):
@@ -160,18 +163,35 @@ class Work(Base):
 
         return self._engine.write_alone(command)
 
+    def record_together(self, batches: Sequence[Batch]) -> list[tuple[Receipt, ...] | Exception]:
+        """For edges: record several callers' parsed reports, each batch with its actor, in one commit.
+
+        Each batch is stored whole or not at all, whatever becomes of the others, and gets its receipts or its error.
+        """
+        try:
+            receipts = iter(self._engine.write(partial(self._take_in, batches)))
+        except StoreError:
+            raise
+        except Exception:
+            # Checking them all as one is much quicker, but does not tell whose fault it was.
+            return self._engine.write_each(partial(self._take_in, [batch]) for batch in batches)
+        return [tuple(islice(receipts, len(reports))) for reports, _ in batches]
+
     def _record(self, reports: list[Report], actor: str | None) -> tuple[Receipt, ...]:
-        def command(now: datetime) -> tuple[Receipt, ...]:
-            machine, receipts = self._engine.machine, []
-            state = machine.state
-            outcomes.check(state, reports, now)
-            for report, fingerprint, repeat in history.sort_out_repeats(self._engine.store, reports):
+        return self._engine.write(partial(self._take_in, [(reports, actor)]))
+
+    def _take_in(self, batches: Sequence[Batch], now: datetime) -> tuple[Receipt, ...]:
+        machine, receipts = self._engine.machine, []
+        state = machine.state
+        reports = [report for batch, _ in batches for report in batch]
+        outcomes.check(state, reports, now)
+        sorted_out = iter(history.sort_out_repeats(self._engine.store, reports))
+        for batch, actor in batches:
+            for report, fingerprint, repeat in islice(sorted_out, len(batch)):
                 if not repeat:
                     machine.run(outcomes.record(state, report, now, fingerprint, actor), now)
                 receipts.append(receipt(state, report.agent, report.id or f"#{state.recorded_seq}", repeat))
-            return tuple(receipts)
-
-        return self._engine.write(command)
+        return tuple(receipts)
 
 
 def _each(name: str, given: object) -> Iterator[object]:

@@ -23,6 +23,7 @@ from fairmark.model.evidence import Case, Finding
 from fairmark.model.inputs import Conditions, Note, Profile, Report, Seed
 from fairmark.model.policy import Policy
 from fairmark.model.terms import Grounds, Mode, Priority, Qa, Status, Verdict
+from fairmark.model.tokens import Token
 from fairmark.model.work import Mark
 
 # Fields of these names hold what users wrote, and are all that `redact` may change. No rule copies one.
@@ -78,6 +79,18 @@ class Redacted(Fact, frozen=True, kw_only=True):
     chained_digest: str
     new_digest: str
     reason: str | None = None
+
+
+class TokenCreated(Fact, frozen=True, kw_only=True):
+    setup = True
+    token: Token
+    digest: str = ""  # of its secret
+
+
+class TokenRevoked(Fact, frozen=True, kw_only=True):
+    setup = True
+    token_id: str
+    name: str
 
 
 class Assigned(AgentFact, frozen=True, kw_only=True):
@@ -198,6 +211,7 @@ class PenaltyHeld(PenaltyFact, frozen=True, kw_only=True):
 
 
 class PenaltyEvaluated(PenaltyFact, frozen=True, kw_only=True):
+    stirring = True
     tasks: int
     improvement: float
     good: bool
@@ -209,6 +223,13 @@ class PenaltyChecked(PenaltyFact, frozen=True, kw_only=True):
 
 class PenaltyExtended(PenaltyFact, frozen=True, kw_only=True):
     expires_at: datetime
+
+
+class OrderServed(PenaltyFact, frozen=True, kw_only=True):
+    """The part of a penalty that a person set went down to `level`, while the rules keep the penalty itself higher."""
+
+    level: int
+    expires_at: datetime | None = None
 
 
 class PenaltyLowered(PenaltyFact, frozen=True, kw_only=True):
@@ -333,6 +354,8 @@ Event = (
     | Seeded
     | Retired
     | Redacted
+    | TokenCreated
+    | TokenRevoked
     | Assigned
     | Recorded
     | Noted
@@ -349,6 +372,7 @@ Event = (
     | PenaltyEvaluated
     | PenaltyChecked
     | PenaltyExtended
+    | OrderServed
     | PenaltyLowered
     | PenaltyEnded
     | Admitted

@@ -10,6 +10,7 @@ from fairmark.model.evidence import Baseline, Gauge, Incident, ResourceSample, W
 from fairmark.model.inputs import Conditions, Profile
 from fairmark.model.policy import Policy
 from fairmark.model.terms import NEVER, Mode, Trigger
+from fairmark.model.tokens import Token
 from fairmark.model.work import Fault, Form, Lease, Mark, Pace, Priors, Skill, Totals, Work
 
 
@@ -66,6 +67,7 @@ class State(Struct, kw_only=True):
     mode: Mode = "enforce"
     policy: Policy = Policy()
     policy_version: int = 0
+    tokens: dict[str, Token] = {}  # by the hash of the secret
 
     agents: dict[str, Agent] = {}
     work: Work = field(default_factory=Work)

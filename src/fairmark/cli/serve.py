@@ -1,0 +1,57 @@
+"""`serve`: the API and the dashboard."""
+
+import shlex
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+from fairmark.cli.options import TARGET, Flag, Target
+from fairmark.errors import MissingExtraError
+
+Port = Annotated[int, Parameter(env_var="FAIRMARK_PORT", validator=validators.Number(gte=0, lte=65535))]
+
+
+def serve(
+    *,
+    host: Annotated[str, Parameter(env_var="FAIRMARK_HOST")] = "127.0.0.1",
+    port: Port = 8470,
+    log_json: Flag = False,
+    access_log: Flag = False,
+    target: Target = TARGET,
+) -> None:
+    """Serve a fleet over HTTP, until it is told to stop.
+
+    Callers need a token: see `fairmark token create`. The API is described at /docs.
+
+    Example: fairmark serve --port 8470
+
+    Args:
+        host: The address to listen on. 0.0.0.0 opens it to other machines: put TLS in front.
+        port: The port to listen on. 0 takes a free one.
+        log_json: Write the log as JSON lines.
+        access_log: Log every request.
+    """
+    try:
+        from fairmark.server import logs, running
+        from fairmark.server.app import create_app
+        from fairmark.server.service import logger
+    except ModuleNotFoundError as error:
+        raise MissingExtraError("The server", "server") from error
+    from fairmark import Fleet
+
+    logs.configure(as_json=log_json)
+    # The port comes first, so that a start that fails leaves no new store behind.
+    with running.listen(host, port) as listener, Fleet(target.store, fleet=target.fleet) as fleet:
+        if fleet.is_new:
+            logger.info("Created %s in enforce mode.", target)
+        app, url = create_app(fleet), running.url_of(listener)
+        logger.info("Serving %s at %s (the API is described at /docs)", target, url)
+        if not fleet.tokens():
+            logger.info("Nobody can sign in yet. Make the first token with: %s", _first_token_command(target))
+        running.run(app, listener, access_log=access_log)
+    logger.info("Stopped.")
+
+
+def _first_token_command(target: Target) -> str:
+    command = ["fairmark", "token", "create", "--role", "operator", "--name", "admin", "--store", target.store]
+    return shlex.join(command if target.fleet == Target.fleet else [*command, "--fleet", target.fleet])

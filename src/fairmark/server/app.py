@@ -1,0 +1,53 @@
+"""The application, put together from its parts."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+from urllib.parse import quote
+
+from litestar import Litestar
+from litestar.datastructures import State
+from litestar.types import ControllerRouterHandler
+
+from fairmark import limits
+from fairmark.fleet import Fleet
+from fairmark.server import api, health
+from fairmark.server.guard import guard
+from fairmark.server.replies import on_error
+from fairmark.server.service import Service
+
+# A part gives its routes, and may add tasks and readiness checks to the service.
+Part = Callable[[Service], Sequence[ControllerRouterHandler]]
+
+PARTS: Sequence[Part] = (
+    health.routes,
+    api.routes,
+)
+
+
+class App(Litestar):
+    @property
+    def service(self) -> Service:
+        service: Service = self.state["service"]
+        return service
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        # Route on the path as it was sent: once it is decoded, a slash in a name looks like any other.
+        if raw := scope.get("raw_path"):
+            scope["path"] = quote(raw.partition(b"?")[0], safe="/%")
+        await super().__call__(scope, receive, send)
+
+
+def create_app(fleet: Fleet, *, parts: Sequence[Part] = ()) -> App:
+    """Serve a fleet, which stays the caller's to close. `parts` are added to those that every server has."""
+    service = Service(fleet)
+    return App(
+        [handler for part in (*PARTS, *parts) for handler in part(service)],
+        guards=[guard],
+        exception_handlers={Exception: on_error},
+        lifespan=[lambda _: service.running()],
+        state=State({"service": service}),
+        request_max_body_size=limits.REQUEST_BYTES,
+        openapi_config=None,
+        logging_config=None,
+        debug=False,
+    )

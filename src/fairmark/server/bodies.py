@@ -1,0 +1,91 @@
+"""Reading a request's body within the limits."""
+
+import asyncio
+import codecs
+import zlib
+from typing import Any
+
+import msgspec
+
+from fairmark import limits
+from fairmark.calls import TooLargeError
+from fairmark.errors import InputError, shown
+from fairmark.server.guard import header
+from fairmark.server.replies import AnyRequest
+
+ARRIVAL_S = 30.0
+_WINDOW_BITS = {"gzip": 31, "x-gzip": 31, "deflate": 15}
+# Each member of a gzip stream costs a copy of the rest, so very many tiny ones would be slow to refuse.
+_MOST_MEMBERS = 100
+
+
+async def read_body(request: AnyRequest) -> bytes:
+    """The body, decompressed. Reading stops as soon as it is over the limit."""
+    declared = header(request, b"content-length")
+    if declared and int(declared) > limits.REQUEST_BYTES:
+        raise _too_large("the request")
+    body = bytearray()
+    try:
+        async with asyncio.timeout(ARRIVAL_S):
+            while True:
+                message = await request.receive()
+                if message["type"] != "http.request":
+                    raise InputError("the connection closed before the body was complete", "Send it again.")
+                body += message.get("body", b"")
+                if len(body) > limits.REQUEST_BYTES:
+                    raise _too_large("the request")
+                if not message.get("more_body"):
+                    break
+    except TimeoutError:
+        raise InputError(f"the body did not arrive within {ARRIVAL_S:g} seconds", "Send it again.") from None
+    encoding = (header(request, b"content-encoding") or "identity").strip().lower()
+    return bytes(body) if encoding == "identity" else _decompressed(bytes(body), encoding)
+
+
+def parse_json(body: bytes) -> Any:
+    """An empty body is an empty object."""
+    try:
+        value = msgspec.json.decode(body.removeprefix(codecs.BOM_UTF8) or b"{}")
+    except RecursionError:
+        raise _too_deep() from None
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise InputError(f"the body is not valid JSON ({error})", "Send JSON in UTF-8, with finite numbers.") from None
+    if body.count(b"[") + body.count(b"{") > limits.NESTING_DEPTH:
+        _check_depth(value)
+    return value
+
+
+def _check_depth(value: object) -> None:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(limits.NESTING_DEPTH):
+        children = (child for parent in level for child in (parent.values() if isinstance(parent, dict) else parent))
+        level = [child for child in children if type(child) in (dict, list)]
+    if level:
+        raise _too_deep()
+
+
+def _decompressed(data: bytes, encoding: str) -> bytes:
+    if encoding not in _WINDOW_BITS:
+        raise InputError(f"Content-Encoding cannot be {shown(encoding)}", "Use gzip, deflate or none.")
+    body = b""
+    for _ in range(_MOST_MEMBERS):
+        member = zlib.decompressobj(_WINDOW_BITS[encoding])
+        try:
+            body += member.decompress(data, limits.REQUEST_BYTES + 1 - len(body))
+        except zlib.error:
+            break
+        if len(body) > limits.REQUEST_BYTES:
+            raise _too_large("the decompressed request")
+        if not member.eof:
+            break
+        if not (data := member.unused_data):
+            return body
+    raise InputError(f"the body is not one whole {encoding} stream", "Compress it again, or drop Content-Encoding.")
+
+
+def _too_large(what: str) -> TooLargeError:
+    return TooLargeError(f"{what} is over the limit of {limits.REQUEST_BYTES // 10**6} MB", "Send it in smaller parts.")
+
+
+def _too_deep() -> InputError:
+    return InputError(f"the body's nesting is over the limit of {limits.NESTING_DEPTH} levels", "Send flatter JSON.")

@@ -1,0 +1,48 @@
+"""Make a call on behalf of a token: authorise it, check its arguments, and name the actor."""
+
+import difflib
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from fairmark import limits
+from fairmark.calls import CALLS
+from fairmark.errors import InputError, shown
+from fairmark.fleet import Fleet
+from fairmark.model.parsing import check_batch_size
+from fairmark.model.presets import PRESETS
+from fairmark.model.tokens import Token
+from fairmark.server.access import authorise
+from fairmark.server.signatures import REQUIRED, signature
+
+
+def perform(fleet: Fleet, token: Token, name: str, arguments: Mapping[str, Any]) -> Any:
+    """The values are checked by `Fleet`, as they are for any caller."""
+    authorise(fleet, token, CALLS[name], arguments)
+    expected = signature(name)
+    check_known(arguments, expected.arguments)
+    for field, argument in expected.arguments.items():
+        if argument.default is REQUIRED and field not in arguments:
+            raise InputError(f"{field} is missing", f"The fields are: {', '.join(expected.arguments)}.")
+    _check_policy(arguments.get("policy"))
+    if isinstance(reports := arguments.get("reports"), list):
+        check_batch_size(len(reports))
+    actor = {"actor": token.holder} if expected.takes_actor else {}
+    return getattr(fleet, name)(**arguments, **actor)
+
+
+def check_known(given: Collection[str], known: Collection[str]) -> None:
+    for field in given:
+        if field in known:
+            continue
+        if field == "actor":
+            raise InputError("actor cannot be given", "Leave it out: the actor is the token's holder.")
+        close = difflib.get_close_matches(field[: limits.NAME_CHARS], known, n=1)
+        remedy = f"Did you mean {close[0]!r}?" if close else f"The fields are: {', '.join(known) or 'none'}."
+        raise InputError(f"{shown(field)} is not a known field", remedy)
+
+
+def _check_policy(policy: object) -> None:
+    """The library would take any other text for a path, and read the server's own files."""
+    if not (policy is None or isinstance(policy, Mapping) or (isinstance(policy, str) and policy in PRESETS)):
+        remedy = f"Give a policy as an object, or a preset: {', '.join(PRESETS)}."
+        raise InputError(f"policy cannot be {shown(policy)}", remedy)

@@ -1,0 +1,67 @@
+"""The check before every route. A route is closed to everyone unless its `opt` is `PUBLIC` or `open_to(...)`."""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, cast
+from urllib.parse import unquote
+
+from litestar.connection import ASGIConnection
+from litestar.handlers import BaseRouteHandler
+
+from fairmark.calls import Role, UnauthenticatedError
+from fairmark.errors import InputError
+from fairmark.model.tokens import Token
+from fairmark.server.access import require_role
+from fairmark.server.service import Service
+
+Connection = ASGIConnection[Any, Any, Any, Any]
+
+PUBLIC: Mapping[str, Any] = {"public": True}
+
+
+def header(connection: Connection, name: bytes) -> str | None:
+    """One header, by its lower-case name, without the cost of parsing them all."""
+    for key, value in connection.scope["headers"]:
+        if key == name:
+            return value.decode("latin-1")
+    return None
+
+
+def bearer(connection: Connection) -> str | None:
+    scheme, _, secret = (header(connection, b"authorization") or "").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else None
+
+
+def open_to(roles: Collection[Role], *, secret_from: Callable[[Connection], str | None] = bearer) -> dict[str, Any]:
+    """The `opt` of a route or router that these roles may use."""
+    return {"public": False, "roles": roles, "secret_from": secret_from}
+
+
+def service_of(connection: Connection) -> Service:
+    return cast("Service", connection.app.state["service"])
+
+
+def token_of(connection: Connection) -> Token:
+    """The token that the guard let in."""
+    return cast("Token", connection.scope["auth"])
+
+
+async def guard(connection: Connection, route: BaseRouteHandler) -> None:
+    if not route.opt.get("public"):
+        secret = route.opt.get("secret_from", bearer)(connection)
+        if not secret:
+            remedy = (
+                "Send the header `Authorization: Bearer TOKEN`. An operator makes one with `fairmark token create`."
+            )
+            raise UnauthenticatedError("the request has no token", remedy)
+        token = connection.scope["auth"] = await service_of(connection).authenticate(secret)
+        require_role(token, route.opt.get("roles", ()))
+    # Routing saw the path still encoded, so that a name may hold a slash.
+    if given := connection.scope["path_params"]:
+        connection.scope["path_params"] = {name: _decoded(name, value) for name, value in given.items()}
+
+
+def _decoded(name: str, value: Any) -> Any:
+    try:
+        return unquote(value, errors="strict") if isinstance(value, str) else value
+    except UnicodeError:
+        raise InputError(f"{name} in the path is not UTF-8", "Percent-encode its UTF-8 bytes.") from None

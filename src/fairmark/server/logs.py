@@ -1,0 +1,39 @@
+"""The server's log, on standard error: lines for people, or JSON lines for machines."""
+
+import json
+import logging
+import re
+from datetime import UTC, datetime
+
+# Nothing logs these on purpose. This catches one that a caller put where it does not belong, or that an error quotes.
+_SECRETS = re.compile(r"fm_[\w-]{40,}|whsec_[\w+/=]+|(?<=://)[^/\s]*:[^/\s]*(?=@)|(?<=password=)[^&\s]+")
+
+
+class _Formatter(logging.Formatter):
+    def __init__(self, *, as_json: bool) -> None:
+        super().__init__()
+        self._as_json = as_json
+
+    def format(self, record: logging.LogRecord) -> str:
+        at = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        level, message = record.levelname.lower(), _hidden(record.getMessage().rstrip())
+        fields = {k: _hidden(v) if isinstance(v, str) else v for k, v in getattr(record, "fields", {}).items()}
+        trace = _hidden(self.formatException(record.exc_info)) if record.exc_info else None
+        if self._as_json:
+            line = {"at": at, "level": level, "logger": record.name, "message": message, **fields}
+            return json.dumps(line | {"trace": trace} if trace else line)
+        printable = message if message.isprintable() else json.dumps(message)
+        text = " ".join([at, level, printable, *(f"{name}={json.dumps(value)}" for name, value in fields.items())])
+        return f"{text}\n{trace}" if trace else text
+
+
+def configure(*, as_json: bool) -> None:
+    """A record's `extra={"fields": {...}}` become its named values."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter(as_json=as_json))
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.getLogger("fairmark").setLevel(logging.INFO)
+
+
+def _hidden(text: str) -> str:
+    return _SECRETS.sub("[hidden]", text)

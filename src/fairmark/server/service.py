@@ -1,0 +1,145 @@
+"""What every route shares: the fleet, called off the event loop, and the work that goes on between requests."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from typing import Any, ParamSpec, TypeVar
+
+from fairmark.calls import CALLS, UnauthenticatedError
+from fairmark.errors import FairmarkError, StoreError
+from fairmark.fleet import Fleet
+from fairmark.model.inputs import Report
+from fairmark.model.tokens import Token
+from fairmark.model.views import Receipt
+from fairmark.server import access, dispatch
+from fairmark.server.gathering import Gatherer, overloaded
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# The fleet does one thing at a time, so more threads would only let more writes share a commit.
+_THREADS = 16
+CALLS_WAITING = 1_000
+OUTCOMES_WAITING = 50_000
+# A call that cannot be answered in this time gets a 503, though a write that had begun may still commit.
+PATIENCE_S = 30.0
+_POLL_S = 0.1
+_RESTART_S = 1.0
+
+logger = logging.getLogger("fairmark.server")
+
+
+class Service:
+    """Parts of the server add to `tasks` and `checks` before it starts.
+
+    A task runs for as long as the server does: it is started again if it fails, and cancelled at the end. A check
+    raises a `FairmarkError` to say why the server is not ready.
+    """
+
+    def __init__(self, fleet: Fleet) -> None:
+        self.fleet = fleet
+        self.tasks: list[Callable[[], Awaitable[None]]] = [self._follow_log]
+        self.checks: dict[str, Callable[[], Awaitable[object]]] = {"store": partial(self.run, fleet.tick)}
+        self.head = 0  # the last entry of the log, as of a moment ago
+        self.stopping = False
+        self._changed = asyncio.Event()
+        self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="fairmark")
+        self._calls = 0
+        self._secrets = Gatherer[str, Token](partial(self.run, self._authenticate_each), room=10 * CALLS_WAITING)
+        self._outcomes = Gatherer[tuple[Sequence[Report], str], tuple[Receipt, ...]](
+            partial(self.run, fleet.record_together), room=OUTCOMES_WAITING
+        )
+
+    async def run(self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Do blocking work, such as any call of `fleet`, in a thread. Nothing is authorised here."""
+        if self._calls >= CALLS_WAITING:
+            raise overloaded()
+        self._calls += 1
+        try:
+            async with asyncio.timeout(PATIENCE_S):
+                return await asyncio.get_running_loop().run_in_executor(self._threads, partial(work, *args, **kwargs))
+        except TimeoutError:
+            remedy = "Send it again. A write may yet be stored, and its id makes it count once."
+            raise StoreError(f"the store did not answer in {PATIENCE_S:g} seconds", remedy) from None
+        finally:
+            self._calls -= 1
+
+    async def authenticate(self, secret: str) -> Token:
+        """The store is asked each time, so a revocation anywhere holds at once. Concurrent requests share the asking."""
+        return await self._secrets.submit(secret)
+
+    async def call(self, token: Token, name: str, /, **arguments: Any) -> Any:
+        """Make one of the served calls, if the token allows it, with its holder as the actor."""
+        return await self.run(dispatch.perform, self.fleet, token, name, arguments)
+
+    async def record(self, token: Token, reports: Sequence[Report]) -> tuple[Receipt, ...]:
+        """Record parsed outcomes, all or none, in a commit that concurrent requests share."""
+        access.require_role(token, CALLS["record"].roles)
+        return await self._outcomes.submit((reports, token.holder), len(reports) or 1)
+
+    async def wait_past(self, seq: int, timeout: float | None = None) -> bool:
+        """Wait until the log goes past `seq`, whoever writes. False if the time ran out or the server is stopping."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                while self.head <= seq and not self.stopping:
+                    await self._changed.wait()
+        if self.stopping:
+            await asyncio.sleep(0)  # so that a task which loops on this can be cancelled
+        return self.head > seq and not self.stopping
+
+    def stop(self) -> None:
+        """Begin to drain: streams end, and the server is no longer ready. Requests under way are still answered."""
+        self.stopping = True
+        self._wake()
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        await self._look_at_log()
+        tasks = [asyncio.create_task(_kept_running(task)) for task in self.tasks]
+        try:
+            yield
+        finally:
+            self.stop()
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+            self._threads.shutdown(cancel_futures=True)
+
+    def _authenticate_each(self, secrets: list[str]) -> list[Token | Exception]:
+        found: dict[str, Token | Exception] = {}
+        for secret in set(secrets):
+            try:
+                found[secret] = self.fleet.authenticate(secret)
+            except UnauthenticatedError as error:
+                found[secret] = error
+        return [found[secret] for secret in secrets]
+
+    async def _follow_log(self) -> None:
+        while True:
+            await asyncio.sleep(_POLL_S)
+            await self._look_at_log()
+
+    async def _look_at_log(self) -> None:
+        """Like any call, this fires the timers that are due, so they need no traffic."""
+        [last] = await self.run(self.fleet.log, newest_first=True, limit=1)
+        if last.seq != self.head:
+            self.head = last.seq
+            self._wake()
+
+    def _wake(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+
+async def _kept_running(task: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        try:
+            return await task()
+        except FairmarkError as error:
+            logger.warning("Background work is held up: %s", error)
+        except Exception:
+            logger.exception("Background work failed, and will start again")
+        await asyncio.sleep(_RESTART_S)

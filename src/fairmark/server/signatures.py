@@ -1,0 +1,66 @@
+"""What each served call takes and gives, read off `Fleet` itself, so that no edge can drift from the library."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from functools import cache
+from typing import Annotated, Any, Literal, NamedTuple, Unpack, get_args, get_origin, get_type_hints
+
+import msgspec
+
+from fairmark import limits
+from fairmark.fleet import Fleet
+from fairmark.model.inputs import Report
+from fairmark.model.presets import PRESETS
+
+REQUIRED = inspect.Parameter.empty
+Reports = Annotated[list[Report], msgspec.Meta(max_length=limits.BATCH_ITEMS)]
+
+# Where Python callers have more ways to give a value than JSON has, this is the way that is left.
+_BY_NAME: Mapping[str, Any] = {
+    "policy": Literal[tuple(PRESETS)] | dict[str, Any] | None,
+    "outcomes": Reports,
+    "reports": Reports,
+}
+
+
+class Argument(NamedTuple):
+    kind: Any
+    default: Any
+
+
+class Signature(NamedTuple):
+    arguments: Mapping[str, Argument]  # without the actor
+    takes_actor: bool
+    result: Any
+    summary: str
+    details: str
+
+    @property
+    def gives_list(self) -> bool:
+        return get_origin(self.result) is tuple
+
+    @property
+    def gives_stream(self) -> bool:
+        return get_origin(self.result) is Iterator
+
+
+@cache
+def signature(name: str) -> Signature:
+    method = getattr(Fleet, name)
+    hints = get_type_hints(method, include_extras=True)
+    arguments: dict[str, Argument] = {}
+    for parameter in list(inspect.signature(method).parameters.values())[1:]:
+        hint = hints[parameter.name]
+        if get_origin(hint) is Unpack:
+            fields = get_type_hints(get_args(hint)[0], include_extras=True)
+            arguments |= {field: Argument(_in_json(field, kind), None) for field, kind in fields.items()}
+        else:
+            arguments[parameter.name] = Argument(_in_json(parameter.name, hint), parameter.default)
+    takes_actor = arguments.pop("actor", None) is not None
+    summary, _, details = inspect.cleandoc(method.__doc__).partition("\n\n")
+    return Signature(arguments, takes_actor, hints["return"], summary, details)
+
+
+def _in_json(name: str, kind: Any) -> Any:
+    return datetime | None if datetime in get_args(kind) else _BY_NAME.get(name, kind)

@@ -1,0 +1,78 @@
+import re
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+import pytest
+from litestar.testing import TestClient
+
+from fairmark import Fleet
+from fairmark.server.app import create_app
+
+
+def bearer(secret):
+    return {"Authorization": f"Bearer {secret}"}
+
+
+@pytest.fixture
+def sign(fleet):
+    """Headers with a new token: `sign("reviewer")`, or `sign("agent", "coder")`."""
+    return lambda role, name=None: bearer(fleet.create_token(name or f"{role}-1", role).token)
+
+
+@pytest.fixture
+def app(fleet):
+    """The application on the `fleet` and `clock` fixtures."""
+    return create_app(fleet)
+
+
+@pytest.fixture
+def http(app):
+    """A client of the running application, in this process. It sends no token unless given headers."""
+    with TestClient(app) as client:
+        yield client
+
+
+@dataclass
+class Server:
+    process: subprocess.Popen
+    url: str
+    store: Path
+    log: Path
+
+    def token(self, role, name=None):
+        with Fleet(self.store) as fleet:
+            return fleet.create_token(name or f"{role}-1", role).token
+
+    def client(self, role, name=None):
+        return httpx.Client(base_url=self.url, headers=bearer(self.token(role, name)), trust_env=False, timeout=30)
+
+
+@pytest.fixture
+def start_server(tmp_path):
+    """Starts a real `fairmark serve`, on a free port unless given one. Each start uses the same store."""
+    with ExitStack() as stack:
+
+        def start(*flags, port=0, store=tmp_path / "served.db", env=None):
+            log = tmp_path / f"server-{time.monotonic_ns()}.log"
+            command = [sys.executable, "-m", "fairmark", "serve", "--store", str(store), "--port", str(port), *flags]
+            process = subprocess.Popen(command, stderr=stack.enter_context(log.open("wb")), env=env)
+            stack.callback(process.wait)
+            stack.callback(process.kill)
+            deadline = time.monotonic() + 60
+            while not (found := re.search(r"http://127\.0\.0\.1:\d+", log.read_text())):
+                assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+                time.sleep(0.02)
+            httpx.get(f"{found[0]}/readyz", trust_env=False, timeout=30).raise_for_status()
+            return Server(process, found[0], store, log)
+
+        yield start
+
+
+@pytest.fixture
+def server(start_server):
+    return start_server()
