@@ -1,0 +1,207 @@
+import asyncio
+import contextvars
+import inspect
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+from urllib.error import URLError
+
+import pytest
+
+from fairmark import InputError, RefusedError
+
+
+def outcomes(fleet):
+    return [report.outcome for report in fleet.export_history()]
+
+
+class APIError(Exception):
+    def __init__(self, status_code=None):
+        self.status_code = status_code
+
+
+class RateLimitError(Exception):
+    pass
+
+
+class OddError(Exception):
+    """Falsy, as a list of validation errors can be, and with a property that raises."""
+
+    def __len__(self):
+        return 0
+
+    @property
+    def response(self):
+        raise RuntimeError("no response yet")
+
+
+def raised_from(cause):
+    error = RuntimeError("wrapped")
+    error.__cause__ = cause
+    return error
+
+
+def shapes(watch, work):
+    """Every kind of thing that can be watched, each as a call that runs it to its end."""
+
+    async def coroutine():
+        return work()
+
+    def generator():
+        yield work()
+
+    async def async_generator():
+        yield work()
+
+    class Callable:
+        async def __call__(self):
+            return work()
+
+    def block():
+        with watch:
+            return work()
+
+    async def async_block():
+        async with watch:
+            return work()
+
+    async def drained():
+        return [item async for item in watch(async_generator)()]
+
+    return {
+        "function": watch(work),
+        "coroutine": lambda: asyncio.run(watch(coroutine)()),
+        "hidden coroutine": lambda: asyncio.run(watch(lambda: coroutine())()),
+        "async callable": lambda: asyncio.run(watch(Callable())()),
+        "generator": lambda: list(watch(generator)()).pop(),
+        "async generator": lambda: asyncio.run(drained()).pop(),
+        "block": block,
+        "async block": lambda: asyncio.run(async_block()),
+    }
+
+
+@pytest.mark.parametrize("shape", shapes(lambda function: function, None))
+def test_every_shape_is_admitted_timed_and_recorded(fleet, shape):
+    watch = fleet.watch("coder", task_type="api")
+    assert shapes(watch, lambda: 42)[shape]() == 42
+    with pytest.raises(ZeroDivisionError):
+        shapes(watch, lambda: 1 / 0)[shape]()
+    clean, failed = fleet.export_history()
+    assert (clean.outcome, clean.task_type, clean.duration_s >= 0) == ("finished", "api", True)
+    assert (failed.outcome, failed.error_class) == ("failure", "ZeroDivisionError")
+
+    fleet.penalize("coder", 6)
+    with pytest.raises(RefusedError, match="suspended"):
+        shapes(watch, pytest.fail)[shape]()
+    assert fleet.standing("coder").tasks == 2
+
+
+@pytest.mark.parametrize(
+    ("error", "outcome"),
+    [
+        (ValueError(), "failure"),
+        (OddError(), "failure"),
+        (APIError(400), "failure"),
+        (APIError(429), "system_error"),
+        (APIError(529), "system_error"),
+        (APIError(), "system_error"),
+        (raised_from(RateLimitError()), "system_error"),
+        (URLError(ConnectionRefusedError()), "system_error"),
+        (TimeoutError(), "timeout"),
+        (KeyboardInterrupt(), "cancelled"),
+        (ExceptionGroup("both", [RateLimitError(), ValueError()]), "failure"),
+        (ExceptionGroup("both", [RateLimitError(), TimeoutError()]), "timeout"),
+    ],
+)
+def test_an_error_is_put_down_to_the_agent_or_its_provider_and_let_through(fleet, error, outcome):
+    with pytest.raises(type(error)) as caught, fleet.watch("coder"):
+        raise error
+    assert caught.value is error
+    assert outcomes(fleet) == [outcome]
+
+
+def test_a_refusal_says_when_to_retry(fleet, clock):
+    fleet.register("coder", rate=60, burst=1)
+    agent = fleet.watch("coder")(lambda: "done")
+    agent()
+    with pytest.raises(RefusedError, match="Retry in 60") as refused:
+        agent()
+    clock.advance(seconds=refused.value.retry_after)
+    assert agent() == "done"
+
+
+def test_a_grader_or_the_block_says_how_it_went(fleet):
+    agent = fleet.watch("coder", grader=lambda result: result["grade"])(lambda **result: result)
+    for grade in (True, False, "rejected", None):
+        agent(grade=grade)
+    assert agent() == {}
+    with fleet.watch("coder") as run:
+        run.report("success", cost_usd=0.1)
+    assert outcomes(fleet) == ["success", "failure", "rejected", "finished", "finished", "success"]
+
+
+def test_an_assigned_task_can_be_watched_at_full_capacity(fleet):
+    fleet.register("coder", capacity=1)
+    job = fleet.assign("api")
+    with fleet.watch(job.agent, task_id=job.task_id):
+        assert fleet.assign().agent is None
+    assert fleet.assign().agent == "coder"
+
+
+@pytest.mark.parametrize("mistake", [{"task_typ": "api"}, {"cost_usd": -1}, {"grader": "yes"}, {"actor": 5}])
+def test_a_mistake_shows_before_any_work_is_done(fleet, mistake):
+    with pytest.raises(InputError, match=next(iter(mistake))):
+        fleet.watch("coder", **mistake)
+
+
+def test_cancelled_and_abandoned_work_counts_neither_way(fleet):
+    async def cancel():
+        started = asyncio.Event()
+
+        @fleet.watch("coder")
+        async def agent():
+            started.set()
+            await asyncio.Event().wait()
+
+        assert inspect.iscoroutinefunction(agent) and agent.__name__ == "agent"
+        task = asyncio.create_task(agent())
+        await started.wait()
+        task.cancel()
+        await task
+
+    with pytest.raises(asyncio.CancelledError):
+        asyncio.run(cancel())
+    stream = fleet.watch("coder")(lambda: (yield from "ab"))()
+    next(stream)
+    stream.close()
+    assert outcomes(fleet) == ["cancelled", "cancelled"]
+
+
+def test_blocks_in_generators_may_end_out_of_order_and_in_another_context(fleet):
+    def stream(agent):
+        with fleet.watch(agent, task_type=agent):
+            yield
+
+    first, second = stream("a"), stream("b")
+    next(first), next(second)
+    list(first)
+    contextvars.Context().run(list, second)
+    assert [(report.agent, report.task_type) for report in fleet.export_history()] == [("a", "a"), ("b", "b")]
+
+
+def test_one_watch_serves_many_threads_at_once(fleet):
+    watch, together = fleet.watch("coder"), Barrier(4)
+
+    def run_once(index):
+        with watch as run:
+            together.wait()
+            run.report(task_id=f"task-{index}")
+        assert f"task-{index}" in [report.task_id for report in fleet.export_history()]
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(run_once, range(4)))
+    assert len({report.task_id for report in fleet.export_history()}) == 4
+
+
+def test_a_store_that_fails_does_not_cost_the_result(fleet, caplog):
+    assert fleet.watch("coder")(lambda: fleet.close() or "done")() == "done"
+    assert "was not recorded" in caplog.text
