@@ -8,6 +8,7 @@ BATCH_ITEMS = 10_000
 NESTING_DEPTH = 64
 FLEET_AGENTS = 100_000
 FLEET_TASK_TYPES = 10_000
+FLEET_WEBHOOKS = 50
 PAGE_ITEMS = 1_000
 
 # Far from the ends of datetime's range, so that adding a lease or a penalty's length cannot overflow.

@@ -75,6 +75,10 @@ class Follower:
             lambda at, now: replace(at, holder=None, until=now + pause, failures=at.failures + 1, problem=problem)
         )
 
+    def end(self) -> None:
+        """Forget the follower for every node, if this one has its lease."""
+        self._change(lambda *_: None)
+
     def release(self) -> None:
         """Give up the lease, so that another node need not wait for it to run out."""
         position = self._engine.look_up(lambda store: POSITIONS.get(store, self.name))
@@ -102,12 +106,15 @@ class Follower:
             POSITIONS.put(store, self.name, replace(position, holder=self._me, until=now + LEASE))
         return entries
 
-    def _change(self, change: Callable[[Position, datetime], Position]) -> bool:
+    def _change(self, change: Callable[[Position, datetime], Position | None]) -> bool:
         def command(now: datetime) -> bool:
             position = POSITIONS.get(self._engine.store, self.name)
             if position is None or position.holder != self._me:
                 return False
-            POSITIONS.put(self._engine.store, self.name, change(position, now))
+            if changed := change(position, now):
+                POSITIONS.put(self._engine.store, self.name, changed)
+            else:
+                POSITIONS.delete(self._engine.store, self.name)
             return True
 
         return self._engine.write(command)
