@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Literal
+from typing import Literal, get_args
 
+# In a group of errors, the earliest of these decides.
 Blame = Literal["failure", "timeout", "system_error", "cancelled"]
 
 # The first pattern that any of an error's class names matches decides.
@@ -24,16 +25,16 @@ _BY_NAME: tuple[tuple[re.Pattern[str], Blame], ...] = tuple(
         ]
     )
 )
-# The caller's own mistakes in a request, such as 400 and 404, stay the agent's.
 _PROVIDERS_STATUSES = frozenset({401, 402, 403, 408, 429, *range(500, 600)})
+# Mistakes in a request stay the agent's, although providers' libraries raise them as kinds of APIError.
+_REQUEST_STATUSES = frozenset({400, 404, 405, 413, 415, 422})
 _LONGEST_CHAIN = 8
 
 
 def blame(error: BaseException) -> Blame:
     """An error is the agent's unless it, or the error that it was raised from, points elsewhere."""
     if isinstance(error, BaseExceptionGroup):
-        blames = [blame(part) for part in error.exceptions]
-        return "failure" if "failure" in blames else blames[0]
+        return min(map(blame, error.exceptions), key=get_args(Blame).index)
     for link in _chain(error):
         if found := blame_for((kind.__name__ for kind in type(link).__mro__), _status(link)):
             return found
@@ -44,6 +45,8 @@ def blame_for(class_names: Iterable[str], status: int | None = None) -> Blame | 
     """None if neither the names nor the HTTP status say anything."""
     if status in _PROVIDERS_STATUSES:
         return "system_error"
+    if status in _REQUEST_STATUSES:
+        return "failure"
     names = list(class_names)
     return next((found for pattern, found in _BY_NAME if any(map(pattern.search, names))), None)
 
@@ -53,11 +56,19 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
         if error is None:
             return
         yield error
-        wrapped = getattr(error, "reason", None)  # where urllib keeps it
+        wrapped = _attribute(error, "reason")  # where urllib keeps it
         error = error.__cause__ or (wrapped if isinstance(wrapped, BaseException) else None)
 
 
 def _status(error: BaseException) -> int | None:
-    holders = (error, getattr(error, "response", None))
-    statuses = (getattr(holder, name, None) for holder in holders for name in ("status_code", "status"))
+    holders = (error, _attribute(error, "response"))
+    statuses = (_attribute(holder, name) for holder in holders for name in ("status_code", "status"))
     return next((status for status in statuses if isinstance(status, int)), None)
+
+
+def _attribute(holder: object, name: str) -> object:
+    """A property that raises must not take the place of the error being judged."""
+    try:
+        return getattr(holder, name)
+    except Exception:
+        return None

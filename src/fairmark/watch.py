@@ -6,17 +6,19 @@ import inspect
 import logging
 import time
 import uuid
-from collections.abc import AsyncIterator, Callable, Generator
+from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Mapping
 from contextlib import aclosing
 from contextvars import ContextVar
 from types import TracebackType
 from typing import Any, TypeVar, cast
 
 from fairmark.blame import blame
-from fairmark.errors import FairmarkError, InputError, RefusedError
+from fairmark.errors import FairmarkError, InputError, RefusedError, shown
 
 F = TypeVar("F", bound=Callable[..., Any])
 Grader = Callable[[Any], bool | str | None]
+
+_ASKED = frozenset({"task_type", "priority", "difficulty", "task_id"})
 
 _log = logging.getLogger("fairmark")
 # One Watch may be entered by many threads and tasks at once, so each context keeps its own runs.
@@ -32,6 +34,7 @@ class Run:
         self.outcome: str | None = None
         self.fields = {**fields, "task_id": self.task_id}
         self.started = time.monotonic()
+        self.in_block = False
 
     def report(self, outcome: str | None = None, **fields: Any) -> None:
         """Give the outcome, or any other field that `record` takes."""
@@ -44,29 +47,38 @@ class Watch:
 
     def __init__(self, fleet: Any, agent: str, grader: Grader | None, fields: dict[str, Any]) -> None:
         self._fleet, self._agent, self._grader, self._fields = fleet, agent, grader, fields
+        self._open: list[Run] = []
 
     def __enter__(self) -> Run:
-        return _opened(self._begin())
+        return self._opened(self._begin())
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
-        self._end(_closed(), error)
+        self._end(self._closed(), error)
 
     async def __aenter__(self) -> Run:
-        return _opened(await asyncio.to_thread(self._begin))
+        return self._opened(await asyncio.to_thread(self._begin))
 
     async def __aexit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
-        await self._end_off_the_loop(_closed(), error)
+        await self._end_off_the_loop(self._closed(), error)
 
     def __call__(self, function: F) -> F:
         def plain(*args: Any, **kwargs: Any) -> Any:
-            with self as run:
-                return self._graded(run, function(*args, **kwargs))
+            run = self._begin()
+            try:
+                result = function(*args, **kwargs)
+            except BaseException as error:
+                self._end(run, error)
+                raise
+            # A lambda or another decorator can hide an async function, whose work has then not yet begun.
+            if inspect.iscoroutine(result):
+                return self._awaited(run, lambda: result)
+            self._grade(run, result)
+            self._end(run, None)
+            return result
 
         async def awaited(*args: Any, **kwargs: Any) -> Any:
-            async with self as run:
-                return self._graded(run, await function(*args, **kwargs))
+            return await self._awaited(await asyncio.to_thread(self._begin), lambda: function(*args, **kwargs))
 
-        # A generator can be resumed in another context than it began in, so these two hold on to their run themselves.
         def streamed(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
             run = self._begin()
             try:
@@ -93,10 +105,35 @@ class Watch:
             (inspect.isasyncgenfunction, streamed_async),
             (inspect.isgeneratorfunction, streamed),
         ]
-        return cast("F", functools.wraps(function)(next((wrapper for fits, wrapper in kinds if fits(function)), plain)))
+        fitting = (wrapper for fits, wrapper in kinds if fits(function) or fits(type(function).__call__))
+        return cast("F", functools.wraps(function)(next(fitting, plain)))
+
+    async def _awaited(self, run: Run, work: Callable[[], Awaitable[Any]]) -> Any:
+        try:
+            result = await work()
+        except BaseException as error:
+            await self._end_off_the_loop(run, error)
+            raise
+        self._grade(run, result)
+        await self._end_off_the_loop(run, None)
+        return result
+
+    def _opened(self, run: Run) -> Run:
+        self._open.append(run)
+        _open_runs.set((*(other for other in _open_runs.get() if other.in_block), run))
+        run.in_block = True
+        return run
+
+    def _closed(self) -> Run:
+        # Blocks in generators can end out of order, and in another context than they began in.
+        here = [run for run in _open_runs.get() if run in self._open]
+        run = (here or self._open)[-1]
+        self._open.remove(run)
+        run.in_block = False
+        return run
 
     def _begin(self) -> Run:
-        asked = {name: self._fields.get(name) for name in ("task_type", "priority", "difficulty")}
+        asked = {name: value for name, value in self._fields.items() if name in _ASKED}
         admission = self._fleet.admit(self._agent, **asked)
         if not admission.allowed:
             wait = admission.retry_after
@@ -104,24 +141,25 @@ class Watch:
             raise RefusedError(admission.reason, remedy, retry_after=wait)
         return Run(admission, self._fields)
 
-    def _graded(self, run: Run, result: Any) -> Any:
+    def _grade(self, run: Run, result: Any) -> None:
         try:
             grade = self._grader(result) if self._grader else None
         except Exception:
             _log.exception("The grader of %r raised, so its work stays ungraded.", self._agent)
         else:
             run.report(grade if grade is None or isinstance(grade, str) else "success" if grade else "failure")
-        return result
 
     async def _end_off_the_loop(self, run: Run, error: BaseException | None) -> None:
         await asyncio.shield(asyncio.to_thread(self._end, run, error))
 
     def _end(self, run: Run, error: BaseException | None) -> None:
         fields = {"duration_s": time.monotonic() - run.started, **run.fields}
-        if error:
+        outcome = run.outcome or "finished"
+        if error is not None:
+            outcome = blame(error)
             fields.setdefault("error_class", type(error).__name__[:200])
         try:
-            self._fleet.record(self._agent, blame(error) if error else run.outcome or "finished", **fields)
+            self._fleet.record(self._agent, outcome, **fields)
         except FairmarkError as failure:
             # The work is done, and its result or its own exception matters more to the caller than this.
             if isinstance(failure, InputError) and error is None:
@@ -139,15 +177,10 @@ class Watching:
         let through. `grader` turns a decorated function's result into True, False or an outcome. `fields` are those
         of `record`.
         """
+        if grader is not None and not callable(grader):
+            raise InputError(f"grader cannot be {shown(grader)}", "Give a function of the result.")
+        self._check_watch(agent, fields)
         return Watch(self, agent, grader, fields)
 
-
-def _opened(run: Run) -> Run:
-    _open_runs.set((*_open_runs.get(), run))
-    return run
-
-
-def _closed() -> Run:
-    *others, run = _open_runs.get()
-    _open_runs.set(tuple(others))
-    return run
+    def _check_watch(self, agent: str, fields: Mapping[str, Any]) -> None:
+        """A host that can check the fields itself does so here, so that a mistake shows before the work is done."""

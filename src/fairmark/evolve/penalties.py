@@ -7,6 +7,7 @@ from fairmark.model.discipline import Checkpoint, Penalty, Step
 from fairmark.model.events import (
     Entry,
     FavourEnded,
+    OrderServed,
     PenaltyApplied,
     PenaltyChecked,
     PenaltyEnded,
@@ -46,7 +47,7 @@ def applied(state: State, event: PenaltyApplied, entry: Entry) -> None:
         )
     penalty = state.penalties[event.penalty_id]
     if event.cause == "ordered":
-        penalty.ordered_level, penalty.reason, penalty.actor = event.level, event.reason, event.actor
+        _take_order(penalty, event)
     if event.case:
         _take_case(state, agent, penalty, event.case)
         penalty.anomaly = event.anomaly
@@ -81,11 +82,23 @@ def extended(state: State, event: PenaltyExtended, entry: Entry) -> None:
     penalty.expires_at, penalty.term_seq = event.expires_at, entry.seq
 
 
+def order_served(state: State, event: OrderServed, entry: Entry) -> None:
+    penalty = state.penalties[event.penalty_id]
+    penalty.ordered_level, penalty.ordered_until = event.level, event.expires_at
+    throttle.follow_level(state, state.agents[event.agent], entry.at)
+
+
 def lowered(state: State, event: PenaltyLowered, entry: Entry) -> None:
     penalty = state.penalties[event.penalty_id]
-    penalty.ordered_level = min(penalty.ordered_level, event.level)
     if event.cause == "ordered":
-        penalty.ordered_level, penalty.reason, penalty.actor = event.level, event.reason, event.actor
+        _take_order(penalty, event)
+    elif event.level < penalty.ordered_level:
+        penalty.ordered_level, penalty.ordered_until = event.level, event.expires_at
+    if event.cause in ("ordered", "reduced"):
+        # The reviewer had all work so far in view, so only later work may raise the level again.
+        penalty.evaluated_at, penalty.evaluated_seq = entry.at, entry.seq
+        for gauge in state.agents[event.agent].gauges.values():
+            gauges.start_afresh(gauge, entry.seq)
     _move(state, penalty, event.level, event.cause, event.expires_at, entry)
 
 
@@ -93,8 +106,10 @@ def ended(state: State, event: PenaltyEnded, entry: Entry) -> None:
     agent, penalty = state.agents[event.agent], state.penalties[event.penalty_id]
     penalty.ending = event.ending
     agent.favoured_until = event.favoured_until or agent.favoured_until
-    if penalty.closed_at:
-        return  # a past penalty that has since been found unfair
+    if penalty.closed_at:  # a past penalty that has since been found unfair
+        if agent.penalty_id is None and agent.past_penalties[-1] == penalty.id:
+            throttle.follow_level(state, agent, entry.at, at_once=True)
+        return
     penalty.closed_at, penalty.closed_seq, penalty.expires_at, penalty.held = entry.at, entry.seq, None, None
     agent.penalty_id = None
     agent.past_penalties = [*agent.past_penalties, penalty.id][-_MOST_PAST_EACH:]
@@ -110,13 +125,18 @@ def ended(state: State, event: PenaltyEnded, entry: Entry) -> None:
     throttle.follow_level(state, agent, entry.at, at_once=penalty.unfair)
     roster.track_restriction(state, agent)
 
-    past = [key for key, known in state.penalties.items() if known.closed_at and not known.open_review]
-    for key in past[:-_MOST_PAST]:
+    past = sorted((p.closed_seq, key) for key, p in state.penalties.items() if p.closed_seq and not p.open_review)
+    for _, key in past[:-_MOST_PAST]:
         del state.penalties[key]
 
 
 def favour_ended(state: State, event: FavourEnded, entry: Entry) -> None:
     state.agents[event.agent].favoured_until = None
+
+
+def _take_order(penalty: Penalty, event: PenaltyApplied | PenaltyLowered) -> None:
+    penalty.ordered_level, penalty.ordered_until = event.level, event.expires_at
+    penalty.reason, penalty.actor = event.reason, event.actor
 
 
 def _take_case(state: State, agent: Agent, penalty: Penalty, case: Case) -> None:

@@ -13,6 +13,7 @@ def appeal_filed(state: State, event: AppealFiled, entry: Entry) -> None:
     _review(state.penalties[event.penalty_id], "appeal", event.due_at, entry).appeal = Appeal(
         id=event.appeal_id,
         filed_at=entry.at,
+        due_at=event.due_at,
         grounds=event.grounds,
         reason=event.reason,
         evidence=event.text,

@@ -1,11 +1,13 @@
 """For callers who choose the agent themselves."""
 
+from collections.abc import Mapping
 from datetime import datetime
+from typing import Any
 
-from fairmark.fleet.base import Base
+from fairmark.fleet.base import Base, checked_actor
 from fairmark.model.discipline_views import Admission
 from fairmark.model.events import Admitted
-from fairmark.model.inputs import Profile, Task
+from fairmark.model.inputs import Profile, Report, Task
 from fairmark.model.parsing import parse
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import Difficulty, Priority
@@ -23,18 +25,22 @@ class Admitting(Base, Watching):
         priority: Priority | None = None,
         difficulty: Difficulty | None = None,
         tokens: float = 1,
+        task_id: str | None = None,
     ) -> Admission:
         """Ask whether an agent may take a task now, and under what limits. A throttled agent spends `tokens` if it may.
 
         Only what is given is checked, and `tokens=0` asks without spending. An unknown agent is judged as a newcomer.
+        With the `task_id` that `assign` gave this agent, the task is neither weighed nor charged a second time.
         """
         profile = parse(Profile, {"agent": agent})
-        task = parse(Task, {"task_type": task_type, "priority": priority, "difficulty": difficulty, "tokens": tokens})
+        stated = {"task_type": task_type, "priority": priority, "difficulty": difficulty}
+        task = parse(Task, {**stated, "tokens": tokens, "task_id": task_id})
 
         def answer(state: State, now: datetime, *, may_write: bool) -> Admission | None:
             asker = state.agents.get(agent) or Agent(name=agent, profile=profile, trust=state.policy.trust.start)
             refusal = admission.refusal(state, asker, task, now)
-            if refusal is None and task.tokens and throttle.rate(state, asker, now) is not None:
+            to_pay = refusal is None and task.tokens and not admission.is_assigned(state, asker, task, now)
+            if to_pay and throttle.rate(state, asker, now) is not None:
                 if not may_write:
                     return None
                 self._engine.machine.run([Admitted(agent=agent, tokens=task.tokens)], now)
@@ -46,3 +52,7 @@ class Admitting(Base, Watching):
         answered = answered or engine.write(lambda now: answer(engine.state, now, may_write=True))
         assert answered
         return answered
+
+    def _check_watch(self, agent: str, fields: Mapping[str, Any]) -> None:
+        checked_actor(fields.get("actor"))
+        parse(Report, {"agent": agent, "outcome": "finished", **{k: v for k, v in fields.items() if k != "actor"}})

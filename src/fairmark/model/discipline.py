@@ -59,6 +59,7 @@ class Anomaly(Struct, frozen=True):
 class Appeal(Struct, frozen=True, kw_only=True):
     id: str
     filed_at: datetime
+    due_at: datetime  # its review may be due sooner, for another cause
     grounds: Grounds
     reason: str | None
     evidence: str | None
@@ -92,6 +93,7 @@ class Penalty(Struct, kw_only=True):
     level: int
     peak: int = 0
     ordered_level: int = 0  # the part that a person set, which holds in every mode
+    ordered_until: datetime | None = None  # that part's own term, which the rules never prolong
     case: Case | None = None
     first_case: Case | None = None  # the first conclusive case, once a later one has taken its place
     anomaly: Anomaly | None = None

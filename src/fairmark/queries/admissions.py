@@ -11,6 +11,8 @@ from fairmark.rules import admission, gates, throttle, trust
 from fairmark.rules.availability import Wait
 from fairmark.rules.levels import DEPRIORITISED, DOWNGRADED, RETRAINING, RUNGS, SUSPENDED
 
+_BARE = {priority: Task(priority=priority) for priority in PRIORITIES}
+
 
 def admission_view(state: State, agent: Agent, task: Task, refusal: Wait | None, now: datetime) -> Admission:
     level = gates.enforced_level(state, agent)
@@ -25,9 +27,7 @@ def admission_view(state: State, agent: Agent, task: Task, refusal: Wait | None,
         retry_after=(refusal.until - now).total_seconds() if refusal and refusal.until else None,
         limits=limits(state, agent, now),
         level=level,
-        would_refuse=None
-        if refusal
-        else gates.would_refuse(state, agent, task.priority, difficulty_of(task.difficulty), now),
+        would_refuse=None if refusal else _would_refuse(state, agent, task, now),
         brief=briefs.brief(state, agent).text if gates.enforced_course(state, agent) else None,
     )
 
@@ -48,7 +48,6 @@ def limits(state: State, agent: Agent, now: datetime) -> Limits:
     of_level, (supervised, qa) = restrictions(state, level), gates.oversight(state, agent, now)
     working, compute = level < SUSPENDED, throttle.share(state, agent, now)
     trusted = working and gates.enforced_status(state, agent) not in trust.IN_TROUBLE
-    excluded = gates.exclusion(state, agent)
     return Limits(
         compute=compute,
         cpu=max(compute, floors.cpu_floor * working),
@@ -56,8 +55,8 @@ def limits(state: State, agent: Agent, now: datetime) -> Limits:
         network=max(compute, floors.network_floor * working),
         rate_per_hour=throttle.rate(state, agent, now) if working else 0,
         tokens_left=throttle.tokens_left(state, agent, now) if working else 0,
-        priorities=tuple(p for p in PRIORITIES if not excluded and not gates.barrier(state, agent, p, None, now)),
-        hardest_task=gates.hardest_task(state, agent),
+        priorities=tuple(p for p in PRIORITIES if not admission.objection(state, agent, _BARE[p], now)),
+        hardest_task=admission.hardest_task(state, agent, now),
         qa=qa,
         supervised=supervised,
         collaborates_supervised=supervised or of_level.collaborates_supervised,
@@ -66,3 +65,9 @@ def limits(state: State, agent: Agent, now: datetime) -> Limits:
         may_act_irreversibly=trusted,
         check_in_due=admission.check_in_due(state, agent),
     )
+
+
+def _would_refuse(state: State, agent: Agent, task: Task, now: datetime) -> str | None:
+    if state.mode != "shadow" or not admission.objection(state, agent, task, now, as_if=True):
+        return None
+    return gates.would_refuse(state, agent, task.priority, difficulty_of(task.difficulty), now)

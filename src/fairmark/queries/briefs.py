@@ -24,7 +24,7 @@ def brief(state: State, agent: Agent) -> Brief:
     sections = {
         "Where your recent work went wrong:": [_describe(pattern) for pattern in patterns[:_MOST_PATTERNS]],
         "Your supervisor's corrections:": _corrections(agent),
-        "Lessons from reviews of your work:": list(_lessons(agent, task_types))[:_MOST_LESSONS],
+        "Lessons from reviews of your work:": list(dict.fromkeys(_lessons(agent, task_types)))[:_MOST_LESSONS],
         "Lessons from the agents that are best at this work:": _peers_lessons(state, agent, task_types),
         "Your own account:": [_quoted(agent.course.account)] if agent.course and agent.course.account else [],
     }

@@ -54,6 +54,8 @@ def _of_penalty(event: Event) -> str | None:
             return f"You are at {_level(event.level)}. {why} You may appeal {event.penalty_id}."
         case events.PenaltyLowered():
             return f"You are down to {_level(event.level)}. Cause: {lifecycles.MOVES[event.cause].when}."
+        case events.OrderServed():
+            return f"The part of your penalty that a person set is down to {_level(event.level)}."
         case events.PenaltyHeld():
             return f"Your level goes no higher, because {event.why}."
         case events.PenaltyEvaluated():

@@ -1,7 +1,7 @@
 """How an agent is getting on, and when it can expect to be free."""
 
 from collections.abc import Callable, Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 from statistics import fmean
 
 from fairmark.model.discipline import Course, Penalty
@@ -20,7 +20,7 @@ from fairmark.model.terms import AGAINST, FOR
 from fairmark.model.work import Mark
 from fairmark.queries import penalties, recovery
 from fairmark.rules import courses, lifecycles, weighing
-from fairmark.rules.levels import RETRAINING, SUSPENDED
+from fairmark.rules.levels import RETRAINING, SUSPENDED, WARNING, served_below
 
 # How to read each measure off a mark, and whether more of it is better.
 _MEASURES: dict[Measure, tuple[Callable[[Mark], float | None], bool]] = {
@@ -149,7 +149,7 @@ def _estimate(
         return agent.trial.ends_at if agent.trial else None
     if penalty.expires_at is None or status == "failing":
         return None
-    served = penalty.expires_at + timedelta(hours=sum(state.policy.discipline.lasts_hours[: penalty.level - 1]))
+    served = served_below(WARNING, penalty.level, penalty.expires_at, state.policy.discipline)
     evidence = min((gauge.recovery for gauge in agent.gauges.values() if gauge.accused), default=0)
     if status == "serving" or evidence < weighing.RECOVERED / 10:
         return served

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from statistics import fmean
 from typing import NamedTuple
 
-from fairmark.model.discipline import Penalty
+from fairmark.model.discipline import Course, Penalty
 from fairmark.model.discipline_views import Recovery
 from fairmark.model.state import State
 from fairmark.model.terms import NEVER
@@ -34,30 +34,30 @@ def measure(state: State, now: datetime, *, since: datetime = NEVER, agent: str 
     restricted_at = defaultdict(list)
     for penalty in fair:
         if penalty.peak >= REDUCED:
-            restricted_at[penalty.agent].append(penalty.opened_at)
+            restricted_at[penalty.agent].append((penalty.opened_at, penalty.opened_seq))
 
-    def fell(name: str, after: datetime, within: timedelta) -> bool:
-        return any(after <= opened <= after + within for opened in restricted_at[name])
+    def fell(one: Penalty | Course, ended_at: datetime, within: timedelta) -> bool:
+        # A batch can open and end a penalty at one instant, which is no relapse from itself.
+        since_seq = one.opened_seq if isinstance(one, Penalty) else one.stage_seq
+        return any(seq > since_seq and ended_at <= at <= ended_at + within for at, seq in restricted_at[one.agent])
 
     # Only a penalty with a case has a target that work can meet.
     judged = [p for p in fair if p.case and (p.closed_at or now) >= since]
     ended = [(p, p.closed_at) for p in judged if p.closed_at]
     recovered = [(p, at) for p, at in ended if _has_improved(state, p) and p.ending != "lifted"]
-    effectiveness = Share(sum(not fell(p.agent, at, relapse) for p, at in recovered), len(ended))
+    effectiveness = Share(sum(not fell(p, at, relapse) for p, at in recovered), len(ended))
     answered = [p for p in judged if p.closed_at or p.checkpoints]
     improved = Share(len({p.agent for p in answered if _has_improved(state, p)}), len({p.agent for p in answered}))
     courses = [(c, c.ended_at or now) for c in fairness.courses_since(state, since) if agent in (None, c.agent)]
     view = Recovery(
         lifted=sum(p.ending in ("recovered", "graduated", "lifted") for p in fair if (p.closed_at or NEVER) >= since),
         mean_time_to_recover_s=mean_seconds(at - p.opened_at for p, at in recovered),
-        relapse_rate=share(fell(p.agent, at, relapse) for p, at in recovered).value,
-        still_well_rate=share(not fell(p.agent, at, well) for p, at in _recovered_by(state, fair, now - well)).value,
+        relapse_rate=share(fell(p, at, relapse) for p, at in recovered).value,
+        still_well_rate=share(not fell(p, at, well) for p, at in _recovered_by(state, fair, now - well)).value,
         effectiveness=effectiveness.value,
         improved=improved.value,
         graduation_rate=fairness.graduation([course for course, _ in courses]).value,
-        course_effectiveness=share(
-            c.result == "graduated" and not fell(c.agent, at, relapse) for c, at in courses
-        ).value,
+        course_effectiveness=share(c.result == "graduated" and not fell(c, at, relapse) for c, at in courses).value,
         mean_course_s=mean_seconds(at - course.started_at for course, at in courses),
     )
     return Measured(view, effectiveness, improved)

@@ -9,12 +9,13 @@ from fairmark.model.discipline import Alert, AlertSeverity
 from fairmark.model.events import AlertRaised, AlertResolved, Event
 from fairmark.model.state import State
 from fairmark.rules import fairness, review_queue, trust
-from fairmark.rules.levels import REDUCED
+from fairmark.rules.levels import REDUCED, SUSPENDED
 
 _HOUR, _DAY, _WEEK = timedelta(hours=1), timedelta(days=1), timedelta(days=7)
 # One agent is over a fifth of a small team, and that is no crisis.
 _LEAST_RESTRICTED = 2
 _AUDIT_KINDS = frozenset({"many_appeals", "low_graduation", "bias", "false_positives", "appeals_won"})
+_WINDOWS = {"penalty_surge": _HOUR, "repeated_penalties": _DAY}
 
 
 class _Found(NamedTuple):
@@ -28,11 +29,16 @@ class _Found(NamedTuple):
 def next_change(state: State) -> tuple[datetime, list[Event]] | None:
     """The first time at which the alerts should differ from those in force, if nothing else happens meanwhile."""
     since = state.stirred_at
-    next_audit = since.replace(minute=0, second=0, microsecond=0) + _HOUR
+    on_the_hour = since.replace(minute=0, second=0, microsecond=0)
+    next_audit = since if since == on_the_hour else on_the_hour + _HOUR
     # Besides now, only these moments can change anything: a review falls due, the audit runs, or a window empties.
     moments = {since, next_audit, *(review.due_at for _, review in review_queue.queue(state) if review.due_at > since)}
-    if state.alerts:
-        moments |= {next_audit + span for span in (_HOUR, _DAY, fairness.AUDITED)}
+    for alert in state.alerts.values():
+        if alert.kind in _AUDIT_KINDS:
+            moments.add(next_audit + fairness.AUDITED + _HOUR)
+        elif window := _WINDOWS.get(alert.kind):
+            counted = fairness.penalties_since(state, since - window)
+            moments.update(penalty.opened_at + window for penalty in counted if alert.agent in (None, penalty.agent))
     for moment in sorted(moments):
         if events := _differences(state, moment, audit=moment >= next_audit):
             return moment, events
@@ -72,7 +78,7 @@ def _of_agents(state: State, now: datetime) -> Iterator[_Found]:
     for penalty, review in review_queue.queue(state):
         if now >= review.due_at:
             name, advice = penalty.agent, f"Decide the review of {penalty.id}."
-            if "suspension" in review.causes:
+            if penalty.level == SUSPENDED and penalty.closed_at is None:
                 yield _Found(
                     "suspension_overdue", name, "critical", f"The review of {name}'s suspension is overdue.", advice
                 )
@@ -83,7 +89,7 @@ def _of_agents(state: State, now: datetime) -> Iterator[_Found]:
             message = f"{penalty.agent} is held at level {penalty.level} because {penalty.held}."
             yield _Found("held", penalty.agent, "warning", message, "Add agents, mend it, or penalise it by hand.")
 
-    today = Counter(penalty.agent for penalty in fairness.penalties_since(state, now - _DAY) if not penalty.unfair)
+    today = Counter(p.agent for p in state.penalties.values() if p.opened_at > now - _DAY and not p.unfair)
     for name, count in today.items():
         if count > state.policy.fairness.alert_penalties_in_a_day:
             message = f"{name} has had {count} penalties in 24 hours."

@@ -10,7 +10,7 @@ from fairmark.model.evidence import Case, Finding
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import Grounds
 from fairmark.rules import conditions
-from fairmark.rules.levels import DOWNGRADED
+from fairmark.rules.levels import DEPRIORITISED, DOWNGRADED
 
 # The grounds that each sign gives for an appeal.
 GROUNDS: Mapping[str, Grounds] = {
@@ -43,7 +43,7 @@ def score(state: State, agent: Agent, case: Case, level: int, now: datetime) -> 
         "a stressed system": conditions.is_loaded(state, now) or conditions.is_backlogged(state, now),
         "not an outlier among its peers": outlier is False and not for_outliers,
         "an outlier among its peers": outlier is True and for_outliers,
-        "a level out of proportion": level > finding.severity
+        "a level out of proportion": min(level, DEPRIORITISED) > finding.severity
         or (level >= DOWNGRADED and finding.tasks < state.policy.detection.least_tasks),
     }
     signs = tuple(sign for sign in GROUNDS if shown[sign])

@@ -13,11 +13,23 @@ class Wait(NamedTuple):
 
 
 def wait_for(state: State, agent: Agent, tokens: float, now: datetime) -> Wait | None:
+    """With neither capacity nor tokens, the longer of the two waits."""
+    full, throttled = _for_capacity(agent, now), _for_tokens(state, agent, tokens, now)
+    if full and full.until and throttled and (throttled.until is None or throttled.until > full.until):
+        return throttled
+    return full or throttled
+
+
+def _for_capacity(agent: Agent, now: datetime) -> Wait | None:
     capacity = agent.profile.capacity
     if capacity is not None:
         ends = sorted(until for until in agent.busy.values() if until > now)
         if len(ends) >= capacity:
             return Wait(f"it is at its capacity of {capacity}", ends[-capacity] if capacity else None)
+    return None
+
+
+def _for_tokens(state: State, agent: Agent, tokens: float, now: datetime) -> Wait | None:
     if agent.profile.rate or agent.ramp:
         left = throttle.tokens_left(state, agent, now)
         if left is not None and left < tokens - 1e-9:

@@ -13,9 +13,9 @@ from fairmark.rules import gates, roster
 _HARSHEST_FIRST: tuple[Verdict, ...] = ("uphold", "reduce", "overturn")
 
 
-def check_reviewer(state: State, penalty: Penalty, actor: str | None) -> None:
+def check_reviewer(state: State, agent: str, actor: str | None) -> None:
     """For a decision that one reviewer takes alone."""
-    roster.check_not_own_case(penalty.agent, actor, "decide its own case")
+    roster.check_not_own_case(agent, actor, "decide its own case")
     if actor in state.agents:
         raise ConflictError(
             f"{shown(actor)} is an agent of this fleet, and cannot decide another's case alone",

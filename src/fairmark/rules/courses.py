@@ -13,13 +13,25 @@ from fairmark.model.inputs import Feedback, Order
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import FOR
 from fairmark.model.work import Mark
-from fairmark.rules import enrolment, ladder, lifecycles, reputation, review_queue, roster, stretches, trials
+from fairmark.rules import (
+    committees,
+    enrolment,
+    ladder,
+    lifecycles,
+    reputation,
+    review_queue,
+    roster,
+    stretches,
+    trials,
+)
 from fairmark.rules.levels import RETRAINING, SUSPENDED
 from fairmark.rules.stretches import Stretch
 
 # An agent that is neither clearly well nor clearly failing gets this many times a stage's tasks to show which.
 _PATIENCE = 3
 _BEST_RATING = 5
+# Nothing steers work of its weak types to an agent, so cross-training is given up after this many other tasks.
+_MOST_OTHER_TASKS = 100
 # However badly the fleet does on a type, passing cross-training takes more successes than failures.
 _MOST_ERRORS_TO_PASS = 0.4
 
@@ -33,7 +45,7 @@ class Result(NamedTuple):
 def stage_due(state: State, agent: Agent, course: Course) -> datetime | None:
     if course.stage == "approval" and agent.profile.supervisor:
         return None
-    return earliest_end(state, course) if _result(state, agent, course) else None
+    return earliest_end(state, course) if _result(state, agent, course) or _is_starved(agent, course) else None
 
 
 def earliest_end(state: State, course: Course) -> datetime:
@@ -63,7 +75,9 @@ def stage_work(agent: Agent, course: Course) -> list[Mark]:
 
 def close_stage(state: State, agent: Agent, course: Course, now: datetime) -> Iterator[Event]:
     result = _result(state, agent, course)
-    assert result
+    if result is None:
+        yield from enrolment.drop(course, "too little work of its weak types came")
+        return
     stage = lifecycles.next_stage(course.kind, course.stage)
     if not result.passed:
         yield from _fail(state, agent, course, result.why, now)
@@ -100,6 +114,8 @@ def sign_off(state: State, order: Order, approve: bool, now: datetime) -> Iterat
     agent = state.agent(order.agent)
     course = _course_for(agent, "be approved")
     roster.check_not_own_case(agent.name, order.actor, "approve its own graduation")
+    if order.actor != agent.profile.supervisor:
+        committees.check_reviewer(state, agent.name, order.actor)
     if approve:
         yield from _graduate(state, agent, course, _overall(course, None), now, order)
     else:
@@ -115,6 +131,11 @@ def _least_time(state: State, stage: Stage) -> timedelta:
         "graduated_tasks": policy.graduated_minutes,
     }
     return timedelta(minutes=minutes.get(stage, 0))
+
+
+def _is_starved(agent: Agent, course: Course) -> bool:
+    latest = agent.marks[-_MOST_OTHER_TASKS:] if course.task_types else []
+    return len(latest) == _MOST_OTHER_TASKS and latest[0].seq > course.stage_seq
 
 
 def _course_for(agent: Agent, deed: lifecycles.Deed) -> Course:
@@ -224,7 +245,8 @@ def _fail(
     if penalty is None or course.kind == "cross_training":
         return
     if penalty.failed_courses >= state.policy.retraining.failed_courses:
-        if state.policy.discipline.highest_automatic_level == SUSPENDED and not review_queue.stays_rises(penalty, now):
+        rules_suspend = state.policy.discipline.highest_automatic_level == SUSPENDED and state.mode != "manual"
+        if rules_suspend and not review_queue.stays_rises(penalty, now):
             yield from ladder.rise(state, agent, SUSPENDED, "failed_courses", now)
         if penalty.level < SUSPENDED:
             yield from review_queue.open_review(state, penalty, "suspension_recommended", now)

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from fairmark.errors import ConflictError, shown
 from fairmark.model.discipline import Course, CourseCause, CourseKind, Penalty
-from fairmark.model.events import CourseEnded, CourseStarted, Event, TrialEnded
+from fairmark.model.events import CourseEnded, CourseStarted, Event
 from fairmark.model.inputs import Order
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import Priority
@@ -37,8 +37,6 @@ def start(
 ) -> Iterator[Event]:
     if agent.course:
         yield from drop(agent.course, "another course took its place")
-    if agent.trial and kind == "retraining":
-        yield TrialEnded(agent=agent.name, result="ended")
     penalty = state.penalty_of(agent)
     yield CourseStarted(
         agent=agent.name,
@@ -105,9 +103,10 @@ def suggestion(state: State, agent: Agent) -> str | None:
     if penalty and penalty.level >= DOWNGRADED:
         return f"it is at level {penalty.level}"
     for finding in penalty.case.findings if penalty and penalty.case else ():
-        drop_in_quality = (finding.observed - finding.expected) / (1 - finding.expected)
-        if finding.trigger == "quality_drop" and drop_in_quality >= policy.suggest_on_quality_drop:
-            return f"its quality has dropped by {drop_in_quality:.0%}"
+        if finding.trigger == "quality_drop":
+            drop_in_quality = (finding.observed - finding.expected) / (1 - finding.expected)
+            if drop_in_quality >= policy.suggest_on_quality_drop:
+                return f"its quality has dropped by {drop_in_quality:.0%}"
     running = policy.suggest_after_timeouts
     if [mark.outcome for mark in agent.marks[-running:]] == ["timeout"] * running:
         return f"it has timed out {running} times running"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from fairmark.model.discipline import Penalty
-from fairmark.model.events import Event, PenaltyChecked, PenaltyEvaluated, PenaltyExtended
+from fairmark.model.events import Event, OrderServed, PenaltyChecked, PenaltyEvaluated, PenaltyExtended
 from fairmark.model.evidence import Finding
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import Trigger
@@ -56,6 +56,13 @@ def expire(state: State, agent: Agent, penalty: Penalty, now: datetime) -> Itera
         yield from ladder.lower(state, penalty, penalty.level - 1, "expired", now)
     else:
         yield from ladder.end(state, penalty, "expired", now)
+
+
+def serve_order(state: State, penalty: Penalty, now: datetime) -> Iterator[Event]:
+    """What a person set runs down on its own clock. Otherwise shadow mode's findings would prolong what is enforced."""
+    level = penalty.ordered_level - 1
+    expires_at = levels.expiry(level, state.policy.discipline, now) if level else None
+    yield OrderServed(agent=penalty.agent, penalty_id=penalty.id, level=level, expires_at=expires_at)
 
 
 def lift_if_recovered(state: State, agent: Agent, penalty: Penalty, now: datetime) -> Iterator[Event]:

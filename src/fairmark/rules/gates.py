@@ -91,8 +91,12 @@ def barrier(
     level = enforced_level(state, agent, as_if=as_if)
     if level >= DOWNGRADED and difficulty > hardest_task(state, agent, as_if=as_if):
         return f"at level {level} ({RUNGS[level].name}) it takes only simple tasks"
+    return tier_barrier(state, agent, difficulty, now, as_if=as_if)
+
+
+def tier_barrier(state: State, agent: Agent, difficulty: float, now: datetime, *, as_if: bool = False) -> str | None:
     if as_if or state.mode == "enforce":
-        tier = reputation.tier(agent, policy.reputation, now)
+        tier = reputation.tier(agent, state.policy.reputation, now)
         if not reputation.tier_allows(tier, difficulty):
             return f"the task is too hard for tier {tier}"
     return None

@@ -8,7 +8,7 @@ from fairmark.model.events import Event, PenaltyApplied, PenaltyEnded, PenaltyHe
 from fairmark.model.evidence import Case
 from fairmark.model.inputs import Order
 from fairmark.model.state import Agent, State
-from fairmark.rules import anomaly, enrolment, gates, levels, lifecycles, review_queue, roster
+from fairmark.rules import anomaly, committees, enrolment, gates, levels, lifecycles, review_queue, roster
 from fairmark.rules.levels import DEPRIORITISED, DOWNGRADED, REDUCED, SUSPENDED
 
 
@@ -33,6 +33,8 @@ def order(state: State, given: Order, level: int, now: datetime) -> Iterator[Eve
     agent = state.agent(given.agent)
     roster.check_not_own_case(agent.name, given.actor, "set its own penalty")
     penalty = state.penalty_of(agent)
+    if level == SUSPENDED or level < state.level_of(agent):
+        committees.check_reviewer(state, agent.name, given.actor)
     if penalty and level < penalty.level:
         yield from lower(state, penalty, level, "ordered", now, reason=given.reason, actor=given.actor)
         return
@@ -78,7 +80,7 @@ def end(
     actor: str | None = None,
 ) -> Iterator[Event]:
     """End a penalty in force, or find a past one unfair."""
-    in_force = penalty.closed_at is None
+    in_force, graduated = penalty.closed_at is None, penalty.ending == "graduated"
     lifecycles.check_move(ending, penalty.level if in_force else 0, 0)
     amends = timedelta(hours=state.policy.appeals.priority_hours)
     yield PenaltyEnded(
@@ -90,8 +92,12 @@ def end(
         actor=actor,
     )
     yield from review_queue.drop_if_moot(penalty)
-    if in_force and (course := state.agents[penalty.agent].course) and course.kind == "retraining":
+    agent = state.agents[penalty.agent]
+    course = agent.course
+    if in_force and course and (course.kind == "retraining" or (penalty.unfair and course.cause == "tier_d")):
         yield from enrolment.drop(course, "its penalty ended")
+    if graduated and agent.trial and agent.trial.started_at == penalty.closed_at:
+        yield TrialEnded(agent=agent.name, result="ended")
 
 
 def _apply(
@@ -118,7 +124,7 @@ def _apply(
     yield from review_queue.after_rise(
         state, penalty, present, now, ordered=cause == "ordered", new_case=case is not None
     )
-    yield from enrolment.after_move(state, agent, penalty, now, rose=level > present)
+    yield from enrolment.after_move(state, agent, penalty, now, rose=level > present or case is not None)
 
 
 def _why_hold(state: State, agent: Agent) -> str | None:

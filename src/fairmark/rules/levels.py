@@ -29,3 +29,8 @@ RUNGS: Mapping[int, Rung] = {
 def expiry(level: int, policy: Discipline, now: datetime) -> datetime | None:
     """When a term at this level ends. The top two levels end by graduation and by review instead."""
     return now + timedelta(hours=policy.lasts_hours[level - 1]) if level < RETRAINING else None
+
+
+def served_below(floor: int, level: int, term_ends: datetime, policy: Discipline) -> datetime:
+    """When expiry alone takes a penalty at `level` below `floor`."""
+    return term_ends + timedelta(hours=sum(policy.lasts_hours[floor - 1 : level - 1]))

@@ -83,6 +83,11 @@ def revise(
     state: State, agent: Agent, was: Mark, revision: Revision, now: datetime, *, cause: Literal["grade", "amend"]
 ) -> Iterator[Event]:
     yield from corrections.revise(state, agent, was, revision, now, cause=cause)
+    if was.evidence and revision.outcome in AGAINST and was.outcome not in AGAINST:
+        # A P0 that was done before the penalty began is no critical failure, however late its grade.
+        penalty = state.penalty_of(agent)
+        priority = was.priority if penalty and was.seq > penalty.opened_seq else "P2"
+        yield from enrolment.after_failure(state, agent, priority, now)
     if was.evidence and detection.may_matter(state, agent):
         yield from detection.judge(state, agent, now)
 

@@ -69,7 +69,7 @@ def drop_if_moot(penalty: Penalty) -> Iterator[Event]:
 def stays_rises(penalty: Penalty, now: datetime) -> bool:
     """Until an appeal's review falls due, only new conclusive evidence may raise the penalty."""
     review = penalty.open_review
-    return review is not None and review.appeal is not None and now < review.due_at
+    return review is not None and review.appeal is not None and now < review.appeal.due_at
 
 
 def queue(state: State) -> list[tuple[Penalty, Review]]:

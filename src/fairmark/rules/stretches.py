@@ -5,6 +5,8 @@ from datetime import datetime
 from math import sqrt
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from fairmark.model.evidence import Finding
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import NEVER, Trigger
@@ -53,10 +55,18 @@ def measure(
     after_seq: int,
     finding: Finding | None = None,
     after: datetime = NEVER,
+    expected_as_of: int | None = None,
 ) -> Stretch | None:
-    """None when nothing has been reported on this measure, which is then not required of the agent."""
+    """None when nothing has been reported on this measure, which is then not required of the agent.
+
+    A baseline that is still learning would make failures their own target. `expected_as_of` holds it at that entry.
+    """
     gauge, policy = agent.gauges.get(trigger), state.policy
-    readings = [r for r in gauge.readings if r.seq > after_seq and r.at > after] if gauge else []
+    readings = gauge.readings if gauge else []
+    if expected_as_of is not None:
+        first: dict[str, float] = {}
+        readings = [replace(r, own=first.setdefault(r.kind, r.own)) for r in readings if r.seq > expected_as_of]
+    readings = [r for r in readings if r.seq > after_seq and r.at > after]
     if not readings:
         return None
     absolute, tasks = policy.discipline.targets == "absolute", len(readings)

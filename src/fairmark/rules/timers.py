@@ -43,6 +43,7 @@ def _of_agent(state: State, agent: Agent) -> Iterator[tuple[datetime | None, Fir
         yield evaluation.check_due(state, agent, penalty), partial(evaluation.check, state, agent, penalty)
         yield evaluation.evaluation_due(state, agent, penalty), partial(evaluation.evaluate, state, agent, penalty)
         yield penalty.expires_at, partial(evaluation.expire, state, agent, penalty)
+        yield penalty.ordered_until, partial(evaluation.serve_order, state, penalty)
     if agent.course:
         yield courses.stage_due(state, agent, agent.course), partial(courses.close_stage, state, agent, agent.course)
     if agent.trial:

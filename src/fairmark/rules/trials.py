@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from functools import partial
 
 from fairmark.model.discipline import Penalty, Trial
 from fairmark.model.events import Event, TrialEnded, TrialExtended, TrialStarted
@@ -15,6 +16,8 @@ from fairmark.rules.stretches import Stretch
 
 def start(state: State, agent: Agent, penalty: Penalty | None, now: datetime) -> Iterator[Event]:
     findings = penalty.case.findings if penalty and penalty.case else ()
+    if agent.trial:
+        yield TrialEnded(agent=agent.name, result="ended")
     yield TrialStarted(
         agent=agent.name,
         ends_at=now + timedelta(hours=state.policy.retraining.trial_hours),
@@ -53,10 +56,11 @@ def _has_earned_release(state: State, agent: Agent, trial: Trial) -> bool:
 
 
 def _failing(state: State, agent: Agent, trial: Trial, after_seq: int) -> Stretch | None:
-    errors = stretches.measure(state, agent, "error_rate", after_seq=after_seq, finding=trial.finding)
+    measure = partial(stretches.measure, state, agent, after_seq=after_seq, expected_as_of=trial.first_seq)
+    errors = measure("error_rate", finding=trial.finding)
     if errors and errors.absolute:
         errors = errors._replace(target=state.policy.retraining.trial_errors)
-    quality = stretches.measure(state, agent, "quality_drop", after_seq=after_seq)
+    quality = measure("quality_drop")
     return next((stretch for stretch in (errors, quality) if stretch and stretch.is_failing), None)
 
 

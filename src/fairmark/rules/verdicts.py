@@ -18,11 +18,13 @@ def review(state: State, ruling: Ruling, now: datetime, marks_since: MarksSince)
     _check(penalty, ruling)
     seat = None
     if policy.seats:
+        if ruling.level not in (None, penalty.level - 1):
+            raise InputError(f"level cannot be {ruling.level} here", "A committee reduces by one level; leave it out.")
         seat = committees.seat_for(
             state, penalty, ruling.actor, penalty.open_review.votes if penalty.open_review else ()
         )
     else:
-        committees.check_reviewer(state, penalty, ruling.actor)
+        committees.check_reviewer(state, penalty.agent, ruling.actor)
     if penalty.open_review is None:
         due_at = review_queue.due_at(state, "requested", now)
         yield ReviewOpened(
@@ -43,7 +45,7 @@ def review(state: State, ruling: Ruling, now: datetime, marks_since: MarksSince)
         yield from ladder.end(state, penalty, "overturned", now, actor=actor)
         yield from _return_points(state, penalty, now, marks_since)
     elif verdict == "reduce" and penalty.closed_at is None:
-        if level := (seat is None and ruling.level) or penalty.level - 1:
+        if level := ruling.level or penalty.level - 1:
             yield from ladder.lower(state, penalty, level, "reduced", now, actor=actor)
         else:
             yield from ladder.end(state, penalty, "lifted", now, actor=actor)
@@ -51,7 +53,7 @@ def review(state: State, ruling: Ruling, now: datetime, marks_since: MarksSince)
 
 def lift(state: State, penalty: Penalty, now: datetime, reason: str | None, actor: str | None) -> Iterator[Event]:
     """End a fair penalty early. Unless the agent has recovered, its present rate becomes its normal."""
-    committees.check_reviewer(state, penalty, actor)
+    committees.check_reviewer(state, penalty.agent, actor)
     _check_in_force(penalty)
     approving = (
         penalty.open_review is not None and "recovery" in penalty.open_review.causes and penalty.level < RETRAINING
