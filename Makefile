@@ -34,6 +34,7 @@ format: setup ## Format the code, and mend what ruff can
 
 reference: setup ## Rewrite the parts of the manual that are generated
 	$(BIN)/python tests/cli/reference.py
+	$(BIN)/python tests/client/shapes.py
 	$(BIN)/python tests/drawings.py
 
 bench-fair: $(VENV)/bench.stamp ## Measure who gets restricted, and how soon; options go in ARGS

@@ -1,8 +1,8 @@
 import pytest
 from hypothesis import settings
-from scenario import Clock
 
 from fairmark import Fleet
+from scenario import Clock
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -10,14 +10,7 @@ from urllib.parse import quote
 
 from fairmark import errors
 from fairmark.errors import FairmarkError, InputError, StoreError
-
-Role = Literal["agent", "reporter", "reviewer", "operator"]
-
-OPERATORS: frozenset[Role] = frozenset({"operator"})
-REVIEWERS: frozenset[Role] = OPERATORS | {"reviewer"}
-REPORTERS: frozenset[Role] = OPERATORS | {"reporter"}
-STAFF = REVIEWERS | REPORTERS
-EVERYONE: frozenset[Role] = STAFF | {"agent"}
+from fairmark.roles import OPERATORS, REPORTERS, REVIEWERS, STAFF, Role
 
 
 class Call(NamedTuple):
@@ -113,6 +106,7 @@ LOCAL_ONLY: Mapping[str, str] = {
     "authenticate": "every request does it, and GET /v1/me gives its result",
     "backup": "it writes to a path on the server",
     "close": "the server owns its store",
+    "commits": "it describes one process, and GET /metrics gives the server's",
     "follow": "its lease belongs to a process that has the store open",
     "is_new": "it describes the opening of a store",
     "outboxes": "it is how the server sends webhooks, and it gives their secrets",

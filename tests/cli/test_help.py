@@ -4,8 +4,8 @@ import subprocess
 import sys
 
 import pytest
-from cli import reference
 
+from cli import reference
 from fairmark.cli.app import build
 
 

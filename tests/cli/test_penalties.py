@@ -1,9 +1,9 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from scenario import Clock, work
 
 from fairmark import Fleet
+from scenario import Clock, work
 
 
 def regress(mode="enforce", minutes_ago=30):

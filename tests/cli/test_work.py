@@ -3,9 +3,9 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from scenario import Clock, work
 
 from fairmark import Fleet
+from scenario import Clock, work
 
 
 @pytest.fixture

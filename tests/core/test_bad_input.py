@@ -7,10 +7,10 @@ from enum import StrEnum
 from fractions import Fraction
 
 import pytest
-from scenario import START
 
 from fairmark import FairmarkError, Fleet, InputError, limits
 from fairmark.model.inputs import Report
+from scenario import START
 
 JUNK = [
     *(None, True, -1, 0, 2**63, 10**5000, 0.5, 1e308, math.nan, math.inf, 1j),

@@ -2,9 +2,9 @@ from datetime import timedelta
 from itertools import product
 
 import pytest
-from scenario import OUTCOMES, START, work
 
 from fairmark import ConflictError, Fleet, InputError, NotFoundError
+from scenario import OUTCOMES, START, work
 
 
 def record_of(fleet):

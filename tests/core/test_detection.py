@@ -2,9 +2,9 @@ import re
 from datetime import timedelta
 
 import pytest
-from scenario import START, work
 
 from fairmark import ConflictError, InputError, NotFoundError
+from scenario import START, work
 
 TEAM = "a b c d e f"
 HEALTHY = ("." * 19 + "x") * 5

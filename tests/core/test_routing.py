@@ -2,6 +2,7 @@ from collections import Counter
 from datetime import timedelta
 
 import pytest
+
 from scenario import START, work
 
 PRIORITIES = ["P0", "P1", "P2", "P3"]

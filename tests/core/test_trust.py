@@ -1,9 +1,9 @@
 from datetime import timedelta
 
 import pytest
-from scenario import START, work
 
 from fairmark import ConflictError
+from scenario import START, work
 
 
 def at_trust(fleet, score):

@@ -3,9 +3,9 @@
 from datetime import timedelta
 
 import pytest
-from scenario import START, work
 
 from fairmark import ConflictError, InputError, NotFoundError, StoreError
+from scenario import START, work
 
 
 def test_what_was_acknowledged_is_there_after_reopening(location, opened, clock):

@@ -7,10 +7,10 @@ import stat
 from contextlib import closing
 
 import pytest
-from scenario import work
 
 from fairmark import ConflictError, Fleet, NotFoundError, StoreError
 from fairmark.store import sqlite_file
+from scenario import work
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits, permissions or fork")
 

@@ -17,6 +17,13 @@ def open_fleet(
     target: Target, *, create: bool = False, mode: "Mode | None" = None, policy: str | None = None
 ) -> Iterator["Fleet"]:
     """Commands that write pass `create`. All use only the fleet's public calls, and its results' attributes."""
+    if target.is_served:
+        from fairmark.cli.served import ServedFleet
+
+        with ServedFleet(target) as served:
+            yield served
+        return
+
     from fairmark import Fleet
 
     with Fleet(target.store, fleet=target.fleet, create=create, mode=mode, policy=policy) as fleet:

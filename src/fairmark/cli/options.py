@@ -19,8 +19,15 @@ Reason = Annotated[str | None, Parameter(help="Why, for the record.")]
 class Target:
     """The fleet that a command reads."""
 
-    store: Annotated[str, Parameter(help="The store's file.", env_var="FAIRMARK_STORE")] = "fairmark.db"
+    store: Annotated[str, Parameter(help="The store's file, or a server's URL.", env_var="FAIRMARK_STORE")] = (
+        "fairmark.db"
+    )
     fleet: Annotated[str, Parameter(help="Which of its fleets.")] = "default"
+    token: Annotated[str | None, Parameter(help="A server's token.", env_var="FAIRMARK_TOKEN")] = None
+
+    @property
+    def is_served(self) -> bool:
+        return self.store.lower().startswith(("http://", "https://"))
 
     def __str__(self) -> str:
         return self.store if self.fleet == Target.fleet else f"{self.store} (fleet {self.fleet})"

@@ -2,10 +2,10 @@
 
 from cyclopts import App
 
-from fairmark.calls import Role
 from fairmark.cli import output
 from fairmark.cli.opening import open_fleet
 from fairmark.cli.options import CHANGE, TARGET, Change, Json, Target
+from fairmark.roles import Role
 
 app = App(name="token", help="Make, list and revoke the server's tokens.\n\nExample: fairmark token list")
 

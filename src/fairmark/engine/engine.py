@@ -1,11 +1,12 @@
 """One fleet's machine, kept in step with its store for any number of threads and processes."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from fairmark import limits
 from fairmark.engine import codec, history, snapshots
@@ -20,6 +21,12 @@ Clock = Callable[[], datetime]
 
 # Closing saves a snapshot if the next opening would otherwise have more entries than this to apply.
 _WORTH_A_SNAPSHOT = 500
+
+
+class Commits(NamedTuple):
+    done: int = 0
+    failed: int = 0
+    seconds: float = 0
 
 
 class _Job:
@@ -42,6 +49,7 @@ class Engine:
 
     def __init__(self, store: Store, clock: Clock | None, seed: int) -> None:
         self.store = store
+        self.commits = Commits()
         self._clock = clock or store.now
         self._seed = seed
         self._lock = threading.Lock()
@@ -153,7 +161,7 @@ class Engine:
                     self._commit([self._queue.popleft() for _ in range(len(self._queue))])
 
     def _commit(self, jobs: list[_Job]) -> None:
-        began = False
+        began, started = False, time.perf_counter()
         try:
             self._check_open()
             with self.store.writing():
@@ -169,13 +177,20 @@ class Engine:
             if isinstance(error, _HalfDoneError):
                 self._queue.extendleft(reversed([job for job in jobs if not job.done]))
                 return
+            self._count_commit(started, ok=False)
             failure = error if isinstance(error, Exception) else StoreError("the write was interrupted", "Try again.")
             for job in jobs:
                 job.error, job.done = failure, True
             if failure is not error:
                 raise
+        else:
+            self._count_commit(started, ok=True)
         for job in jobs:
             job.done = True
+
+    def _count_commit(self, started: float, *, ok: bool) -> None:
+        done, failed, seconds = self.commits
+        self.commits = Commits(done + ok, failed + (not ok), seconds + time.perf_counter() - started)
 
     def _run(self, job: _Job) -> None:
         now = self._now()

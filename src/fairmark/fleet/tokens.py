@@ -7,7 +7,7 @@ from typing import Annotated
 
 from msgspec import Meta, structs
 
-from fairmark.calls import Role, UnauthenticatedError
+from fairmark.calls import UnauthenticatedError
 from fairmark.errors import ConflictError, InputError, NotFoundError, shown
 from fairmark.fleet.base import checked_actor
 from fairmark.fleet.records import Records
@@ -16,6 +16,7 @@ from fairmark.model.parsing import parse_value
 from fairmark.model.state import State
 from fairmark.model.terms import Name
 from fairmark.model.tokens import NewToken, Token
+from fairmark.roles import Role
 from fairmark.store.base import Search
 
 Days = Annotated[float, Meta(gt=0, le=36_500, description="a number of days, above 0 and at most 36,500")]

@@ -5,6 +5,7 @@ from datetime import datetime
 from pathlib import Path
 
 from fairmark.engine import integrity
+from fairmark.engine.engine import Commits
 from fairmark.errors import InputError, shown
 from fairmark.fleet.base import Base, checked_actor, standing_of
 from fairmark.model.inputs import Order, Seed
@@ -57,6 +58,10 @@ class Upkeep(Base):
     def tick(self) -> datetime | None:
         """Fire the timers that are due, as any call does. Returns when the next one falls due."""
         return self._engine.read(lambda *_: self._engine.machine.next_due())
+
+    def commits(self) -> Commits:
+        """How many commits this `Fleet` has made or failed to make since it was opened, and the time that they took."""
+        return self._engine.commits
 
     def verify(self) -> Verification:
         """Check the whole log against its hash chain, and the snapshot against the log."""

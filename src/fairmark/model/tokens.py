@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from fairmark.calls import Role
+from fairmark.roles import Role
 
 
 class Token(Struct, frozen=True, kw_only=True):

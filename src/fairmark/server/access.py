@@ -3,10 +3,11 @@
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 
-from fairmark.calls import Call, ForbiddenError, Role
+from fairmark.calls import Call, ForbiddenError
 from fairmark.errors import NotFoundError, shown
 from fairmark.fleet import Fleet
 from fairmark.model.tokens import Token
+from fairmark.roles import Role
 
 
 def require_role(token: Token, roles: Collection[Role]) -> None:

@@ -10,9 +10,10 @@ from litestar.handlers import HTTPRouteHandler
 from litestar.response import Stream
 
 from fairmark import limits
-from fairmark.calls import CALLS, EVERYONE, Call
+from fairmark.calls import CALLS, Call
 from fairmark.model.inputs import Report
 from fairmark.model.parsing import check_batch_size, parse, parse_each
+from fairmark.roles import EVERYONE
 from fairmark.server import paging
 from fairmark.server.arguments import arguments_of, check_no_query, idempotency_key, with_id
 from fairmark.server.bodies import parse_json, read_body

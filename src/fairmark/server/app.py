@@ -10,7 +10,7 @@ from litestar.types import ControllerRouterHandler
 
 from fairmark import limits
 from fairmark.fleet import Fleet
-from fairmark.server import api, health
+from fairmark.server import api, health, metrics, webhooks
 from fairmark.server.guard import guard
 from fairmark.server.replies import on_error
 from fairmark.server.service import Service
@@ -21,6 +21,8 @@ Part = Callable[[Service], Sequence[ControllerRouterHandler]]
 PARTS: Sequence[Part] = (
     health.routes,
     api.routes,
+    metrics.routes,
+    webhooks.routes,
 )
 
 
@@ -34,7 +36,7 @@ class App(Litestar):
         # Route on the path as it was sent: once it is decoded, a slash in a name looks like any other.
         if raw := scope.get("raw_path"):
             scope["path"] = quote(raw.partition(b"?")[0], safe="/%")
-        await super().__call__(scope, receive, send)
+        await super().__call__(scope, receive, self.service.traffic.counted(scope, send))
 
 
 def create_app(fleet: Fleet, *, parts: Sequence[Part] = ()) -> App:

@@ -7,9 +7,10 @@ from urllib.parse import unquote
 from litestar.connection import ASGIConnection
 from litestar.handlers import BaseRouteHandler
 
-from fairmark.calls import Role, UnauthenticatedError
+from fairmark.calls import UnauthenticatedError
 from fairmark.errors import InputError
 from fairmark.model.tokens import Token
+from fairmark.roles import Role
 from fairmark.server.access import require_role
 from fairmark.server.service import Service
 

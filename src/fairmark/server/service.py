@@ -16,6 +16,7 @@ from fairmark.model.tokens import Token
 from fairmark.model.views import Receipt
 from fairmark.server import access, dispatch
 from fairmark.server.gathering import Gatherer, overloaded
+from fairmark.server.traffic import Traffic
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -45,6 +46,7 @@ class Service:
         self.checks: dict[str, Callable[[], Awaitable[object]]] = {"store": partial(self.run, fleet.tick)}
         self.head = 0  # the last entry of the log, as of a moment ago
         self.stopping = False
+        self.traffic = Traffic()
         self._changed = asyncio.Event()
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="fairmark")
         self._calls = 0
@@ -68,7 +70,7 @@ class Service:
             self._calls -= 1
 
     async def authenticate(self, secret: str) -> Token:
-        """The store is asked each time, so a revocation anywhere holds at once. Concurrent requests share the asking."""
+        """The store is asked each time, so a revocation anywhere holds at once. Concurrent requests share that."""
         return await self._secrets.submit(secret)
 
     async def call(self, token: Token, name: str, /, **arguments: Any) -> Any:

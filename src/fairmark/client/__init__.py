@@ -1,0 +1,6 @@
+"""Use a fleet through its server. This needs only the standard library."""
+
+from fairmark.client.client import Client
+from fairmark.client.results import Result
+
+__all__ = ["Client", "Result"]

@@ -1,0 +1,164 @@
+"""The client that agents depend on, and so one that outlasts the server."""
+
+import logging
+import os
+from datetime import UTC, datetime
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from fairmark import limits
+from fairmark.client import encoding, offline
+from fairmark.client.courier import Courier
+from fairmark.client.remote import Remote
+from fairmark.client.spool import Parcel, Spool
+from fairmark.client.suspensions import Suspensions
+from fairmark.errors import InputError, StoreError, shown
+
+# The calls whose reply gives the level that now holds for an agent, and the field that gives it.
+_LEVEL_FIELDS = {"admit": "level"} | dict.fromkeys(
+    ["standing", "leaderboard", "register", "penalize", "review", "lift"], "enforced_level"
+)
+
+_log = logging.getLogger("fairmark")
+
+
+class Client(Remote):
+    """A fleet on a server, with the calls, results and errors of `Fleet`. It is safe across threads.
+
+    While the server is down, `admit` lets agents work and outcomes wait on disk. Their results then have `offline`
+    set. Every other call raises `StoreError`, and does so at once.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        token: str | None = None,
+        timeout: float = 2.0,
+        fail_open: bool = True,
+        spool: str | os.PathLike[str] | bool = True,
+        spool_mb: float = 100,
+    ) -> None:
+        """This does not wait for the server. Outcomes left in the spool begin to be delivered.
+
+        Args:
+            url: The server's address, such as http://localhost:8470.
+            token: By default, the variable FAIRMARK_TOKEN.
+            timeout: Seconds to wait for a connection, and then for the reply.
+            fail_open: False makes `admit` raise when the server is down.
+            spool: A folder for this fleet's waiting outcomes and known suspensions. True picks one under the user's
+                state folder. False keeps nothing on disk, so `record` raises when the server is down.
+            spool_mb: Past this size, `record` raises rather than spools.
+        """
+        for name, number in (("timeout", timeout), ("spool_mb", spool_mb)):
+            if not isinstance(number, int | float) or not 0 < number <= 1e6:
+                raise InputError(f"{name} cannot be {shown(number)}", "Give a number above 0, and at most a million.")
+        if not isinstance(spool, str | os.PathLike | bool):
+            raise InputError(f"spool cannot be {shown(spool)}", "Give a folder, True or False.")
+        super().__init__(url, token=token or os.environ.get("FAIRMARK_TOKEN") or None, timeout=timeout)
+        folder = _usual_folder(self._connection.url) if spool is True else Path(spool).absolute() if spool else None
+        self._fail_open, self._was_down = fail_open, False
+        self._suspensions = Suspensions(folder)
+        self._courier = Courier(Spool(folder, spool_mb), self._send) if folder else None
+        if self._courier and self._courier.is_behind():
+            self._courier.deliver_in_background()
+
+    def flush(self) -> None:
+        """Deliver the whole spool now. Raises if the server cannot take it, and then the rest stays."""
+        self._connection.end_rest()
+        while self._courier and not self._courier.deliver_some():
+            pass
+
+    def spooled(self) -> int:
+        """How many outcomes wait on disk, from any process that uses the same spool."""
+        return self._courier.spool.waiting() if self._courier else 0
+
+    def set_aside(self) -> list[Parcel]:
+        """The spooled calls that the server refused, each with its `outcomes` and the `refusal`."""
+        return self._courier.spool.refused() if self._courier else []
+
+    def discard(self, parcel: Parcel) -> None:
+        """Drop a call that was set aside, once you have dealt with it."""
+        if self._courier:
+            self._courier.spool.remove([parcel])
+
+    def close(self) -> None:
+        """Stop delivering. What is still spooled waits for the next client."""
+        if self._courier:
+            self._courier.close()
+        super().close()
+
+    def _call(self, name: str, arguments: dict[str, Any]) -> Any:
+        if name == "admit":
+            return self._result(name, self._admit(arguments))
+        if name == "record":
+            return self._result(name, self._keep_or_send([_stamped(arguments)], alone=True)[0])
+        if name == "record_many":
+            outcomes = [_stamped(outcome) for outcome in encoding.each("outcomes", arguments.get("outcomes"))]
+            return self._result(name, self._keep_or_send(outcomes, alone=False))
+        return super()._call(name, arguments)
+
+    def _ask(self, name: str, arguments: Any) -> Any:
+        reply = super()._ask(name, arguments)
+        self._was_down = False
+        if field := _LEVEL_FIELDS.get(name):
+            for told in reply if isinstance(reply, list) else [reply]:
+                self._suspensions.learn(told["agent"], told[field] >= offline.SUSPENDED)
+        return reply
+
+    def _admit(self, arguments: dict[str, Any]) -> Any:
+        try:
+            return self._ask("admit", arguments) | {"offline": False}
+        except StoreError as error:
+            if not self._fail_open:
+                raise
+            self._note_outage(error)
+            agent = str(arguments["agent"])
+            return offline.admission(agent, suspended=agent in self._suspensions)
+
+    def _keep_or_send(self, outcomes: list[dict[str, Any]], *, alone: bool) -> list[dict[str, Any]]:
+        if len(outcomes) > limits.BATCH_ITEMS:
+            raise InputError(f"a batch holds more than the limit of {limits.BATCH_ITEMS:,}", "Send smaller batches.")
+        courier = self._courier
+        try:
+            # An outcome may not overtake those that wait. A long queue is left to the background.
+            if not (courier and courier.is_behind()) or self._catch_up(courier):
+                receipts = [self._ask("record", outcomes[0])] if alone else self._send(outcomes)
+                return [receipt | {"offline": False} for receipt in receipts]
+        except StoreError as error:
+            if not courier:
+                raise
+            self._note_outage(error)
+        assert courier
+        courier.spool.add(encoding.to_body(outcomes).decode())
+        courier.deliver_in_background()
+        return [offline.receipt(outcome) for outcome in outcomes]
+
+    def _catch_up(self, courier: Courier) -> bool:
+        return not self._connection.is_resting() and courier.deliver_some()
+
+    def _send(self, outcomes: list[dict[str, Any]]) -> Any:
+        return self._ask("record_many", {"outcomes": outcomes})
+
+    def _note_outage(self, error: StoreError) -> None:
+        if not self._was_down:
+            _log.warning("Carrying on without Fairmark: %s", error)
+        self._was_down = True
+
+
+def _stamped(given: object) -> dict[str, Any]:
+    """With an id, an outcome whose reply was lost can be sent again. With a time, it can be sent late."""
+    try:
+        outcome = {name: value for name, value in encoding.plain(given).items() if value is not None}
+    except (TypeError, AttributeError):
+        raise InputError(f"an outcome cannot be {shown(given)}", "Give a mapping of its fields.") from None
+    if "id" in outcome:
+        return outcome  # its caller may repeat it, and another time would make that a conflict
+    return {"id": os.urandom(16).hex(), "at": datetime.now(UTC), **outcome}
+
+
+def _usual_folder(url: str) -> Path:
+    state = os.environ.get("XDG_STATE_HOME") or os.environ.get("LOCALAPPDATA") or "~/.local/state"
+    # Path.expanduser raises for a user with no home, and a client that cannot spool should still start.
+    return Path(os.path.expanduser(state), "fairmark", sha256(url.encode()).hexdigest()[:16]).absolute()  # noqa: PTH111

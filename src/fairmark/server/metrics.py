@@ -1,0 +1,45 @@
+"""`/metrics`, for Prometheus."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from litestar import Response, get
+from litestar.handlers import HTTPRouteHandler
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+
+from fairmark.roles import REVIEWERS
+from fairmark.server.fleet_metrics import fleet_metrics
+from fairmark.server.guard import open_to
+from fairmark.server.service import Service
+
+_CONTENT_TYPE = "text/plain; version=0.0.4"
+
+
+@dataclass
+class _Page:
+    families: list[Metric]
+
+    def collect(self) -> list[Metric]:
+        return self.families
+
+
+def routes(service: Service) -> list[HTTPRouteHandler]:
+    @get("/metrics", opt=open_to(REVIEWERS))
+    async def metrics() -> Response[bytes]:
+        return Response(await service.run(_page, service), media_type=_CONTENT_TYPE)
+
+    return [metrics]
+
+
+def _page(service: Service) -> bytes:
+    families = [*fleet_metrics(service.fleet), *_writes(service), *service.traffic.collect()]
+    return generate_latest(_Page([family for family in families if family.samples]))
+
+
+def _writes(service: Service) -> Iterator[Metric]:
+    made = service.fleet.commits()
+    yield GaugeMetricFamily("fairmark_log_entries", "Entries in the log.", value=service.head)
+    yield CounterMetricFamily("fairmark_commits", "Commits by this process.", value=made.done)
+    yield CounterMetricFamily("fairmark_commit_failures", "Commits that the store refused.", value=made.failed)
+    yield CounterMetricFamily("fairmark_commit_seconds", "Time in commits, waiting included.", value=made.seconds)
