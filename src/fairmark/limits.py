@@ -10,6 +10,7 @@ FLEET_AGENTS = 100_000
 FLEET_TASK_TYPES = 10_000
 FLEET_WEBHOOKS = 50
 PAGE_ITEMS = 1_000
+MINUTES_AHEAD = 5  # of an outcome's time, since clocks differ
 
 # Far from the ends of datetime's range, so that adding a lease or a penalty's length cannot overflow.
 FIRST_YEAR = 1970

@@ -20,10 +20,11 @@ JUNK = [
 ]
 
 # Each call's good arguments, and the optional ones that it also takes.
+PENALTY = "penalty-6"
 REVISION = "agent quality qa severity error_class lesson reason actor"
 CALLS = {
     "register": ({"agent": "coder"}, "provider group task_types capacity version rate burst supervisor actor"),
-    "assign": ({}, "task_type priority difficulty among value_usd deadline task_id tokens"),
+    "assign": ({}, "task_type priority difficulty among value_usd deadline task_id tokens actor"),
     "record": ({"agent": "coder", "outcome": "success"}, " ".join([*Report.__struct_fields__[2:], "actor", "typo"])),
     "record_many": ({"outcomes": []}, "actor"),
     "import_history": ({"reports": []}, "actor"),
@@ -47,6 +48,24 @@ CALLS = {
     "retire": ({"agent": "coder"}, "reason actor"),
     "configure": ({}, "policy mode reason actor"),
     "redact": ({"seq": 3}, "reason actor"),
+    "admit": ({"agent": "coder"}, "task_type priority difficulty tokens task_id"),
+    "penalize": ({"agent": "coder", "level": 2}, "reason actor"),
+    "appeal": ({"penalty_id": PENALTY}, "grounds reason evidence id actor"),
+    "review": ({"penalty_id": PENALTY, "verdict": "reduce"}, "level reason actor"),
+    "lift": ({"penalty_id": PENALTY}, "reason actor"),
+    "penalty": ({"penalty_id": PENALTY}, ""),
+    "penalties": ({}, "agent past"),
+    "statistics": ({}, "hours"),
+    "fairness": ({}, "hours"),
+    "retrain": ({"agent": "coder"}, "reason actor"),
+    "cross_train": ({"agent": "coder"}, "reason actor"),
+    "give_account": ({"agent": "trainee", "text": "an account"}, "actor"),
+    "check_in": ({"agent": "trainee"}, "task_id text actor"),
+    "supervise": ({"agent": "trainee", "task_id": "t"}, "feedback interventions rating actor"),
+    "sign_off": ({"agent": "trainee"}, "approve reason actor"),
+    "brief": ({"agent": "coder"}, ""),
+    "progress": ({"agent": "coder"}, ""),
+    "notices": ({"agent": "coder"}, "after limit"),
     "backup": ({"destination": "copy.db"}, ""),
 }
 
@@ -60,6 +79,8 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
 def test_junk_in_any_argument(fleet, call):
     fleet.record("coder", "finished", id="run", lesson="a lesson")
     fleet.incident(id="outage", provider="p")
+    fleet.register("trainee")
+    assert fleet.penalize("trainee", 5).id == PENALTY
     good, optional = CALLS[call]
     for name, junk in itertools.product([*good, *optional.split()], JUNK):
         before = fleet.log(newest_first=True, limit=1)

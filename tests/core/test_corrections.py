@@ -120,3 +120,20 @@ def test_an_export_holds_an_amended_quality_and_verdict(fleet):
     fleet.record("coder", "success", id="run", quality=0.9, qa="pass")
     fleet.amend("run", "success", quality=0.4, qa="fail")
     assert [(report.quality, report.qa) for report in fleet.export_history()] == [(0.4, "fail")]
+
+
+def test_a_score_set_by_hand_is_not_made_good_a_second_time(fleet, clock):
+    work(fleet, clock, "coder", "xxx")
+    fleet.set_trust("coder", 50, reason="Those were an outage")
+    work(fleet, clock, "coder", "x")
+    assert fleet.standing("coder").trust < 50
+    fleet.incident(start=START, end=clock.now)
+    assert fleet.standing("coder").trust == 50
+
+
+def test_a_cancelled_task_has_no_deadline_to_miss(fleet):
+    fleet.record("coder", "success", deadline=START + timedelta(hours=1))
+    fleet.record("coder", "failure", id="late", deadline=START - timedelta(hours=1))
+    assert fleet.details("coder").figures.on_time_rate == 0.5
+    fleet.amend("late", "cancelled")
+    assert fleet.details("coder").figures.on_time_rate == 1

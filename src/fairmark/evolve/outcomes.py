@@ -8,7 +8,7 @@ from fairmark.model.evidence import ResourceSample
 from fairmark.model.inputs import Note, Report
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST, GRADED
-from fairmark.model.work import Mark, Pace
+from fairmark.model.work import Mark, Pace, Totals
 from fairmark.rules import probes, reputation
 from fairmark.rules.marks import mark_of
 
@@ -54,6 +54,8 @@ def corrected(state: State, event: Corrected, entry: Entry) -> None:
     for before, after in event.changes:
         figures.count(state, agent, after, 1)
         figures.count(state, agent, before, -1)
+        _count_deadline(agent.totals, after, 1)
+        _count_deadline(agent.totals, before, -1)
         figures.substitute(agent, after)
         agent.balance = reputation.balance_moved(agent.balance, after.balance - before.balance, state.policy.reputation)
         if event.lesson:
@@ -103,11 +105,16 @@ def _keep_account(state: State, agent: Agent, report: Report, mark: Mark) -> Non
     if report.cost_usd is not None:
         totals.cost_usd = (totals.cost_usd or 0) + report.cost_usd
         totals.costed += 1
-    if report.deadline and mark.counts:
-        totals.deadlines += 1
-        totals.on_time += not mark.missed_deadline
+    if report.deadline:
+        _count_deadline(totals, mark, 1)
     if report.lesson:
         figures.keep_lesson(agent, mark, report.lesson)
+
+
+def _count_deadline(totals: Totals, mark: Mark, sign: int) -> None:
+    if mark.counts and mark.missed_deadline is not None:
+        totals.deadlines += sign
+        totals.on_time += sign * (not mark.missed_deadline)
 
 
 def _keep_mark(state: State, agent: Agent, mark: Mark) -> None:

@@ -56,6 +56,7 @@ def retired(state: State, event: Retired, entry: Entry) -> None:
 def trust_set(state: State, event: TrustSet, entry: Entry) -> None:
     agent = state.agents[event.agent]
     agent.trust = agent.ordered_trust = event.trust
+    agent.trust_set_seq = entry.seq
     track_restriction(state, agent)
 
 

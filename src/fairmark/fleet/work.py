@@ -91,6 +91,7 @@ class Work(Base):
         deadline: datetime | str | None = None,
         task_id: str | None = None,
         tokens: float = 1,
+        actor: str | None = None,
     ) -> Assignment:
         """Choose an agent for a task. The task holds its capacity until the outcome, or until the lease ends."""
         task = parse(
@@ -104,6 +105,7 @@ class Work(Base):
                 "deadline": deadline,
                 "task_id": task_id,
                 "tokens": tokens,
+                "actor": actor,
             },
         )
 

@@ -25,7 +25,6 @@ from fairmark.model.terms import NEVER
 Progress = Callable[[int, int | None], None]
 
 _ROUND = timedelta(minutes=2)
-_AHEAD_MINUTES = 5
 _PROGRESS_ROWS = 10_000
 
 
@@ -122,7 +121,7 @@ def _gathered(
 
 
 def _entries(readers: Sequence[FileReader], options: Options, now: datetime, bad_rows: BadRows) -> Iterator[Entry]:
-    latest = now + timedelta(minutes=_AHEAD_MINUTES)
+    latest = now + timedelta(minutes=limits.MINUTES_AHEAD)
     agents: set[str] = set()
     task_types: set[str] = set()
     for file, reader in enumerate(readers):
@@ -171,7 +170,7 @@ def _count_repeats(spool: Spool, readers: Sequence[FileReader], bad_rows: BadRow
 
 def _in_the_future(at: datetime) -> InputError:
     return InputError(
-        f"the time {at.isoformat()} is more than {_AHEAD_MINUTES} minutes in the future",
+        f"the time {at.isoformat()} is more than {limits.MINUTES_AHEAD} minutes in the future",
         "Check the date and its zone: a time without one is read as UTC.",
     )
 

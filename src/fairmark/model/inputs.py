@@ -124,6 +124,7 @@ class Task(Input, frozen=True, kw_only=True):
     deadline: Moment | None = None
     task_id: Name | None = None
     tokens: Amount = 1.0
+    actor: Name | None = None
 
     def __post_init__(self) -> None:
         self._in_utc("deadline")

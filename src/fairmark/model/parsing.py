@@ -5,6 +5,7 @@ import numbers
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -18,6 +19,8 @@ T = TypeVar("T")
 _LOCATED = re.compile(r"(?P<problem>.*?)(?: - at (?:`key` in )?`\$(?P<path>.*)`)?", re.DOTALL)
 _FIELD_PROBLEM = re.compile(r"Object (?P<problem>contains unknown|missing required) field `(?P<field>.*)`", re.DOTALL)
 _STEP = re.compile(r"\.(\w+)|\[(\d+)\]")
+
+_type_of = cache(inspect.type_info)
 
 
 def parse(kind: type[T], values: object, *, place: str = "") -> T:
@@ -48,7 +51,7 @@ def parse_value(kind: Any, name: str, value: object) -> Any:
     try:
         return _convert(value, kind)
     except (msgspec.ValidationError, UnicodeError):
-        raise InputError(f"{name} cannot be {shown(value)}", f"Give {_wanted(inspect.type_info(kind))}.") from None
+        raise InputError(f"{name} cannot be {shown(value)}", f"Give {_wanted(_type_of(kind))}.") from None
 
 
 def check_batch_size(size: int) -> None:
@@ -78,7 +81,7 @@ def _with_plain_numbers(value: object, depth: int = 2) -> object:
 def _explained(error: msgspec.ValidationError, kind: type, values: object, place: str) -> InputError:
     located = _LOCATED.fullmatch(str(error))
     assert located
-    expected: inspect.Type = inspect.type_info(kind)
+    expected: inspect.Type = _type_of(kind)
     names: list[str] = []
     for name, index in _STEP.findall(located["path"] or ""):
         if name in (fields := _fields(expected)) and isinstance(values, Mapping):

@@ -19,6 +19,7 @@ class Agent(Struct, kw_only=True):
     profile: Profile
     trust: float
     ordered_trust: float | None = None  # what a person last set, which holds in every mode
+    trust_set_seq: int = 0
     retired: bool = False
 
     totals: Totals = field(default_factory=Totals)

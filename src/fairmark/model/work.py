@@ -24,7 +24,7 @@ class Mark(Struct, frozen=True, array_like=True, gc=False):
     quality: float | None
     retries: int
     qa_failed: bool
-    missed_deadline: bool
+    missed_deadline: bool | None  # None without a deadline
     duration_s: float | None
     error_class: str | None
     version: str | None

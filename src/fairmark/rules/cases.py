@@ -48,7 +48,9 @@ def level_for(state: State, agent: Agent, findings: Sequence[Finding], now: date
 
 
 def mitigations(state: State, agent: Agent, first_seq: int, now: datetime) -> tuple[str, ...]:
-    """Each of these takes one level off."""
+    """Each of these takes one level off. The record is that before the trouble began, however long it has lasted."""
+    if (penalty := state.penalty_of(agent)) and penalty.first_case:
+        first_seq = min(first_seq, *(finding.first_seq for finding in penalty.first_case.findings))
     during = [mark.outcome in FOR for mark in agent.marks if mark.seq >= first_seq]
     tasks, successes = agent.work.overall.tasks - len(during), agent.work.overall.successes - sum(during)
     good_record = tasks >= state.policy.detection.least_tasks and successes / tasks > state.policy.context.good_record

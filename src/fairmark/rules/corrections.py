@@ -57,7 +57,8 @@ def excuse(
     if not changes:
         return
     was = agent.trust
-    returned = 0 if state.mode == "manual" else sum(after.points - before.points for before, after in changes)
+    lost = sum(_points_held(agent, before) for before, after in changes if after.excused)
+    returned = 0 if state.mode == "manual" else -lost
     yield Corrected(
         agent=agent.name,
         cause="incident" if incident_id else "overturned",
@@ -90,13 +91,18 @@ def _verdict_stands(was: Mark, revision: Revision) -> bool:
 
 def _trust_put_right(state: State, agent: Agent, was: Mark, mark: Mark) -> tuple[float, float]:
     """The agent's trust with `mark` in the place of `was`, and the points that `mark` then stands for."""
-    score = undone = trust.moved(agent.trust, -was.points)
+    score = undone = trust.moved(agent.trust, -_points_held(agent, was))
     if mark.counts:
         score = trust.after_outcome(
-            state, score, mark.outcome, mark.priority, mark.task_type, late=mark.missed_deadline
+            state, score, mark.outcome, mark.priority, mark.task_type, late=bool(mark.missed_deadline)
         )
     floor = 0 if mark.outcome == "rejected" else min(agent.trust, state.policy.trust.failure_floor)
     return max(score, floor), round(score - undone, 2)
+
+
+def _points_held(agent: Agent, mark: Mark) -> float:
+    """A score that a person set holds nothing of the outcomes before it, so they have no points to give back."""
+    return mark.points if mark.seq > agent.trust_set_seq else 0
 
 
 def _balance_put_right(state: State, agent: Agent, was: Mark, revision: Revision) -> float:

@@ -19,8 +19,8 @@ def qa_failed(outcome: Outcome, qa: QaVerdict | None) -> bool:
     return outcome == "rejected" or qa == "fail" or qa == "escalated"
 
 
-def missed_deadline(report: Report, at: datetime) -> bool:
-    return report.deadline is not None and at > report.deadline
+def missed_deadline(report: Report, at: datetime) -> bool | None:
+    return None if report.deadline is None else at > report.deadline
 
 
 def is_first_pass(mark: Mark) -> bool:

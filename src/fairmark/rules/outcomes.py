@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from fairmark import limits
 from fairmark.errors import InputError
 from fairmark.model.events import Event, Recorded
 from fairmark.model.inputs import Profile, Report, Revision
@@ -14,7 +15,7 @@ from fairmark.model.terms import AGAINST, GRADED, difficulty_of
 from fairmark.model.work import Mark
 from fairmark.rules import corrections, detection, enrolment, gates, incidents, marks, reputation, roster, trust
 
-CLOCK_SKEW = timedelta(minutes=5)
+CLOCK_SKEW = timedelta(minutes=limits.MINUTES_AHEAD)
 
 
 def check(state: State, reports: Iterable[Report], now: datetime) -> None:
@@ -24,7 +25,8 @@ def check(state: State, reports: Iterable[Report], now: datetime) -> None:
     for report in reports:
         if report.at and report.at > latest:
             raise InputError(
-                f"the outcome of {report.agent!r} is dated {report.at.isoformat()}, over 5 minutes ahead",
+                f"the outcome of {report.agent!r} is dated {report.at.isoformat()}, "
+                f"over {limits.MINUTES_AHEAD} minutes ahead",
                 "Check the sender's clock and time zone, or leave out the time.",
             )
         agents.add(report.agent)
@@ -45,7 +47,7 @@ def record(state: State, report: Report, now: datetime, fingerprint: str | None,
     was = score = agent.trust
     balance = 0.0
     if outcome in GRADED and not excused and state.mode != "manual":
-        late = marks.missed_deadline(report, at)
+        late = bool(marks.missed_deadline(report, at))
         score = trust.after_outcome(state, was, outcome, report.priority or "P2", report.task_type, late=late)
         if report.qa or report.difficulty:
             points = reputation.balance_points(

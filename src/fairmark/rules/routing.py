@@ -62,6 +62,7 @@ def assign(state: State, task: Task, now: datetime, rankings: Rankings) -> Assig
         qa=qa,
         why=choice.why,
         tokens=task.tokens,
+        actor=task.actor,
     )
 
 
