@@ -59,6 +59,9 @@ CALLS: Mapping[str, Call] = {
         Call("details", "GET", "/v1/agents/{agent}/details", REVIEWERS),
         Call("explain", "GET", "/v1/agents/{agent}/explanation", REVIEWERS, own="agent"),
         Call("trust_history", "GET", "/v1/agents/{agent}/trust-history", REVIEWERS),
+        Call("peers", "GET", "/v1/agents/{agent}/peers", REVIEWERS),
+        Call("overview", "GET", "/v1/overview", REVIEWERS),
+        Call("ungraded", "GET", "/v1/ungraded", REVIEWERS),
         Call("ledger", "GET", "/v1/ledger", REVIEWERS),
         Call("log", "GET", "/v1/log", REVIEWERS),
         # The reply is JSON Lines, one outcome a line.
@@ -110,6 +113,7 @@ LOCAL_ONLY: Mapping[str, str] = {
     "follow": "its lease belongs to a process that has the store open",
     "is_new": "it describes the opening of a store",
     "outboxes": "it is how the server sends webhooks, and it gives their secrets",
+    "recent_work": "it gathers, for one page of the dashboard, what `details` and `log` give",
     "record_together": "it is how the server makes requests share a commit",
     "unfollow": "followers are made and removed where the store is open",
     "watch": "it runs the caller's own code, between `admit` and `record`",

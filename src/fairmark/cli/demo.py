@@ -1,28 +1,45 @@
-"""`fairmark demo`: audit a generated example."""
+"""`fairmark demo`: audit a generated example, or serve a simulated fleet."""
 
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter, validators
 
 from fairmark.audit import audit, example
 from fairmark.cli import output
 from fairmark.cli.audit import show_findings, write_page
 from fairmark.cli.compare import named_policy
+from fairmark.cli.options import Flag
 from fairmark.errors import InputError
 from fairmark.intake import Options, read_history, write_reports
 from fairmark.reports import audit_page
 
 _CAPTION = "This is a generated example: no real agent did this work."
 
+Port = Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535))]
 
-def demo(*, folder: Path = Path("fairmark-demo"), seed: int = 0) -> None:
+
+def demo(*, serve: Flag = False, port: Port = 0, folder: Path = Path("fairmark-demo"), seed: int = 0) -> None:
     """Audit a generated example, with a regression, an outage, an improvement and specialists.
 
     Example: fairmark demo
 
     Args:
+        serve: Open the dashboard instead, on a simulated fleet that is at work.
+        port: The port for --serve. 0 takes a free one.
         folder: Where to put the example and its report.
         seed: Another number gives the same story with other luck.
     """
+    if serve:
+        from fairmark.cli.live_demo import serve_demo
+
+        serve_demo(port, seed)
+    else:
+        _audit_example(folder, seed)
+
+
+def _audit_example(folder: Path, seed: int) -> None:
     outcomes, report = folder / "generated-example.csv", folder / "report.html"
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -4,6 +4,7 @@ from fairmark.fleet.admission import Admitting
 from fairmark.fleet.context import Context
 from fairmark.fleet.discipline import Discipline
 from fairmark.fleet.following import Following
+from fairmark.fleet.overview import Overseeing
 from fairmark.fleet.records import Records
 from fairmark.fleet.rehabilitation import Rehabilitation
 from fairmark.fleet.tokens import Tokens
@@ -12,7 +13,9 @@ from fairmark.fleet.webhooks import Webhooks
 from fairmark.fleet.work import Work
 
 
-class Fleet(Work, Admitting, Context, Tokens, Records, Discipline, Rehabilitation, Following, Webhooks, Upkeep):
+class Fleet(
+    Work, Admitting, Context, Tokens, Records, Discipline, Rehabilitation, Overseeing, Following, Webhooks, Upkeep
+):
     """A fleet of agents on one store. It is safe across threads, and any number of processes may share the store.
 
     A call that writes returns once its commit is on disk. Every expected error is a `FairmarkError`, and a call that

@@ -24,6 +24,15 @@ class Band(NamedTuple):
     value: float
 
 
+class Column(NamedTuple):
+    """A task type in the heat map: how all agents did at it, and its clear leader if it has one."""
+
+    task_type: str
+    tasks: int
+    rate: float | None
+    leader: str | None = None
+
+
 def place(part: float, whole: float = 1) -> float:
     return round(100 * part / whole, 2)
 

@@ -6,7 +6,7 @@ from functools import cache
 from hashlib import sha256
 from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from fairmark.audit import words
@@ -17,10 +17,10 @@ from fairmark.reports import charts
 _UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-@cache
-def environment() -> Environment:
+def environment(*packages: str) -> Environment:
+    """A new environment, with the templates of `packages` as well as the shared ones."""
     templates = Environment(
-        loader=PackageLoader("fairmark.reports"),
+        loader=ChoiceLoader([PackageLoader(package) for package in (*packages, "fairmark.reports")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -47,4 +47,9 @@ def standalone(template: str, **values: object) -> str:
     """A page that holds its own styles, and whose content policy lets it load and run nothing else."""
     digest = b64encode(sha256(stylesheet().encode()).digest()).decode()
     page = environment().get_template(template).render(styles=Markup(stylesheet()), styles_digest=digest, **values)
+    return visible(page)
+
+
+def visible(page: str) -> str:
+    """The page with each character that could hide or reorder its text written as an escape."""
     return _UNSEEN.sub(lambda found: found[0].encode("unicode_escape").decode(), page)

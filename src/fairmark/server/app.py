@@ -10,7 +10,8 @@ from litestar.types import ControllerRouterHandler
 
 from fairmark import limits
 from fairmark.fleet import Fleet
-from fairmark.server import api, health, metrics, webhooks
+from fairmark.server import api, events, health, manual, metrics, webhooks
+from fairmark.server.dashboard import routes as dashboard
 from fairmark.server.guard import guard
 from fairmark.server.replies import on_error
 from fairmark.server.service import Service
@@ -21,8 +22,11 @@ Part = Callable[[Service], Sequence[ControllerRouterHandler]]
 PARTS: Sequence[Part] = (
     health.routes,
     api.routes,
+    events.routes,
+    manual.routes,
     metrics.routes,
     webhooks.routes,
+    dashboard.routes,
 )
 
 

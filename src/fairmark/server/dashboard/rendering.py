@@ -1,0 +1,68 @@
+"""Templates into pages, and the few files that pages load."""
+
+import json
+from datetime import timedelta
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+from typing import NamedTuple
+
+from jinja2 import Environment
+
+from fairmark.audit import words
+from fairmark.model.terms import AGAINST
+from fairmark.reports import pages
+from fairmark.rules.odds import wilson
+from fairmark.server.dashboard import wording
+
+_HERE = "fairmark.server.dashboard"
+
+
+class Asset(NamedTuple):
+    content: bytes
+    media_type: str
+
+
+def render(template: str, **values: object) -> str:
+    return pages.visible(_environment().get_template(template).render(values))
+
+
+@cache
+def assets() -> dict[str, Asset]:
+    static = files(_HERE) / "static"
+    return {
+        "fairmark.css": Asset(pages.stylesheet().encode(), "text/css"),
+        "dashboard.css": Asset((static / "dashboard.css").read_bytes(), "text/css"),
+        "dashboard.js": Asset((static / "dashboard.js").read_bytes(), "text/javascript"),
+        "icon.svg": Asset((static / "icon.svg").read_bytes(), "image/svg+xml"),
+    }
+
+
+@cache
+def _address(asset: str) -> str:
+    """It changes with the content, so a browser may keep the file for ever."""
+    return f"/assets/{asset}?v={sha256(assets()[asset].content).hexdigest()[:12]}"
+
+
+@cache
+def _environment() -> Environment:
+    templates = pages.environment(_HERE)
+    templates.globals |= {
+        "against": AGAINST,
+        "asset": _address,
+        "link": wording.link,
+        "measures": wording.MEASURES,
+        "modes": wording.MODES,
+        "review_causes": wording.REVIEW_CAUSES,
+        "verdicts": wording.VERDICTS,
+        "wilson": wilson,
+    }
+    templates.filters |= {
+        "gist": wording.gist,
+        "indented": lambda data: json.dumps(data, indent=2, ensure_ascii=False, default=str),
+        "relative": wording.relative,
+        "seconds": lambda count: words.NOTHING if count is None else wording.span(timedelta(seconds=count)),
+        "span": wording.span,
+        "spoken": wording.spoken,
+    }
+    return templates

@@ -1,0 +1,165 @@
+"""What each page shows. A view asks the fleet's public calls and gives its template's values; it knows no HTTP."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from msgspec.structs import astuple
+
+from fairmark.fleet import Fleet
+from fairmark.model.discipline_views import PenaltyView
+from fairmark.model.events import KINDS
+from fairmark.model.overview_views import Overview
+from fairmark.model.views import IncidentView
+from fairmark.policy_files import to_toml
+from fairmark.reports.charts import Column
+from fairmark.server.dashboard.board import Query, arranged, page_of, whole_number
+from fairmark.server.dashboard.history import history
+
+Values = dict[str, Any]
+
+_ROWS = 25
+_MOST_CARDS = 4
+_HEAT_COLUMNS = 20
+_CHARTED_ENTRIES = 400
+_LOG_ROWS = 50
+# No index serves a search of every entry, and writers wait while it runs, so one page looks no further back.
+_SEARCHED_ENTRIES = 100_000
+PERIODS = {"24": "24 hours", "168": "7 days", "720": "30 days"}
+
+
+def fleet_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
+    board = page_of(arranged(fleet.leaderboard(query.get("type") or None), query), query, _ROWS)
+    reviews = fleet.reviews()
+    waiting = {review.penalty_id for review in reviews}
+    others = sorted((p for p in fleet.penalties() if p.id not in waiting), key=lambda penalty: -penalty.level)
+    names = [standing.agent for _, standing in board.rows]
+    names += [review.agent for review in reviews[:_MOST_CARDS]] + [penalty.agent for penalty in others[:_MOST_CARDS]]
+    work, outages = fleet.recent_work(names), _ongoing(fleet, overview.at)
+    return {
+        "board": board,
+        "work": {of.agent: of for of in work},
+        "heat_rows": work[: len(board.rows)],
+        "heat_columns": [Column(*astuple(kind)) for kind in overview.task_types[:_HEAT_COLUMNS]],
+        "reviews": reviews,
+        "penalties": others,
+        "incidents": outages,
+        # An outage has a card of its own, which says more than its alert.
+        "alerts": [alert for alert in fleet.alerts() if not (outages and alert.kind == "systemic_failure")],
+        "most": _MOST_CARDS,
+    }
+
+
+def agent_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
+    name = query.get("name", "")
+    details, penalties = fleet.details(name), fleet.penalties(name, past=True)
+    return {
+        "details": details,
+        "standing": details.standing,
+        "why": fleet.explain(name),
+        "history": history(name, fleet.trust_history(name, limit=_CHARTED_ENTRIES), penalties, fleet.incidents()),
+        "penalty": next((penalty for penalty in penalties if penalty.closed_at is None), None),
+        "past": [penalty for penalty in penalties if penalty.closed_at][:10],
+        "progress": fleet.progress(name),
+        "brief": fleet.brief(name),
+        "ledger": fleet.ledger(name)[:8],
+        "entries": fleet.log(agent=name, decisions_only=True, newest_first=True, limit=10),
+    }
+
+
+def reviews_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
+    queue = page_of(fleet.reviews(), query, 10)
+    return {
+        "queue": queue,
+        "work": {work.agent: work for work in fleet.recent_work([review.agent for review in queue.rows])},
+        "decided": fleet.log(kinds=["review_closed"], newest_first=True, limit=10),
+    }
+
+
+def penalty_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
+    penalty = fleet.penalty(query.get("id", ""))
+    changes = fleet.trust_history(penalty.agent, limit=_CHARTED_ENTRIES)
+    return {
+        "penalty": penalty,
+        "standing": fleet.standing(penalty.agent),
+        "review": next((review for review in penalty.reviews if review.closed_at is None), None),
+        "decided": any(r.verdict and r.closed_at and r.closed_at >= penalty.steps[-1].at for r in penalty.reviews),
+        "peers": fleet.peers(penalty.agent, since=_since(penalty)),
+        "history": history(penalty.agent, changes, [penalty], fleet.incidents()),
+        "committee": fleet.settings().policy.appeals.seats,
+        "following": next((review for review in fleet.reviews() if review.penalty_id != penalty.id), None),
+    }
+
+
+def supervision_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
+    courses = page_of(fleet.courses(), query, 10)
+    return {
+        "courses": courses,
+        "work": {work.agent: work for work in fleet.recent_work([course.agent for course in courses.rows])},
+        "ungraded": fleet.ungraded(limit=_ROWS),
+    }
+
+
+def incidents_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
+    return {"incidents": page_of(fleet.incidents(), query, _ROWS)}
+
+
+def fairness_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
+    hours = query["hours"] if query.get("hours") in PERIODS else "720"
+    return {
+        "hours": hours,
+        "periods": PERIODS,
+        "fairness": fleet.fairness(hours=int(hours)),
+        "statistics": fleet.statistics(hours=int(hours)),
+        "alerts": page_of(fleet.alerts(), query, 10),
+    }
+
+
+def policy_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
+    settings = fleet.settings()
+    return {
+        "settings": settings,
+        "document": to_toml(settings.policy),
+        "changes": fleet.log(kinds=["policy_set"], newest_first=True, limit=10),
+    }
+
+
+def log_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
+    kind, agent, before = query.get("kind", ""), query.get("agent") or None, whole_number(query, "before")
+    routine = kind == "all" or (kind in KINDS and KINDS[kind].routine)
+    top = min(before or overview.seq + 1, overview.seq + 1)
+    floor = max(0, top - 1 - _SEARCHED_ENTRIES) if routine and not agent else 0
+    entries = fleet.log(
+        after=floor,
+        before=top,
+        agent=agent,
+        kinds=() if kind in ("", "all") else [kind],
+        text=query.get("q") or None,
+        decisions_only=not routine,
+        newest_first=True,
+        limit=_LOG_ROWS + 1,
+    )
+    older = entries[_LOG_ROWS - 1].seq if len(entries) > _LOG_ROWS else floor + 1 if floor else None
+    return {"entries": entries[:_LOG_ROWS], "older": older, "kinds": sorted(KINDS)}
+
+
+def _since(penalty: PenaltyView) -> datetime | None:
+    return min(finding.since for finding in penalty.case.findings) if penalty.case else None
+
+
+def _ongoing(fleet: Fleet, now: datetime) -> list[IncidentView]:
+    return [i for i in fleet.incidents() if i.start <= now and (i.end is None or i.end > now)]
+
+
+# By path: the template, and the view that fills it.
+PAGES: dict[str, tuple[str, Callable[[Fleet, Overview, Query], Values]]] = {
+    "/": ("fleet.html", fleet_page),
+    "/agent": ("agent.html", agent_page),
+    "/reviews": ("reviews.html", reviews_page),
+    "/penalty": ("penalty.html", penalty_page),
+    "/supervision": ("supervision.html", supervision_page),
+    "/incidents": ("incidents.html", incidents_page),
+    "/fairness": ("fairness.html", fairness_page),
+    "/policy": ("policy.html", policy_page),
+    "/log": ("log.html", log_page),
+}

@@ -1,0 +1,77 @@
+"""Times, terms and log entries as the pages say them."""
+
+from datetime import datetime, timedelta
+from urllib.parse import urlencode
+
+from fairmark.audit import words
+from fairmark.errors import FairmarkError
+from fairmark.model.views import LogEntry
+from fairmark.queries.sentences import counted
+
+MODES = {
+    "enforce": "penalties restrict agents",
+    "shadow": "automatic penalties are only shown",
+    "manual": "only people change the marks",
+}
+MEASURES = {
+    "error_rate": "Failures",
+    "timeout_frequency": "Timeouts",
+    "quality_drop": "Quality",
+    "collaboration_failure": "Failed collaborations",
+    "resource_abuse": "Resource use",
+}
+REVIEW_CAUSES = {
+    "suspension": "suspended",
+    "critical_failure": "critical failure",
+    "suspension_recommended": "suspension recommended",
+    "appeal": "appeal",
+    "rapid_rise": "rose quickly",
+    "level_4": "reached level 4",
+    "recovery": "recovery to approve",
+    "requested": "review requested",
+}
+VERDICTS = {"uphold": "upheld", "reduce": "reduced", "overturn": "overturned", None: "lapsed"}
+
+_OPENINGS = ("the ", "there ", "a ", "an ", "no ", "this ", "it ")
+
+# The fields of an entry that are worth a place on its one line, in order. The rest are a click away.
+_TERMS = ("outcome", "kind", "verdict", "ending", "result", "status", "stage", "mode", "grounds", "cause")
+_TEXTS = ("task_type", "task_id", "provider", "version", "error_class", "message", "why", "reason", "text")
+
+
+def spoken(term: str) -> str:
+    return term.replace("_", " ")
+
+
+def sentence(error: FairmarkError) -> str:
+    """With a capital, unless it starts with the name of a field or the like."""
+    said = str(error)
+    return said[0].upper() + said[1:] if said.startswith(_OPENINGS) else said
+
+
+def span(length: timedelta) -> str:
+    return counted(length / timedelta(days=1), "day") if length >= timedelta(days=2) else words.duration(length)
+
+
+def relative(at: datetime, now: datetime) -> str:
+    if abs(at - now) < timedelta(minutes=1):
+        return "just now" if at <= now else "within a minute"
+    return f"{span(now - at)} ago" if at < now else f"in {span(at - now)}"
+
+
+def gist(entry: LogEntry) -> str:
+    data = entry.data
+    for part in ("report", "note", "profile", "alert"):
+        data = data | data.get(part, {})
+    said = [words.level(data["level"])] if "level" in data else []
+    said += [spoken(data[field]) for field in _TERMS if data.get(field)]
+    said += [data[field] for field in _TEXTS if data.get(field)]
+    if "trust" in data:
+        said.append(f"trust {data['trust']:.0f}")
+    return " \N{MIDDLE DOT} ".join(said)
+
+
+def link(path: str, query: dict[str, str] | None = None, /, **changes: object) -> str:
+    """Names go in the query, since a path cannot hold every one: a browser resolves an agent called `..` away."""
+    kept = {name: value for name, value in {**(query or {}), **changes}.items() if value not in (None, "")}
+    return f"{path}?{urlencode(kept)}" if kept else path
