@@ -6,7 +6,7 @@ from cyclopts import Parameter
 
 from fairmark.cli import output, phrases
 from fairmark.cli.opening import open_fleet
-from fairmark.cli.options import CHANGE, TARGET, Agent, Change, Json, Reason, Target
+from fairmark.cli.options import CHANGE, Agent, Change, Json, Reason
 from fairmark.cli.status import DONE, FAILED
 from fairmark.cli.tasks import ANY_TASK, NO_RESULT, ResultFlags, TaskFlags
 from fairmark.model.terms import Outcome
@@ -23,7 +23,7 @@ def assign(
     value_usd: float | None = None,
     tokens: float = 1,
     task: TaskFlags = ANY_TASK,
-    target: Target = TARGET,
+    change: Change = CHANGE,
     json: Json = False,
 ) -> int:
     """Choose an agent for a task.
@@ -37,8 +37,8 @@ def assign(
         value_usd: What a success is worth, to weigh against each agent's cost.
         tokens: How much of the agent's rate the task uses.
     """
-    with open_fleet(target, create=True) as fleet:
-        job = fleet.assign(among=among, value_usd=value_usd, tokens=tokens, **vars(task))
+    with open_fleet(change, create=True) as fleet:
+        job = fleet.assign(among=among, value_usd=value_usd, tokens=tokens, actor=change.actor, **vars(task))
     if json:
         output.json(job)
     else:

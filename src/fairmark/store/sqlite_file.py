@@ -92,6 +92,9 @@ def _prepare(db: sqlite3.Connection, name: str, *, create: bool) -> None:
     run(db, "PRAGMA fullfsync = ON")  # on macOS a plain fsync stops at the drive's cache
     run(db, "PRAGMA secure_delete = ON")
     run(db, "PRAGMA cache_size = -32000")
+    # One large batch fills the default of 1,000 pages, and would then write each page twice in every commit.
+    run(db, "PRAGMA wal_autocheckpoint = 16000")
+    run(db, "PRAGMA journal_size_limit = 100000000")
     if version == len(scripts):
         return
     run(db, "PRAGMA journal_mode = WAL")
