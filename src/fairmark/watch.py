@@ -1,11 +1,9 @@
 """One line around any agent: ask admission, time the work, record how it ended. It needs only the standard library."""
 
-import asyncio
 import functools
-import inspect
 import logging
+import os
 import time
-import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Mapping
 from contextlib import aclosing
 from contextvars import ContextVar
@@ -15,6 +13,7 @@ from typing import Any, TypeVar, cast
 from fairmark.blame import blame
 from fairmark.errors import FairmarkError, InputError, RefusedError, shown
 
+T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 Grader = Callable[[Any], bool | str | None]
 
@@ -30,7 +29,7 @@ class Run:
 
     def __init__(self, admission: Any, fields: dict[str, Any]) -> None:
         self.admission = admission
-        self.task_id: str = fields.get("task_id") or f"run-{uuid.uuid4().hex}"
+        self.task_id: str = fields.get("task_id") or f"run-{os.urandom(16).hex()}"
         self.outcome: str | None = None
         self.fields = {**fields, "task_id": self.task_id}
         self.started = time.monotonic()
@@ -56,12 +55,14 @@ class Watch:
         self._end(self._closed(), error)
 
     async def __aenter__(self) -> Run:
-        return self._opened(await asyncio.to_thread(self._begin))
+        return self._opened(await _off_the_loop(self._begin))
 
     async def __aexit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
-        await self._end_off_the_loop(self._closed(), error)
+        await _off_the_loop(self._end, self._closed(), error)
 
     def __call__(self, function: F) -> F:
+        import inspect  # slow to load, and a process that only records never needs it
+
         def plain(*args: Any, **kwargs: Any) -> Any:
             run = self._begin()
             try:
@@ -77,7 +78,7 @@ class Watch:
             return result
 
         async def awaited(*args: Any, **kwargs: Any) -> Any:
-            return await self._awaited(await asyncio.to_thread(self._begin), lambda: function(*args, **kwargs))
+            return await self._awaited(await _off_the_loop(self._begin), lambda: function(*args, **kwargs))
 
         def streamed(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
             run = self._begin()
@@ -90,15 +91,15 @@ class Watch:
             return result
 
         async def streamed_async(*args: Any, **kwargs: Any) -> AsyncIterator[Any]:
-            run = await asyncio.to_thread(self._begin)
+            run = await _off_the_loop(self._begin)
             try:
                 async with aclosing(function(*args, **kwargs)) as items:
                     async for item in items:
                         yield item
             except BaseException as error:
-                await self._end_off_the_loop(run, error)
+                await _off_the_loop(self._end, run, error)
                 raise
-            await self._end_off_the_loop(run, None)
+            await _off_the_loop(self._end, run, None)
 
         kinds: list[tuple[Callable[[Any], bool], Callable[..., Any]]] = [
             (inspect.iscoroutinefunction, awaited),
@@ -112,10 +113,10 @@ class Watch:
         try:
             result = await work()
         except BaseException as error:
-            await self._end_off_the_loop(run, error)
+            await _off_the_loop(self._end, run, error)
             raise
         self._grade(run, result)
-        await self._end_off_the_loop(run, None)
+        await _off_the_loop(self._end, run, None)
         return result
 
     def _opened(self, run: Run) -> Run:
@@ -149,9 +150,6 @@ class Watch:
         else:
             run.report(grade if grade is None or isinstance(grade, str) else "success" if grade else "failure")
 
-    async def _end_off_the_loop(self, run: Run, error: BaseException | None) -> None:
-        await asyncio.shield(asyncio.to_thread(self._end, run, error))
-
     def _end(self, run: Run, error: BaseException | None) -> None:
         fields = {"duration_s": time.monotonic() - run.started, **run.fields}
         outcome = run.outcome or "finished"
@@ -165,6 +163,13 @@ class Watch:
             if isinstance(failure, InputError) and error is None:
                 raise
             _log.error("The outcome of %r was not recorded: %s", self._agent, failure)
+
+
+async def _off_the_loop(work: Callable[..., T], *arguments: object) -> T:
+    """Shielded, so that an outcome that still waits for a thread is recorded even if its task is cancelled."""
+    import asyncio  # slow to load, and whoever gets here has loaded it already
+
+    return await asyncio.shield(asyncio.to_thread(work, *arguments))
 
 
 class Watching:

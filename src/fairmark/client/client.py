@@ -7,7 +7,6 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from fairmark import limits
 from fairmark.client import encoding, offline
 from fairmark.client.courier import Courier
 from fairmark.client.remote import Remote
@@ -17,7 +16,7 @@ from fairmark.errors import InputError, StoreError, shown
 
 # The calls whose reply gives the level that now holds for an agent, and the field that gives it.
 _LEVEL_FIELDS = {"admit": "level"} | dict.fromkeys(
-    ["standing", "leaderboard", "register", "penalize", "review", "lift"], "enforced_level"
+    ["standing", "leaderboard", "register", "penalize"], "enforced_level"
 )
 
 _log = logging.getLogger("fairmark")
@@ -75,7 +74,7 @@ class Client(Remote):
         return self._courier.spool.waiting() if self._courier else 0
 
     def set_aside(self) -> list[Parcel]:
-        """The spooled calls that the server refused, each with its `outcomes` and the `refusal`."""
+        """The spooled calls that the server refused, each with its `outcomes`, its time `at` and the `refusal`."""
         return self._courier.spool.refused() if self._courier else []
 
     def discard(self, parcel: Parcel) -> None:
@@ -93,23 +92,25 @@ class Client(Remote):
         if name == "admit":
             return self._result(name, self._admit(arguments))
         if name == "record":
-            return self._result(name, self._keep_or_send([_stamped(arguments)], alone=True)[0])
+            return self._result(name, self._record(name, [_with_id(arguments)])[0])
         if name == "record_many":
-            outcomes = [_stamped(outcome) for outcome in encoding.each("outcomes", arguments.get("outcomes"))]
-            return self._result(name, self._keep_or_send(outcomes, alone=False))
+            return self._result(name, self._record(name, [*map(_with_id, encoding.batch(arguments.get("outcomes")))]))
         return super()._call(name, arguments)
 
     def _ask(self, name: str, arguments: Any) -> Any:
         reply = super()._ask(name, arguments)
-        self._was_down = False
         if field := _LEVEL_FIELDS.get(name):
-            for told in reply if isinstance(reply, list) else [reply]:
+            for told in self._each_with(field, reply):
                 self._suspensions.learn(told["agent"], told[field] >= offline.SUSPENDED)
+        self._was_down = False
         return reply
 
     def _admit(self, arguments: dict[str, Any]) -> Any:
         try:
-            return self._ask("admit", arguments) | {"offline": False}
+            admission = self._ask("admit", arguments)
+            if not isinstance(admission, dict):
+                raise self._connection.not_fairmark()
+            return admission | {"offline": False}
         except StoreError as error:
             if not self._fail_open:
                 raise
@@ -117,29 +118,32 @@ class Client(Remote):
             agent = str(arguments["agent"])
             return offline.admission(agent, suspended=agent in self._suspensions)
 
-    def _keep_or_send(self, outcomes: list[dict[str, Any]], *, alone: bool) -> list[dict[str, Any]]:
-        if len(outcomes) > limits.BATCH_ITEMS:
-            raise InputError(f"a batch holds more than the limit of {limits.BATCH_ITEMS:,}", "Send smaller batches.")
-        courier = self._courier
+    def _record(self, name: str, outcomes: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        courier, called_at = self._courier, datetime.now(UTC)
+        if courier is None:
+            return self._send(outcomes, name)
         try:
             # An outcome may not overtake those that wait. A long queue is left to the background.
-            if not (courier and courier.is_behind()) or self._catch_up(courier):
-                receipts = [self._ask("record", outcomes[0])] if alone else self._send(outcomes)
-                return [receipt | {"offline": False} for receipt in receipts]
+            if not courier.is_behind() or (not self._connection.is_resting() and courier.deliver_some()):
+                return self._send(outcomes, name)
         except StoreError as error:
-            if not courier:
-                raise
             self._note_outage(error)
-        assert courier
-        courier.spool.add(encoding.to_body(outcomes).decode())
+        courier.spool.add(encoding.to_body(outcomes).decode(), called_at)
         courier.deliver_in_background()
         return [offline.receipt(outcome) for outcome in outcomes]
 
-    def _catch_up(self, courier: Courier) -> bool:
-        return not self._connection.is_resting() and courier.deliver_some()
+    def _send(self, outcomes: list[dict[str, Any]], name: str = "record_many") -> list[dict[str, Any]]:
+        reply = self._ask(name, outcomes[0] if name == "record" else {"outcomes": outcomes})
+        if len(receipts := self._each_with("duplicate", reply)) != len(outcomes):
+            raise self._connection.not_fairmark()
+        return [receipt | {"offline": False} for receipt in receipts]
 
-    def _send(self, outcomes: list[dict[str, Any]]) -> Any:
-        return self._ask("record_many", {"outcomes": outcomes})
+    def _each_with(self, field: str, reply: Any) -> list[dict[str, Any]]:
+        """Another program on the server's port may answer 200 to anything, and must not be taken at its word."""
+        items = reply if isinstance(reply, list) else [reply]
+        if not all(isinstance(item, dict) and field in item for item in items):
+            raise self._connection.not_fairmark()
+        return items
 
     def _note_outage(self, error: StoreError) -> None:
         if not self._was_down:
@@ -147,15 +151,13 @@ class Client(Remote):
         self._was_down = True
 
 
-def _stamped(given: object) -> dict[str, Any]:
-    """With an id, an outcome whose reply was lost can be sent again. With a time, it can be sent late."""
+def _with_id(given: object) -> dict[str, Any]:
+    """With an id, an outcome whose reply was lost can be sent again."""
     try:
         outcome = {name: value for name, value in encoding.plain(given).items() if value is not None}
     except (TypeError, AttributeError):
         raise InputError(f"an outcome cannot be {shown(given)}", "Give a mapping of its fields.") from None
-    if "id" in outcome:
-        return outcome  # its caller may repeat it, and another time would make that a conflict
-    return {"id": os.urandom(16).hex(), "at": datetime.now(UTC), **outcome}
+    return {"id": os.urandom(16).hex(), **outcome}
 
 
 def _usual_folder(url: str) -> Path:

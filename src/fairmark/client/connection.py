@@ -21,6 +21,7 @@ _LONGEST_REST_SECONDS = 30.0
 # Servers close a connection that is idle for 5 seconds, and a request that crossed that closing would be lost.
 _IDLE_SECONDS = 3.0
 _MOST_IDLE = 32
+_CHECK_ADDRESS = "Check the address, and that `fairmark serve` is running there."
 
 
 class Connection:
@@ -49,6 +50,9 @@ class Connection:
             while chunk := reply.read1(65_536):
                 *lines, rest = (rest + chunk).split(b"\n")
                 yield from map(json.loads, lines)
+
+    def not_fairmark(self) -> StoreError:
+        return StoreError("the reply is cut short, or is not Fairmark's", _CHECK_ADDRESS, place=self.url)
 
     def is_resting(self) -> bool:
         outage = self._outage
@@ -130,8 +134,8 @@ class Connection:
         elif isinstance(error, OSError):
             cause = f"the server cannot be reached ({error.strerror or error})"
         else:
-            cause = "the reply is cut short, or is not Fairmark's"
-        return StoreError(cause, "Check the address, and that `fairmark serve` is running there.", place=self.url)
+            return self.not_fairmark()
+        return StoreError(cause, _CHECK_ADDRESS, place=self.url)
 
 
 def _problem(body: bytes) -> FairmarkError | None:

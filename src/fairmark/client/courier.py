@@ -14,6 +14,8 @@ from fairmark.client.spool import Parcel, Spool
 from fairmark.errors import ConflictError, FairmarkError, InputError, NotFoundError, StoreError
 
 _RETRY_SECONDS = 1
+# These are about the outcomes. Any other error is about the server or the token, and the outcomes wait for it to pass.
+_REFUSALS = (InputError, ConflictError, NotFoundError)
 
 _log = logging.getLogger("fairmark")
 
@@ -57,16 +59,25 @@ class Courier:
 
     def _deliver(self, load: list[Parcel]) -> None:
         try:
-            self._send([outcome for parcel in load for outcome in parcel.outcomes])
-        except (InputError, ConflictError, NotFoundError) as refusal:
+            self._send([outcome for parcel in load for outcome in parcel.dated()])
+        except _REFUSALS:
             if half := len(load) // 2:
                 self._deliver(load[:half])
                 self._deliver(load[half:])
             else:
-                self.spool.set_aside(load[0], str(refusal))
-                _log.error("A spooled outcome was refused, and is set aside: %s", refusal)
+                self._deliver_undated(load[0])
         else:
             self.spool.remove(load)
+
+    def _deliver_undated(self, parcel: Parcel) -> None:
+        """The time may be all that is wrong: a first try arrived without it, or this machine's clock is ahead."""
+        try:
+            self._send(parcel.outcomes)
+        except _REFUSALS as refusal:
+            self.spool.set_aside(parcel, str(refusal))
+            _log.error("A spooled outcome was refused, and is set aside: %s", refusal)
+        else:
+            self.spool.remove([parcel])
 
     def _keep_trying(self) -> None:
         pause, reported = _RETRY_SECONDS, ""

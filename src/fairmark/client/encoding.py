@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
+from itertools import islice
 from typing import Any, SupportsFloat, SupportsIndex
 from urllib.parse import urlencode
 
@@ -45,6 +46,13 @@ def each(name: str, given: object) -> Iterator[Any]:
     if isinstance(given, Mapping | str | bytes) or not isinstance(given, Iterable):
         raise InputError(f"{name} cannot be {shown(given)}", "Give a list of outcomes, each a mapping.")
     return iter(given)
+
+
+def batch(outcomes: object) -> list[Any]:
+    taken = list(islice(each("outcomes", outcomes), limits.BATCH_ITEMS + 1))
+    if len(taken) > limits.BATCH_ITEMS:
+        raise InputError(f"a batch holds more than the limit of {limits.BATCH_ITEMS:,}", "Send smaller batches.")
+    return taken
 
 
 def plain(value: Any) -> Any:

@@ -55,7 +55,7 @@ class Remote(Calls):
         call = CALLS[name]
         body: object = {field: value for field, value in arguments.items() if field not in call.in_path}
         if name == "record_many":
-            body = list(encoding.each("outcomes", arguments.get("outcomes")))
+            body = encoding.batch(arguments.get("outcomes"))
         path, patience = encoding.to_path(call, arguments), _SLOW_SECONDS if name in _SLOW_CALLS else 0
         return self._connection.request(call.method, path, encoding.to_body(body) if call.has_body else None, patience)
 

@@ -67,7 +67,20 @@ class Case(Result):
         return any(finding.conclusive for finding in self.findings)
 
 
-_WITH_BEHAVIOUR = {kind.__name__: kind for kind in Result.__subclasses__()}
+class Token(Result):
+    name: str
+    agent: str | None
+
+    @property
+    def holder(self) -> str:
+        return self.agent or self.name
+
+
+class NewToken(Token):
+    pass
+
+
+_WITH_BEHAVIOUR = {kind.__name__: kind for kind in (Brief, Explanation, PenaltyView, Case, Token, NewToken)}
 
 
 def shaped(value: Any, shape: str | None) -> Any:

@@ -2,17 +2,22 @@
 
 import json
 import os
-import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fairmark.errors import StoreError
 
+if TYPE_CHECKING:
+    import sqlite3
+
 # AUTOINCREMENT never reuses a number, so a process that settles a parcel late cannot hit a newer one.
 _SCHEMA = """
-CREATE TABLE IF NOT EXISTS parcels (number INTEGER PRIMARY KEY AUTOINCREMENT, outcomes TEXT NOT NULL, refusal TEXT);
+CREATE TABLE IF NOT EXISTS parcels (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, outcomes TEXT NOT NULL, at TEXT NOT NULL, refusal TEXT
+);
 CREATE INDEX IF NOT EXISTS waiting ON parcels (number) WHERE refusal IS NULL;
 """
 _LOCK_WAIT_SECONDS = 10
@@ -20,11 +25,16 @@ _LOAD_CHARS = 200_000
 
 
 class Parcel(NamedTuple):
-    """The outcomes of one call, which the server takes all or none. With a `refusal`, they have been set aside."""
+    """The outcomes of one call, which the server takes all or none, and its time. A `refusal` sets them aside."""
 
     number: int
     outcomes: list[dict[str, Any]]
-    refusal: str | None = None
+    at: datetime
+    refusal: str | None
+
+    def dated(self) -> list[dict[str, Any]]:
+        """The outcomes, with the time of the call for those that gave none."""
+        return [{"at": self.at, **outcome} for outcome in self.outcomes]
 
 
 class Spool:
@@ -33,10 +43,10 @@ class Spool:
     def __init__(self, folder: Path, limit_mb: float) -> None:
         self._path, self._limit_mb = folder / "outcomes.db", limit_mb
 
-    def add(self, outcomes: str) -> None:
+    def add(self, outcomes: str, at: datetime) -> None:
         """Returns once `outcomes`, a JSON list, is on disk."""
         with self._opened() as db:
-            db.execute("INSERT INTO parcels (outcomes) VALUES (?)", [outcomes])
+            db.execute("INSERT INTO parcels (outcomes, at) VALUES (?, ?)", [outcomes, at.isoformat()])
             [(used,)] = db.execute(
                 "SELECT (page_count - freelist_count) * page_size"
                 " FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
@@ -52,11 +62,11 @@ class Spool:
         """The oldest parcels that wait: as many as make a modest request."""
         load: list[Parcel] = []
         size = 0
-        for number, outcomes in self._rows("SELECT number, outcomes FROM parcels WHERE refusal IS NULL ORDER BY 1"):
+        for number, outcomes, *rest in self._rows("SELECT * FROM parcels WHERE refusal IS NULL ORDER BY number"):
             size += len(outcomes)
             if load and size > _LOAD_CHARS:
                 break
-            load.append(Parcel(number, json.loads(outcomes)))
+            load.append(_parcel(number, outcomes, *rest))
         return load
 
     def is_empty(self) -> bool:
@@ -68,8 +78,7 @@ class Spool:
         )
 
     def refused(self) -> list[Parcel]:
-        rows = self._rows("SELECT number, outcomes, refusal FROM parcels WHERE refusal IS NOT NULL ORDER BY 1")
-        return [Parcel(number, json.loads(outcomes), refusal) for number, outcomes, refusal in rows]
+        return [_parcel(*row) for row in self._rows("SELECT * FROM parcels WHERE refusal IS NOT NULL ORDER BY number")]
 
     def remove(self, parcels: list[Parcel]) -> None:
         with self._opened() as db:
@@ -85,7 +94,9 @@ class Spool:
                 yield from db.execute(sql)
 
     @contextmanager
-    def _opened(self) -> Iterator[sqlite3.Connection]:
+    def _opened(self) -> Iterator["sqlite3.Connection"]:
+        import sqlite3  # a process that has never met an outage starts without it
+
         try:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with closing(sqlite3.connect(self._path, timeout=_LOCK_WAIT_SECONDS)) as db, db:
@@ -94,3 +105,7 @@ class Spool:
         except (OSError, sqlite3.Error) as error:
             remedy = "Check its folder and the disk, or give another folder as spool."
             raise StoreError(f"the spool cannot be used ({error})", remedy, place=str(self._path)) from error
+
+
+def _parcel(number: int, outcomes: str, at: str, refusal: str | None) -> Parcel:
+    return Parcel(number, json.loads(outcomes), datetime.fromisoformat(at), refusal)
