@@ -1,12 +1,13 @@
 """`serve`: the API and the dashboard."""
 
 import shlex
+from datetime import UTC, datetime
 from typing import Annotated
 
 from cyclopts import Parameter, validators
 
 from fairmark.cli.options import TARGET, Flag, Target
-from fairmark.errors import MissingExtraError
+from fairmark.errors import InputError, MissingExtraError
 
 Port = Annotated[int, Parameter(env_var="FAIRMARK_PORT", validator=validators.Number(gte=0, lte=65535))]
 
@@ -39,6 +40,8 @@ def serve(
         raise MissingExtraError("The server", "server") from error
     from fairmark import Fleet
 
+    if target.is_served or target.store == ":memory:":
+        raise InputError("serve needs a store that `fairmark token create` can open too", "Give --store a file.")
     logs.configure(as_json=log_json)
     # The port comes first, so that a start that fails leaves no new store behind.
     with running.listen(host, port) as listener, Fleet(target.store, fleet=target.fleet) as fleet:
@@ -46,8 +49,11 @@ def serve(
             logger.info("Created %s in enforce mode.", target)
         app, url = create_app(fleet), running.url_of(listener)
         logger.info("Serving %s at %s (the API is described at /docs)", target, url)
-        if not fleet.tokens():
-            logger.info("Nobody can sign in yet. Make the first token with: %s", _first_token_command(target))
+        if not running.is_loopback(listener):
+            logger.warning("Other machines can connect, and tokens travel in the clear. Put TLS in front.")
+        if not any(token.role == "operator" and not token.has_expired(datetime.now(UTC)) for token in fleet.tokens()):
+            logger.info("No operator can sign in yet. Make a token with: %s", _first_token_command(target))
+            logger.info("Then paste it at %s/ or send it as `Authorization: Bearer TOKEN`.", url)
         running.run(app, listener, access_log=access_log)
     logger.info("Stopped.")
 

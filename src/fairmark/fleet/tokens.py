@@ -75,7 +75,7 @@ class Tokens(Records):
         remedy = "An operator makes a new one with `fairmark token create`."
         if token is None:
             raise UnauthenticatedError("the token is not known, or has been revoked", remedy)
-        if token.expires_at and token.expires_at <= now:
+        if token.has_expired(now):
             raise UnauthenticatedError(f"the token expired at {token.expires_at:%Y-%m-%d %H:%M} UTC", remedy)
         return token
 

@@ -22,6 +22,9 @@ class Token(Struct, frozen=True, kw_only=True):
         """The actor of all that is done with it."""
         return self.agent or self.name
 
+    def has_expired(self, now: datetime) -> bool:
+        return self.expires_at is not None and self.expires_at <= now
+
 
 class NewToken(Token, frozen=True, kw_only=True):
     """`token` is the secret. Only its hash is stored, so it cannot be shown again."""

@@ -9,6 +9,7 @@ import msgspec
 from fairmark.calls import Call
 from fairmark.errors import InputError, shown
 from fairmark.model.parsing import parse_value
+from fairmark.model.terms import Name
 from fairmark.server.bodies import parse_json, read_body
 from fairmark.server.dispatch import check_known
 from fairmark.server.guard import header
@@ -19,7 +20,7 @@ from fairmark.server.signatures import Argument, signature
 async def arguments_of(request: AnyRequest, call: Call, extra: Mapping[str, Argument]) -> dict[str, Any]:
     """`extra` are the query's arguments beyond the call's own."""
     expected = signature(call.name).arguments
-    in_path = {name: _from_text(name, expected[name].kind, [text]) for name, text in request.path_params.items()}
+    in_path = from_path(request, expected)
     if not call.has_body:
         others = {name: argument for name, argument in expected.items() if name not in in_path}
         return from_query(request, {**others, **extra}) | in_path
@@ -32,7 +33,11 @@ async def arguments_of(request: AnyRequest, call: Call, extra: Mapping[str, Argu
             raise InputError(f"{name} in the body differs from the path's", "Give it in the path alone.")
     if takes_key(call) and (key := idempotency_key(request)):
         body = with_id(body, key)
-    return body | in_path
+    return {**body, **in_path}
+
+
+def from_path(request: AnyRequest, expected: Mapping[str, Argument]) -> dict[str, Any]:
+    return {name: from_text(name, expected[name].kind, [text]) for name, text in request.path_params.items()}
 
 
 def from_query(request: AnyRequest, expected: Mapping[str, Argument]) -> dict[str, Any]:
@@ -41,7 +46,7 @@ def from_query(request: AnyRequest, expected: Mapping[str, Argument]) -> dict[st
     except UnicodeError:
         raise InputError("the query is not UTF-8", "Percent-encode its UTF-8 bytes.") from None
     check_known(given, expected)
-    return {name: _from_text(name, expected[name].kind, texts) for name, texts in given.items()}
+    return {name: from_text(name, expected[name].kind, texts) for name, texts in given.items()}
 
 
 def check_no_query(request: AnyRequest) -> None:
@@ -56,7 +61,7 @@ def takes_key(call: Call) -> bool:
 
 def idempotency_key(request: AnyRequest) -> str | None:
     key = header(request, b"idempotency-key")
-    return key and key.strip('"')
+    return None if key is None else str(parse_value(Name, "Idempotency-Key", key.strip('"')))
 
 
 def with_id(fields: Any, key: str) -> Any:
@@ -64,7 +69,7 @@ def with_id(fields: Any, key: str) -> Any:
     return fields | {"id": key} if isinstance(fields, dict) and fields.get("id") is None else fields
 
 
-def _from_text(name: str, kind: Any, texts: list[str]) -> Any:
+def from_text(name: str, kind: Any, texts: list[str]) -> Any:
     if get_origin(kind) is Sequence:
         return texts
     if len(texts) > 1:

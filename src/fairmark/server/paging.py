@@ -18,13 +18,17 @@ def paging_arguments(call: Call) -> Mapping[str, Argument]:
     return {}
 
 
+def is_paged(call: Call) -> bool:
+    return bool(paging_arguments(call)) or (call.method == "GET" and "after" in signature(call.name).arguments)
+
+
 def page(call: Call, arguments: Mapping[str, Any], items: Sequence[Any]) -> tuple[Sequence[Any], dict[str, str]]:
     expected = signature(call.name).arguments
     if paging_arguments(call):
         start = arguments.get("cursor", 0)
         end = start + arguments.get("limit", len(items))
         return items[start:end], _link(call, {**arguments, "cursor": end}) if end < len(items) else {}
-    if "after" in expected and len(items) == arguments.get("limit", expected["limit"].default):
+    if is_paged(call) and len(items) == arguments.get("limit", expected["limit"].default):
         return items, _link(call, {**arguments, "before" if arguments.get("newest_first") else "after": items[-1].seq})
     return items, {}
 

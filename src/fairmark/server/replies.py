@@ -14,9 +14,10 @@ from fairmark.server.service import logger
 
 AnyRequest = Request[Any, Any, Any]
 
+JSON = "application/json"
 PROBLEM_JSON = "application/problem+json"
 _RETRY = {"Retry-After": "1"}
-_HEADERS: Mapping[int, Mapping[str, str]] = {401: {"WWW-Authenticate": "Bearer"}, 429: _RETRY, 503: _RETRY}
+HEADERS: Mapping[int, Mapping[str, str]] = {401: {"WWW-Authenticate": "Bearer"}, 429: _RETRY, 503: _RETRY}
 
 encode = msgspec.json.Encoder().encode
 
@@ -35,15 +36,15 @@ class Problem(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def reply(result: object, headers: Mapping[str, str] | None = None) -> Response[bytes]:
-    return Response(encode(result), media_type="application/json", headers=headers)
+    return Response(encode(result), media_type=JSON, headers=headers)
 
 
 def status_of(error: FairmarkError) -> int:
     return next((STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES), 500)
 
 
-def problem(error: FairmarkError, status: int, headers: Mapping[str, str] | None = None) -> Response[bytes]:
-    body = Problem(
+def as_problem(error: FairmarkError, status: int) -> Problem:
+    return Problem(
         title=HTTPStatus(status).phrase,
         status=status,
         detail=str(error),
@@ -52,8 +53,11 @@ def problem(error: FairmarkError, status: int, headers: Mapping[str, str] | None
         remedy=error.remedy,
         place=error.place,
     )
-    headers = {**_HEADERS.get(status, {}), **(headers or {})}
-    return Response(encode(body), status_code=status, media_type=PROBLEM_JSON, headers=headers)
+
+
+def problem(error: FairmarkError, status: int, headers: Mapping[str, str] | None = None) -> Response[bytes]:
+    headers = {**HEADERS.get(status, {}), **(headers or {})}
+    return Response(encode(as_problem(error, status)), status_code=status, media_type=PROBLEM_JSON, headers=headers)
 
 
 def on_error(request: AnyRequest, error: Exception) -> Response[bytes]:

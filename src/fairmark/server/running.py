@@ -4,6 +4,7 @@ import logging
 import signal
 import socket
 import time
+from ipaddress import ip_address
 from typing import Any
 
 import uvicorn
@@ -34,6 +35,10 @@ def listen(host: str, port: int) -> socket.socket:
 def url_of(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def is_loopback(listener: socket.socket) -> bool:
+    return ip_address(listener.getsockname()[0]).is_loopback
 
 
 def run(app: App, listener: socket.socket, *, access_log: bool = False) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
@@ -29,6 +30,7 @@ OUTCOMES_WAITING = 50_000
 PATIENCE_S = 30.0
 _POLL_S = 0.1
 _RESTART_S = 1.0
+_QUIET_S = 10.0
 
 logger = logging.getLogger("fairmark.server")
 
@@ -50,9 +52,12 @@ class Service:
         self._changed = asyncio.Event()
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="fairmark")
         self._calls = 0
-        self._secrets = Gatherer[str, Token](partial(self.run, self._authenticate_each), room=10 * CALLS_WAITING)
+        self._quiet_until = 0.0
+        self._secrets = Gatherer[str, Token](
+            lambda secrets: self.run(self._authenticate_each, secrets), room=10 * CALLS_WAITING
+        )
         self._outcomes = Gatherer[tuple[Sequence[Report], str], tuple[Receipt, ...]](
-            partial(self.run, fleet.record_together), room=OUTCOMES_WAITING
+            lambda batches: self.run(fleet.record_together, batches), room=OUTCOMES_WAITING
         )
 
     async def run(self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
@@ -65,7 +70,10 @@ class Service:
                 return await asyncio.get_running_loop().run_in_executor(self._threads, partial(work, *args, **kwargs))
         except TimeoutError:
             remedy = "Send it again. A write may yet be stored, and its id makes it count once."
-            raise StoreError(f"the store did not answer in {PATIENCE_S:g} seconds", remedy) from None
+            raise self._logged(StoreError(f"the store did not answer in {PATIENCE_S:g} seconds", remedy)) from None
+        except StoreError as error:
+            self._logged(error)
+            raise
         finally:
             self._calls -= 1
 
@@ -81,6 +89,14 @@ class Service:
         """Record parsed outcomes, all or none, in a commit that concurrent requests share."""
         access.require_role(token, CALLS["record"].roles)
         return await self._outcomes.submit((reports, token.holder), len(reports) or 1)
+
+    async def look_at_log(self) -> int:
+        """Bring `head` up to date. Like any call, this fires the timers that are due, so they need no traffic."""
+        [last] = await self.run(self.fleet.log, newest_first=True, limit=1)
+        if last.seq != self.head:
+            self.head = last.seq
+            self._wake()
+        return last.seq
 
     async def wait_past(self, seq: int, timeout: float | None = None) -> bool:
         """Wait until the log goes past `seq`, whoever writes. False if the time ran out or the server is stopping."""
@@ -99,7 +115,7 @@ class Service:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        await self._look_at_log()
+        await self.look_at_log()
         tasks = [asyncio.create_task(_kept_running(task)) for task in self.tasks]
         try:
             yield
@@ -109,6 +125,13 @@ class Service:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
             self._threads.shutdown(cancel_futures=True)
+
+    def _logged(self, error: StoreError) -> StoreError:
+        """A store that is down fails every request, so the log hears of it only now and then."""
+        if time.monotonic() >= self._quiet_until:
+            self._quiet_until = time.monotonic() + _QUIET_S
+            logger.error("The store failed: %s", error)
+        return error
 
     def _authenticate_each(self, secrets: list[str]) -> list[Token | Exception]:
         found: dict[str, Token | Exception] = {}
@@ -122,14 +145,7 @@ class Service:
     async def _follow_log(self) -> None:
         while True:
             await asyncio.sleep(_POLL_S)
-            await self._look_at_log()
-
-    async def _look_at_log(self) -> None:
-        """Like any call, this fires the timers that are due, so they need no traffic."""
-        [last] = await self.run(self.fleet.log, newest_first=True, limit=1)
-        if last.seq != self.head:
-            self.head = last.seq
-            self._wake()
+            await self.look_at_log()
 
     def _wake(self) -> None:
         self._changed.set()

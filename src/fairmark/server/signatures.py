@@ -4,14 +4,20 @@ import inspect
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from functools import cache
+from types import NoneType
 from typing import Annotated, Any, Literal, NamedTuple, Unpack, get_args, get_origin, get_type_hints
 
 import msgspec
 
 from fairmark import limits
 from fairmark.fleet import Fleet
-from fairmark.model.inputs import Report
+from fairmark.fleet.discipline import PeriodHours
+from fairmark.fleet.records import PageSize
+from fairmark.fleet.tokens import Days
+from fairmark.model.events import KINDS
+from fairmark.model.inputs import Rating, Report
 from fairmark.model.presets import PRESETS
+from fairmark.model.terms import Amount, Count, Level, Moment, Name, Positive, Score, Seq, Share, Text
 
 REQUIRED = inspect.Parameter.empty
 Reports = Annotated[list[Report], msgspec.Meta(max_length=limits.BATCH_ITEMS)]
@@ -21,6 +27,25 @@ _BY_NAME: Mapping[str, Any] = {
     "policy": Literal[tuple(PRESETS)] | dict[str, Any] | None,
     "outcomes": Reports,
     "reports": Reports,
+}
+
+# `Fleet` annotates these as plain text and numbers, and checks them as these types.
+_CHECKED_AS: Mapping[str, Any] = {
+    **dict.fromkeys(("agent", "error_class", "group", "id", "name", "provider", "supervisor", "version"), Name),
+    **dict.fromkeys(("incident_id", "penalty_id", "task_id", "task_type", "token_id"), Name),
+    **dict.fromkeys(("evidence", "feedback", "lesson", "reason", "text"), Text),
+    **dict.fromkeys(("cpu", "latency_ms", "memory", "network", "tokens", "value_usd"), Amount),
+    **dict.fromkeys(("backlog", "capacity", "interventions", "tasks"), Count),
+    **dict.fromkeys(("after", "before", "seq"), Seq),
+    **dict.fromkeys(("affinity", "score"), Score),
+    **dict.fromkeys(("burst", "rate"), Positive),
+    "days": Days,
+    "hours": PeriodHours,
+    "kinds": list[Literal[tuple(KINDS)]],  # type: ignore[misc]
+    "level": Level,
+    "limit": PageSize,
+    "load": Share,
+    "rating": Rating,
 }
 
 
@@ -39,6 +64,11 @@ class Signature(NamedTuple):
     @property
     def gives_list(self) -> bool:
         return get_origin(self.result) is tuple
+
+    @property
+    def item(self) -> Any:
+        """What a list or a stream holds."""
+        return get_args(self.result)[0]
 
     @property
     def gives_stream(self) -> bool:
@@ -62,5 +92,13 @@ def signature(name: str) -> Signature:
     return Signature(arguments, takes_actor, hints["return"], summary, details)
 
 
+def as_checked(name: str, argument: Argument) -> Argument:
+    """The argument with its bounds, for whoever describes it."""
+    if name not in _CHECKED_AS:
+        return argument
+    kind = _CHECKED_AS[name]
+    return argument._replace(kind=kind | None if NoneType in get_args(argument.kind) else kind)
+
+
 def _in_json(name: str, kind: Any) -> Any:
-    return datetime | None if datetime in get_args(kind) else _BY_NAME.get(name, kind)
+    return Moment | None if datetime in get_args(kind) else _BY_NAME.get(name, kind)

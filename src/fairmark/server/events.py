@@ -1,0 +1,118 @@
+"""Live streams, as server-sent events. Each is a call of the API made again whenever the log grows.
+
+So a stream shows what that call would show to the same token, and nothing is kept for a reader but its cursor.
+"""
+
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Mapping
+from typing import Any
+
+from litestar import get
+from litestar.handlers import HTTPRouteHandler
+from litestar.response import Stream
+
+from fairmark import limits
+from fairmark.calls import CALLS, Call, OverloadedError
+from fairmark.errors import ConflictError, FairmarkError
+from fairmark.model.terms import Seq
+from fairmark.server.arguments import from_path, from_query, from_text
+from fairmark.server.guard import bearer, header, open_to, token_of
+from fairmark.server.openapi import Operation
+from fairmark.server.replies import AnyRequest, as_problem, encode, status_of
+from fairmark.server.service import Service
+from fairmark.server.signatures import Argument, signature
+
+MOST_STREAMS = 500
+MOST_STREAMS_A_TOKEN = 20
+# Proxies close a connection that stays silent, and a token that has expired is noticed no later than this.
+QUIET_S = 15.0
+
+_EVENT_STREAM = "text/event-stream"
+_UNBUFFERED = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+_RESUMING = (
+    "Each message has an entry's `seq` as its `id`, and the entry in JSON as its `data`. It starts past"
+    " `Last-Event-ID`, or else past `after`, or else from now. An event named `problem` says why a stream is ending."
+)
+
+
+def routes(service: Service) -> list[HTTPRouteHandler]:
+    streams = _Streams(service)
+    return [
+        _route(streams, "events", "/v1/events", CALLS["log"], "The log", ("agent", "kinds", "text", "decisions_only")),
+        _route(
+            streams, "agent_events", "/v1/agents/{agent:str}/events", CALLS["notices"], "An agent's notices", ("agent",)
+        ),
+    ]
+
+
+def _route(
+    streams: "_Streams", name: str, path: str, call: Call, what: str, filters: tuple[str, ...]
+) -> HTTPRouteHandler:
+    expected = {field: signature(call.name).arguments[field] for field in filters} | {"after": Argument(Seq, None)}
+    in_query = {field: argument for field, argument in expected.items() if field not in call.in_path}
+    operation = Operation(
+        name,
+        f"{what}, live.",
+        _RESUMING,
+        parameters=expected,
+        headers={"Last-Event-ID": Argument(Seq, None)},
+        result=signature(call.name).item,
+        media_type=_EVENT_STREAM,
+    )
+
+    @get(path, name=name, opt=open_to(call.all_roles) | operation.opt)
+    async def handle(request: AnyRequest) -> Stream:
+        arguments = from_query(request, in_query) | from_path(request, expected)
+        if last_seen := header(request, b"last-event-id"):
+            arguments["after"] = from_text("Last-Event-ID", Seq, [last_seen])
+        messages = await streams.open(request, call, arguments)
+        return Stream(messages, media_type=_EVENT_STREAM, headers=_UNBUFFERED)
+
+    return handle
+
+
+class _Streams:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._open = Counter[str]()  # by token
+
+    async def open(self, request: AnyRequest, call: Call, arguments: Mapping[str, Any]) -> AsyncIterator[bytes]:
+        """Whatever can be refused is refused here, while the reply can still have a status."""
+        head = await self._service.look_at_log()
+        arguments = {"after": head, **arguments}
+        await self._service.call(token_of(request), call.name, **{**arguments, "after": head}, limit=1)
+        if arguments["after"] > head:
+            remedy = "If the store was restored or replaced, start again from an earlier entry."
+            raise ConflictError(f"the cursor {arguments['after']} is past the log's last entry, {head}", remedy)
+        if self._open[token_of(request).token_id] >= MOST_STREAMS_A_TOKEN:
+            raise OverloadedError(f"this token has its limit of {MOST_STREAMS_A_TOKEN} open streams", "Close one.")
+        if self._open.total() >= MOST_STREAMS:
+            raise OverloadedError(f"the server has its limit of {MOST_STREAMS} open streams", "Use another node.")
+        return self._messages(request, call, **arguments)
+
+    async def _messages(self, request: AnyRequest, call: Call, *, after: int, **filters: Any) -> AsyncIterator[bytes]:
+        service, token = self._service, token_of(request)
+        self._open[token.token_id] += 1
+        try:
+            # An id alone is no event, but gives a cursor to a reader that is cut off before its first.
+            yield b"retry: 1000\nid: %d\n\n" % after
+            spoke_at = time.monotonic()
+            while not service.stopping:
+                seen = service.head
+                page = await service.call(token, call.name, **filters, after=after, limit=limits.PAGE_ITEMS)
+                # Asked after the page is read, so that nothing written after a revocation is ever sent.
+                await service.authenticate(bearer(request) or "")
+                if page:
+                    yield b"".join(b"id: %d\ndata: %b\n\n" % (item.seq, encode(item)) for item in page)
+                    after = page[-1].seq
+                if len(page) < limits.PAGE_ITEMS:
+                    after = max(after, seen)  # so that what the filters passed over is not searched again
+                    await service.wait_past(after, QUIET_S)
+                if time.monotonic() - spoke_at >= QUIET_S:
+                    yield b": alive\n\n"
+                    spoke_at = time.monotonic()
+        except FairmarkError as error:
+            yield b"event: problem\ndata: %b\n\n" % encode(as_problem(error, status_of(error)))
+        finally:
+            self._open -= Counter([token.token_id])
