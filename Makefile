@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: help demo setup test lint types layers format reference constraints bench-fair bench-useful bench-way-back bench-alarms bench-client
+.PHONY: help demo setup test lint types layers format reference constraints bench-http bench-fair bench-useful bench-way-back bench-alarms bench-client
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -51,6 +51,9 @@ bench-alarms: $(VENV)/core.stamp ## Measure the false-alarm rate beside the one 
 
 bench-client: $(VENV)/dev.stamp ## Measure how soon a new process has an answer from the server
 	$(BIN)/python -m benchmarks.client_start
+
+bench-http: setup ## Measure durable outcomes a second over HTTP, beside an empty route; needs wrk
+	$(BIN)/python -m benchmarks.served $(ARGS)
 
 constraints: ## Pin the newest release of every dependency
 	$(PYTHON) -m venv --clear build/pins
