@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+import threading
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -8,10 +9,12 @@ from pathlib import Path
 
 import httpx
 import pytest
+import uvicorn
 from litestar.testing import TestClient
 
 from fairmark import Fleet
-from fairmark.server.app import create_app
+from fairmark.server import running, webhooks
+from fairmark.server.app import PARTS, create_app
 
 
 def bearer(secret):
@@ -76,3 +79,25 @@ def start_server(tmp_path):
 @pytest.fixture
 def server(start_server):
     return start_server()
+
+
+@pytest.fixture
+def no_deliveries(monkeypatch):
+    """Applications made from now on send no webhooks, whatever address a test happens to register."""
+    monkeypatch.setattr("fairmark.server.app.PARTS", [part for part in PARTS if part is not webhooks.routes])
+
+
+@pytest.fixture
+def url(app):
+    """The application on a real socket of this process, for streams and for tools that bring their own client."""
+    server = uvicorn.Server(uvicorn.Config(app, interface="asgi3", lifespan="on", log_config=None))
+    with running.listen("127.0.0.1", 0) as listener:
+        address = running.url_of(listener)
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            httpx.get(f"{address}/readyz", trust_env=False, timeout=30).raise_for_status()
+            yield address
+        finally:
+            server.should_exit = True
+            thread.join()
