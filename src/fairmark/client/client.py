@@ -92,9 +92,10 @@ class Client(Remote):
         if name == "admit":
             return self._result(name, self._admit(arguments))
         if name == "record":
-            return self._result(name, self._record(name, [_with_id(arguments)])[0])
+            return self._result(name, self._send_or_spool(name, [_with_id(arguments)])[0])
         if name == "record_many":
-            return self._result(name, self._record(name, [*map(_with_id, encoding.batch(arguments.get("outcomes")))]))
+            outcomes = [_with_id(outcome) for outcome in encoding.batch(arguments.get("outcomes"))]
+            return self._result(name, self._send_or_spool(name, outcomes))
         return super()._call(name, arguments)
 
     def _ask(self, name: str, arguments: Any) -> Any:
@@ -118,7 +119,7 @@ class Client(Remote):
             agent = str(arguments["agent"])
             return offline.admission(agent, suspended=agent in self._suspensions)
 
-    def _record(self, name: str, outcomes: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    def _send_or_spool(self, name: str, outcomes: list[dict[str, Any]]) -> list[dict[str, Any]]:
         courier, called_at = self._courier, datetime.now(UTC)
         if courier is None:
             return self._send(outcomes, name)

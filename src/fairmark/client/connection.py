@@ -21,7 +21,6 @@ _LONGEST_REST_SECONDS = 30.0
 # Servers close a connection that is idle for 5 seconds, and a request that crossed that closing would be lost.
 _IDLE_SECONDS = 3.0
 _MOST_IDLE = 32
-_CHECK_ADDRESS = "Check the address, and that `fairmark serve` is running there."
 
 
 class Connection:
@@ -37,6 +36,7 @@ class Connection:
         self._headers |= {"Authorization": f"Bearer {token.strip()}"} if token else {}
         self._idle: deque[tuple[HTTPConnection, float, int]] = deque()
         self._outage: tuple[StoreError, float] | None = None
+        self._timeouts = 0  # in a row
 
     def request(self, method: str, path: str, body: bytes | None, patience: float = 0) -> Any:
         """`patience` lengthens the wait for the reply, but not for the connection."""
@@ -52,7 +52,7 @@ class Connection:
                 yield from map(json.loads, lines)
 
     def not_fairmark(self) -> StoreError:
-        return StoreError("the reply is cut short, or is not Fairmark's", _CHECK_ADDRESS, place=self.url)
+        return self._trouble("the reply is cut short, or is not Fairmark's")
 
     def is_resting(self) -> bool:
         outage = self._outage
@@ -76,14 +76,21 @@ class Connection:
             line.sock.settimeout(max(self._timeout, patience))
             line.request(method, self._parts.path + path, body, self._headers)
             with closing(line.getresponse()) as reply:
-                self._outage = None
+                self._outage, self._timeouts = None, 0
                 if reply.status != 200:
                     error, reusable = self._refusal(reply), True
                     raise error
                 yield reply
             reusable = True
-        except (OSError, HTTPException, ValueError) as error:
-            raise self._resting(self._unreachable(error), REST_SECONDS) from error
+        except TimeoutError as error:
+            # Each try of a hung server keeps a caller waiting, so the tries grow rarer.
+            rest, self._timeouts = REST_SECONDS * 2 ** min(self._timeouts, 10), self._timeouts + 1
+            raise self._resting(self._trouble("the server did not answer in time"), rest) from error
+        except OSError as error:
+            cause = f"the server cannot be reached ({error.strerror or error})"
+            raise self._resting(self._trouble(cause), REST_SECONDS) from error
+        except (HTTPException, ValueError) as error:
+            raise self._resting(self.not_fairmark(), REST_SECONDS) from error
         finally:
             if reusable and line.sock and len(self._idle) < _MOST_IDLE:
                 self._idle.append((line, time.monotonic(), os.getpid()))
@@ -108,7 +115,7 @@ class Connection:
             self._resting(error, self._timeout)  # this call finds out, and the others need not wait with it
 
     def _resting(self, error: StoreError, seconds: float) -> StoreError:
-        self._outage = error, time.monotonic() + seconds
+        self._outage = error, time.monotonic() + min(seconds, _LONGEST_REST_SECONDS)
         return error
 
     def _refusal(self, reply: HTTPResponse) -> FairmarkError:
@@ -117,7 +124,7 @@ class Connection:
             error = StoreError(error.cause, error.remedy, place=self.url)
         if isinstance(error, StoreError) and reply.status != 500:  # a 500 is about one request, not the server
             asked = reply.getheader("Retry-After", "")
-            self._resting(error, min(float(asked), _LONGEST_REST_SECONDS) if asked.isdecimal() else REST_SECONDS)
+            self._resting(error, float(asked) if asked.isdecimal() else REST_SECONDS)
         return error
 
     def _foreign(self, reply: HTTPResponse) -> FairmarkError:
@@ -128,14 +135,8 @@ class Connection:
         kind = {413: TooLargeError, 429: OverloadedError}.get(reply.status, StoreError)
         return kind(f"it answered {reply.status}", "Check the address, and any proxy in between.", place=self.url)
 
-    def _unreachable(self, error: Exception) -> StoreError:
-        if isinstance(error, TimeoutError):
-            cause = "the server did not answer in time"
-        elif isinstance(error, OSError):
-            cause = f"the server cannot be reached ({error.strerror or error})"
-        else:
-            return self.not_fairmark()
-        return StoreError(cause, _CHECK_ADDRESS, place=self.url)
+    def _trouble(self, cause: str) -> StoreError:
+        return StoreError(cause, "Check the address, and that `fairmark serve` is running there.", place=self.url)
 
 
 def _problem(body: bytes) -> FairmarkError | None:
