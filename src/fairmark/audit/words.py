@@ -1,38 +1,24 @@
 """Numbers, times and lists as they are said in a report."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
-from math import floor, log10
+from datetime import timedelta
+from functools import partial
 
+from fairmark.model import spelling
 from fairmark.queries.sentences import counted
-from fairmark.rules.levels import RUNGS
+from fairmark.rules import levels
 
 NOTHING = "\N{EN DASH}"
 
-
-def percent(share: float | None, places: int = 1) -> str:
-    return NOTHING if share is None else f"{share:.{places}%}"
-
-
-def dollars(amount: float | None) -> str:
-    """In cents, or to two figures where cents would hide the amount."""
-    if amount is None:
-        return NOTHING
-    places = min(8, 1 - floor(log10(amount))) if 0 < amount < 0.1 else 2
-    return f"${amount:,.{places}f}"
-
-
-def moment(at: datetime) -> str:
-    return f"{at.day} {at:%b %Y, %H:%M} UTC"
+percent = partial(spelling.percent, absent=NOTHING)
+dollars = partial(spelling.dollars, absent=NOTHING)
+moment = partial(spelling.moment, spelt_out=True)
+level = levels.named
 
 
 def duration(span: timedelta) -> str:
     minutes = span / timedelta(minutes=1)
     return counted(max(1, minutes), "minute") if minutes < 120 else counted(minutes / 60, "hour")
-
-
-def level(number: int) -> str:
-    return f"level {number} ({RUNGS[number].name})" if number else "no penalty"
 
 
 def listed(names: Sequence[str], most: int = 3) -> str:

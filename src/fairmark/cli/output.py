@@ -10,23 +10,29 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import UTC, datetime
+from functools import partial
 from typing import TYPE_CHECKING, Literal, TextIO
 
 import msgspec
 from rich.cells import cell_len
+
+from fairmark.model import spelling
 
 if TYPE_CHECKING:
     from rich.console import Console
 
 Style = Literal["bold", "dim", "red", "green", "yellow"]
 
-ABSENT = "-"
+ABSENT = spelling.ABSENT
 _PROSE_COLUMNS = 100
 _STYLES: Mapping[Style, int] = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33}
 # Control characters, line separators, lone surrogates, and the marks that hide text or turn it around.
 _UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff]")
 _NOT_ASCII = re.compile("[^\x00-\x7e]+")
+
+percent = partial(spelling.percent, places=0)
+dollars = spelling.dollars
+moment = spelling.moment
 
 
 def visible(text: str) -> str:
@@ -99,21 +105,6 @@ def console(*, stderr: bool = False) -> "Console":
 def number(value: float | None) -> str:
     """To one decimal place, and without it where it is 0."""
     return ABSENT if value is None else f"{value:,.1f}".removesuffix(".0")
-
-
-def dollars(amount: float | None) -> str:
-    if amount is None:
-        return ABSENT
-    return f"${amount:,.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
-
-
-def percent(share: float | None) -> str:
-    return ABSENT if share is None else f"{share:.0%}"
-
-
-def moment(at: datetime | None) -> str:
-    """A time in UTC. The column's header, or the sentence, names the zone."""
-    return ABSENT if at is None else f"{at.astimezone(UTC):%Y-%m-%d %H:%M}"
 
 
 def words(term: str) -> str:

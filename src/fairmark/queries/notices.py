@@ -3,6 +3,7 @@
 from fairmark.model import events
 from fairmark.model.discipline_views import Notice
 from fairmark.model.events import Entry, Event, kind_of
+from fairmark.model.spelling import moment
 from fairmark.queries import sentences
 from fairmark.rules import lifecycles
 from fairmark.rules.levels import RUNGS
@@ -62,14 +63,12 @@ def _of_penalty(event: Event) -> str | None:
             change = f"{event.improvement:.0%} better" if event.improvement > 0 else "no better"
             return f"Your last {sentences.counted(event.tasks, 'task')} were {change} than when you were penalised."
         case events.PenaltyExtended():
-            return f"You are still failing, so your term runs on until {event.expires_at:%Y-%m-%d %H:%M} UTC."
+            return f"You are still failing, so your term runs on until {moment(event.expires_at)} UTC."
         case events.PenaltyEnded():
             return f"Your penalty was {_ENDINGS[event.ending]}."
         case events.AppealFiled():
             who = "An appeal was filed for you automatically" if event.automatic else "Your appeal was filed"
-            return (
-                f"{who}, on grounds of {_words(event.grounds)}. Its review is due at {event.due_at:%Y-%m-%d %H:%M} UTC."
-            )
+            return f"{who}, on grounds of {_words(event.grounds)}. Its review is due at {moment(event.due_at)} UTC."
         case events.ReviewOpened():
             return f"A review of your penalty was opened ({_words(event.cause)})."
         case events.ReviewClosed():
@@ -89,7 +88,7 @@ def _of_course(event: Event) -> str | None:
             ended = {"graduated": "You graduated", "failed": "You failed the course", "ended": "Your course has ended"}
             return f"{ended[event.result]} ({event.why})."
         case events.TrialStarted() | events.TrialExtended():
-            return f"You are on trial until {event.ends_at:%Y-%m-%d %H:%M} UTC: free to work, but closely watched."
+            return f"You are on trial until {moment(event.ends_at)} UTC: free to work, but closely watched."
         case events.TrialEnded():
             return f"Your trial is over: {_words(event.result)}."
     return None

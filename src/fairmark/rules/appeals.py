@@ -7,6 +7,7 @@ from fairmark.errors import ConflictError, shown
 from fairmark.model.discipline import Penalty
 from fairmark.model.events import AppealFiled, Event
 from fairmark.model.inputs import Plea
+from fairmark.model.spelling import moment
 from fairmark.model.state import State
 from fairmark.rules import review_queue
 
@@ -28,11 +29,11 @@ def objection(state: State, penalty: Penalty, now: datetime) -> ConflictError | 
         return ConflictError(f"{penalty.id} has already been {penalty.ending}", "There is nothing left to appeal.")
     if last and now > last:
         remedy = "A reviewer can still lift a penalty in force, and amend corrects a wrong outcome."
-        return ConflictError(f"the time to appeal {penalty.id} ended at {last:%Y-%m-%d %H:%M} UTC", remedy)
+        return ConflictError(f"the time to appeal {penalty.id} ended at {moment(last)} UTC", remedy)
     # An automatic appeal gives way to the agent's own words.
     if (review := penalty.open_review) and review.appeal and not review.appeal.automatic:
         return ConflictError(
-            f"{penalty.id} is already under appeal", f"The review is due at {review.due_at:%Y-%m-%d %H:%M} UTC."
+            f"{penalty.id} is already under appeal", f"The review is due at {moment(review.due_at)} UTC."
         )
     return None
 

@@ -34,3 +34,7 @@ def expiry(level: int, policy: Discipline, now: datetime) -> datetime | None:
 def served_below(floor: int, level: int, term_ends: datetime, policy: Discipline) -> datetime:
     """When expiry alone takes a penalty at `level` below `floor`."""
     return term_ends + timedelta(hours=sum(policy.lasts_hours[floor - 1 : level - 1]))
+
+
+def named(level: int) -> str:
+    return f"level {level} ({RUNGS[level].name})" if level else "no penalty"

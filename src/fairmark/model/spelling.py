@@ -1,0 +1,26 @@
+"""Shares, money and times as people read them, for commands, reports and messages alike."""
+
+from datetime import UTC, datetime
+from math import floor, log10
+
+ABSENT = "-"
+
+
+def percent(share: float | None, places: int = 1, *, absent: str = ABSENT) -> str:
+    return absent if share is None else f"{share:.{places}%}"
+
+
+def dollars(amount: float | None, *, absent: str = ABSENT) -> str:
+    """In cents, or to two figures where cents would hide the amount."""
+    if amount is None:
+        return absent
+    places = min(8, 1 - floor(log10(amount))) if 0 < amount < 0.1 else 2
+    return f"${amount:,.{places}f}"
+
+
+def moment(at: datetime | None, *, spelt_out: bool = False) -> str:
+    """A time in UTC. The short form sorts, and leaves the zone for its column or sentence to name."""
+    if at is None:
+        return ABSENT
+    at = at.astimezone(UTC)
+    return f"{at.day} {at:%b %Y, %H:%M} UTC" if spelt_out else f"{at:%Y-%m-%d %H:%M}"
