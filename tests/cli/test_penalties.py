@@ -96,3 +96,16 @@ def test_a_course_takes_each_step_only_in_its_turn(fairmark):
 def test_a_mistake_is_named(fairmark, line, status):
     fairmark("init")
     assert line.split()[-1].removeprefix("--period=") in fairmark(line, status=status).err
+
+
+def test_one_case_gives_no_fairness_score(fairmark):
+    fairmark("register coder")
+    fairmark("penalty apply coder 2")
+    score = next(line for line in fairmark("penalty fairness").out.splitlines() if line.startswith("fairness score"))
+    assert "too few cases" in score and "100" not in score
+
+
+def test_progress_lists_a_course_that_has_no_penalty(fairmark):
+    fairmark("register coder")
+    fairmark("course start coder")
+    assert "coder is on a course" in fairmark("penalty progress").out

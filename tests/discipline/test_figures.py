@@ -69,7 +69,7 @@ def test_statistics_and_the_fairness_score(team, clock, convict):
     assert (statistics.appeals_pending, statistics.appeals_won, statistics.appeals_lost) == (1, 1, 1)
     audit, found = team.fairness(), figures(team)
     assert (audit.score, audit.false_positive_rate) == (100 * (1 + 0.75 + 0.5) / 3, 0.25)
-    assert (found["appeals won"].value, found["appeals won"].aim, found["appeals won"].met) == (0.5, "20 to 30%", False)
+    assert (found["appeals won"].value, found["appeals won"].aim, found["appeals won"].met) == (0.5, "20 to 30%", None)
     assert found["not appealed"].value == 0.25
     assert "measurement error" in audit.suggestions[0]
 

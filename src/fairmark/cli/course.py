@@ -2,7 +2,7 @@
 
 from cyclopts import App
 
-from fairmark.cli import output
+from fairmark.cli import output, phrases
 from fairmark.cli.opening import open_fleet
 from fairmark.cli.options import CHANGE, TARGET, Agent, Change, Flag, Json, Reason, Target
 from fairmark.cli.penalty_figures import show_progress
@@ -130,13 +130,13 @@ def list_(*, target: Target = TARGET, json: Json = False) -> None:
     if json:
         output.json({"courses": courses})
     elif courses:
-        output.table(("agent", "course", "why", "stage", ">tasks", ">attempt"), map(_row, courses))
+        output.table(("agent", "course", "why", "stage", "tasks", ">attempt"), map(_row, courses))
     else:
         output.say("No course is under way.")
 
 
 def _row(course: CourseView) -> tuple[str, ...]:
-    tasks = f"{course.tasks_done} of {course.tasks_needed}" if course.tasks_needed else output.ABSENT
+    tasks = phrases.stage_tasks(course) or output.ABSENT
     return course.agent, *map(output.words, (course.kind, course.cause, course.stage)), tasks, str(course.attempt)
 
 

@@ -62,17 +62,23 @@ def progress(agent: str | None = None, *, target: Target = TARGET, json: Json = 
     Example: fairmark penalty progress --agent=coder
 
     Args:
-        agent: By default, every agent that has a penalty.
+        agent: By default, every agent that has a penalty or is on a course.
     """
     with open_fleet(target) as fleet:
-        names = [penalty.agent for penalty in fleet.penalties()] if agent is None else [agent]
-        reports = [fleet.progress(name) for name in names]
+        names = (
+            [agent]
+            if agent is not None
+            else [*(p.agent for p in fleet.penalties()), *(c.agent for c in fleet.courses())]
+        )
+        reports = [fleet.progress(name) for name in dict.fromkeys(names)]
     if json:
         output.json({"agents": reports} if agent is None else reports[0])
         return
     if not reports:
         output.say("No penalty is in force.")
-    for report in reports:
+    for index, report in enumerate(reports):
+        if index:
+            output.say()
         show_progress(report)
 
 
@@ -169,9 +175,8 @@ def show_progress(report: views.Progress) -> None:
     output.facts(
         {
             "penalty": report.penalty_id and f"{report.penalty_id}, {phrases.level(report.level)}",
-            "stage's tasks": f"{course.tasks_done} of {course.tasks_needed}"
-            if course and course.tasks_needed
-            else None,
+            "stage's tasks": phrases.stage_tasks(course) if course else None,
+            "attempt": str(course.attempt) if course and course.attempt > 1 else None,
             "reached": ", ".join(step.name for step in report.milestones if step.reached) or None,
             "to come": ", ".join(step.name for step in report.milestones if not step.reached) or None,
             "free by about": f"{output.moment(report.estimated_recovery)} UTC" if report.estimated_recovery else None,
@@ -180,20 +185,22 @@ def show_progress(report: views.Progress) -> None:
     _show_targets(report.targets)
     if report.changes:
         output.say()
-        output.table(
-            ("measure", ">then", ">since", ">better by"),
-            (
-                (output.words(c.measure), f"{c.before:.2f}", f"{c.now:.2f}", output.percent(c.improvement))
-                for c in report.changes
-            ),
-        )
+        output.table(("measure", ">at first", ">lately", ">better by"), map(_change_row, report.changes))
+
+
+def _change_row(change: views.Change) -> tuple[str, ...]:
+    if change.measure == "response_time_s":
+        name, values = "response time", [f"{output.number(value)} s" for value in (change.before, change.now)]
+    else:
+        name, values = change.measure, [output.percent(value) for value in (change.before, change.now)]
+    return name, *values, output.percent(change.improvement)
 
 
 def _show_targets(targets: Sequence[views.Target]) -> None:
     if targets:
         output.say()
         output.table(
-            ("plan", ">at start", ">now", ">target", ">to go"),
+            ("plan", ">when accused", ">lately", ">target", ">to go"),
             (
                 (output.words(t.trigger), *map(output.percent, (t.at_start, t.now, t.target, t.distance)))
                 for t in targets
@@ -227,8 +234,11 @@ def _show_fairness(audit: views.Fairness) -> None:
 
 
 def _figure_row(figure: views.Figure) -> tuple[str, ...]:
-    value = output.number(figure.value) if figure.name == "fairness score" else output.percent(figure.value)
-    met = output.ABSENT if figure.met is None else "yes" if figure.met else "no"
+    if figure.met is None:
+        value, met = output.ABSENT, output.ABSENT if figure.value is None else "too few cases"
+    else:
+        value = output.number(figure.value) if figure.name == "fairness score" else output.percent(figure.value)
+        met = "yes" if figure.met else "no"
     return figure.name, value, figure.aim, met, f"{figure.cases:,}"
 
 
@@ -245,7 +255,7 @@ def _row(penalty: views.PenaltyView) -> tuple[str, ...]:
 
 
 def _level(penalty: views.PenaltyView) -> str:
-    return phrases.level(penalty.level) + (", not enforced" if penalty.enforced_level < penalty.level else "")
+    return phrases.enforced(penalty.level, penalty.enforced_level)
 
 
 def _retraining(plan: views.Plan) -> str | None:

@@ -1,10 +1,11 @@
 """Results that several commands print, said one way."""
 
 from fairmark.cli import output
+from fairmark.model.discipline_views import CourseView
 from fairmark.model.evidence import Case
 from fairmark.model.terms import Mode
 from fairmark.model.views import Receipt, Standing
-from fairmark.rules.levels import RUNGS
+from fairmark.rules import levels
 
 MODES: dict[Mode, str] = {
     "manual": "scores and penalties change only by hand",
@@ -13,12 +14,21 @@ MODES: dict[Mode, str] = {
 }
 
 
-def level(number: int) -> str:
-    return f"level {number} ({RUNGS[number].name})" if number else "no penalty"
+level = levels.named
 
 
 def penalty(standing: Standing) -> str:
-    return level(standing.level) + (", not enforced" if standing.enforced_level < standing.level else "")
+    return enforced(standing.level, standing.enforced_level)
+
+
+def enforced(number: int, enforced_level: int) -> str:
+    if enforced_level >= number:
+        return level(number)
+    return level(number) + (f", enforced as {enforced_level}" if enforced_level else ", not enforced")
+
+
+def stage_tasks(course: CourseView) -> str | None:
+    return f"{course.tasks_done} done, at least {course.tasks_needed} needed" if course.tasks_needed else None
 
 
 def mode(mode: Mode) -> str:

@@ -139,4 +139,6 @@ def _penalty(standing: Standing) -> str:
     if not standing.level:
         return output.ABSENT
     said = f"{standing.level} {RUNGS[standing.level].name}"
-    return f"({said})" if standing.enforced_level < standing.level else said
+    if standing.enforced_level >= standing.level:
+        return said
+    return f"{standing.enforced_level} ({said})" if standing.enforced_level else f"({said})"

@@ -91,6 +91,9 @@ def drop_lease(state: State, task_id: str) -> None:
 
 def give_trust(state: State, agent: Agent, trust: float) -> None:
     was, agent.trust = agent.trust, trust
+    # Trust that is earned back counts in every mode. Otherwise shadow mode would be stricter than enforcing.
+    if agent.ordered_trust is not None and trust > agent.ordered_trust:
+        was, agent.ordered_trust = min(was, agent.ordered_trust), trust
     if min(was, trust) < state.policy.trust.warning_from:
         track_restriction(state, agent)
 

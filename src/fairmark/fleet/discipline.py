@@ -84,13 +84,15 @@ class Discipline(Base):
         return self._engine.read(partial(_view, penalty_id=penalty_id))
 
     def penalties(self, agent: str | None = None, *, past: bool = False) -> tuple[PenaltyView, ...]:
-        """The penalties in force, and with `past` the latest 2,000 that have ended. The newest come first."""
+        """The penalties in force, and with `past` the latest 2,000 that have ended. The newest come first.
+
+        A retired agent's penalty is listed only with `past`, or when the agent is named.
+        """
 
         def query(state: State, now: datetime) -> tuple[PenaltyView, ...]:
             name = None if agent is None else state.agent(agent).name
-            found = (
-                p for p in reversed(state.penalties.values()) if name in (None, p.agent) and (past or not p.closed_at)
-            )
+            among = list(state.penalties.values()) if past or name else state.penalties_in_force()
+            found = (p for p in reversed(among) if name in (None, p.agent) and (past or not p.closed_at))
             return tuple(penalties.penalty_view(state, penalty, now) for penalty in found)
 
         return self._engine.read(query)

@@ -75,7 +75,9 @@ class Rehabilitation(Base):
     def courses(self) -> tuple[CourseView, ...]:
         """The courses under way."""
         return self._engine.read(
-            lambda state, _: tuple(progress.course_view(state, a, a.course) for a in state.agents.values() if a.course)
+            lambda state, _: tuple(
+                progress.course_view(state, state.agents[c.agent], c) for c in state.courses_under_way()
+            )
         )
 
     def brief(self, agent: str) -> Brief:

@@ -22,7 +22,7 @@ from fairmark.model.terms import Mode, Priority, Qa, Trigger, Verdict
 
 Measure = Literal["errors", "success", "quality", "response_time_s"]
 ProgressStatus = Literal[
-    "clear", "waiting", "failing", "improving", "on_target", "serving", "retraining", "on_trial", "suspended"
+    "clear", "waiting", "failing", "improving", "on_target", "serving", "retraining", "on_trial", "suspended", "retired"
 ]
 
 
@@ -274,7 +274,7 @@ class Figure(Struct, frozen=True, kw_only=True):
     name: str
     value: float | None
     aim: str
-    met: bool | None
+    met: bool | None  # None with too few cases to say
     cases: int
 
 

@@ -301,6 +301,7 @@ class CourseStarted(CourseFact, frozen=True, kw_only=True):
 
 
 class StageStarted(CourseFact, frozen=True, kw_only=True):
+    stirring = True
     stage: Stage
     score: float | None = None  # of the stage that was just passed
 

@@ -18,7 +18,7 @@ class Agent(Struct, kw_only=True):
     name: str
     profile: Profile
     trust: float
-    ordered_trust: float | None = None  # what a person last set, which holds in every mode
+    ordered_trust: float | None = None  # what a person last set, or the most earned since; it holds in every mode
     trust_set_seq: int = 0
     retired: bool = False
 
@@ -112,6 +112,13 @@ class State(Struct, kw_only=True):
 
     def penalty_of(self, agent: Agent) -> Penalty | None:
         return self.penalties[agent.penalty_id] if agent.penalty_id else None
+
+    def penalties_in_force(self) -> list[Penalty]:
+        """Those of working agents, the oldest first. A retired agent's penalty restricts nothing."""
+        return [p for p in self.penalties.values() if p.closed_at is None and not self.agents[p.agent].retired]
+
+    def courses_under_way(self) -> list[Course]:
+        return [agent.course for agent in self.agents.values() if agent.course and not agent.retired]
 
     def level_of(self, agent: Agent) -> int:
         return self.penalties[agent.penalty_id].level if agent.penalty_id else 0

@@ -22,7 +22,7 @@ def brief(state: State, agent: Agent) -> Brief:
     patterns = diagnosis(state, agent)
     task_types = list(dict.fromkeys(pattern.task_type or "" for pattern in patterns))
     sections = {
-        "Where your recent work went wrong:": [_describe(pattern) for pattern in patterns[:_MOST_PATTERNS]],
+        "Where your recent work went wrong:": [_describe(pattern, patterns) for pattern in patterns[:_MOST_PATTERNS]],
         "Your supervisor's corrections:": _corrections(agent),
         "Lessons from reviews of your work:": list(dict.fromkeys(_lessons(agent, task_types)))[:_MOST_LESSONS],
         "Lessons from the agents that are best at this work:": _peers_lessons(state, agent, task_types),
@@ -68,7 +68,8 @@ def diagnosis(state: State, agent: Agent) -> tuple[Pattern, ...]:
 def _opening(state: State, agent: Agent) -> str:
     penalty = state.penalty_of(agent)
     if penalty and penalty.case:
-        return " ".join(sentences.of_finding("This agent", finding) for finding in penalty.case.findings)
+        accused = " ".join(sentences.of_finding("This agent", finding) for finding in penalty.case.findings)
+        return f"When you were penalised, the evidence was: {accused}"
     if penalty and penalty.reason:
         return f"You were penalised, with the reason {_quoted(penalty.reason)}."
     recent = agent.marks[-_RECENT_TASKS:]
@@ -78,11 +79,14 @@ def _opening(state: State, agent: Agent) -> str:
     return f"You failed {failures} of your last {sentences.counted(len(recent), 'task')}."
 
 
-def _describe(pattern: Pattern) -> str:
+def _describe(pattern: Pattern, among: tuple[Pattern, ...]) -> str:
     work = f"{_quoted(pattern.task_type)} tasks" if pattern.task_type else "tasks"
     version = f" in version {_quoted(pattern.version)}" if pattern.version else ""
     plain = {"failure": "failed", "timeout": "timed out", "rejected": "were rejected"}
     how = plain.get(pattern.error_class) or f"failed with {_quoted(pattern.error_class)}"
+    alike = (p for p in among if (p.task_type, p.version) == (pattern.task_type, pattern.version))
+    if pattern.error_class == "failure" and any(p.error_class not in plain for p in alike):
+        how += " with no error reported"
     return f"{pattern.failures} of {pattern.tasks} {work}{version} {how}."
 
 

@@ -3,10 +3,13 @@
 from datetime import datetime
 
 from fairmark.model.discipline import Penalty
+from fairmark.model.evidence import Case
+from fairmark.model.spelling import moment
 from fairmark.model.state import Agent, State
+from fairmark.model.terms import AGAINST
 from fairmark.model.views import Explanation, Standing
 from fairmark.queries import agents, sentences
-from fairmark.rules import reputation, trust
+from fairmark.rules import gates, reputation, trust
 from fairmark.rules.levels import RUNGS
 
 
@@ -14,18 +17,22 @@ def explain(state: State, agent: Agent, now: datetime) -> Explanation:
     standing, penalty = agents.standing(state, agent, now), state.penalty_of(agent)
     if penalty:
         summary = why_penalised(penalty)
+        if penalty.case and not penalty.reason:
+            summary += _since_accused(agent, penalty.case)
     elif standing.success_rate is None:
         summary = f"{agent.name} has no graded task yet, and no penalty."
     else:
         tasks = sentences.counted(standing.graded, "graded task")
         summary = f"{agent.name} has no penalty, and succeeded at {standing.success_rate:.0%} of its {tasks}."
+    if agent.retired:
+        summary += " It is retired."
     if agent.totals.excused:
         summary += f" Not counted against it: {sentences.counted(agent.totals.excused, 'excused failure')}."
     return Explanation(
         agent=agent.name,
         summary=summary,
         trust=_of_trust(standing),
-        reputation=_of_reputation(state, agent, standing),
+        reputation=_of_reputation(state, agent, standing, now),
         penalty=_of_level(standing, penalty),
         penalty_id=agent.penalty_id,
         case=penalty.case if penalty else None,
@@ -46,9 +53,12 @@ def _of_trust(standing: Standing) -> str:
     return f"Trust is {standing.trust:g} ({standing.status.replace('_', ' ')}), which allows {allowed}."
 
 
-def _of_reputation(state: State, agent: Agent, standing: Standing) -> str:
+def _of_reputation(state: State, agent: Agent, standing: Standing, now: datetime) -> str:
     policy = state.policy.reputation
-    qa = f"QA is {reputation.QA_BY_TIER[standing.tier]}"
+    of_tier = reputation.QA_BY_TIER[standing.tier]
+    qa = f"QA is {of_tier}"
+    if state.mode == "enforce" and (in_effect := gates.oversight(state, agent, now)[1]) != of_tier:
+        qa += f", but {in_effect} while it is closely watched"
     if standing.provisional:
         return f"Under {policy.provisional_under_tasks} graded tasks it is provisional, and treated as tier B: {qa}."
     form = reputation.form_of(agent, policy)
@@ -65,11 +75,26 @@ def _of_level(standing: Standing, penalty: Penalty | None) -> str:
     rung = RUNGS[penalty.level]
     said = f"It is at level {penalty.level} ({rung.name}): {rung.meaning}."
     if penalty.expires_at:
-        said += f" This term ends at {penalty.expires_at:%Y-%m-%d %H:%M} UTC."
+        said += f" This term ends at {moment(penalty.expires_at)} UTC."
     if penalty.case and penalty.case.circumstances.mitigations:
         said += f" In its favour: {', '.join(penalty.case.circumstances.mitigations)}."
     if penalty.held:
         said += f" It goes no higher because {penalty.held}."
-    if standing.enforced_level < standing.level:
-        said += " This is shown but not enforced, because the fleet is not in enforce mode."
-    return said
+    return f"{said} {of_enforcement(standing.level, standing.enforced_level)}".rstrip()
+
+
+def of_enforcement(level: int, enforced: int) -> str:
+    if enforced >= level:
+        return ""
+    if enforced:
+        return f"Only level {enforced}, which a person set, is enforced, because the fleet is not in enforce mode."
+    return "This is shown but not enforced, because the fleet is not in enforce mode."
+
+
+def _since_accused(agent: Agent, case: Case) -> str:
+    """The accusation speaks of the tasks that were the last then. This brings it up to date."""
+    last_seq = max(finding.last_seq for finding in case.findings)
+    since = [mark.outcome in AGAINST for mark in agent.marks if mark.seq > last_seq]
+    if not since:
+        return ""
+    return f" Since then it has failed {sum(since):,} of {sentences.counted(len(since), 'task')}."

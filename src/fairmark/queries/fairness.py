@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from statistics import fmean
 
+from msgspec.structs import replace
+
 from fairmark.model.discipline import Penalty
 from fairmark.model.discipline_views import CohortView, Comparison, Fairness, Figure
 from fairmark.model.state import State
@@ -49,7 +51,7 @@ def audit(state: State, period: timedelta, now: datetime) -> Fairness:
         since=since,
         score=score,
         false_positive_rate=wrong.value,
-        figures=figures,
+        figures=tuple(f if f.cases >= policy.least_cases else replace(f, met=None) for f in figures),
         comparisons=comparisons,
         suggestions=tuple(_suggestions(penalties, comparisons)),
     )

@@ -18,8 +18,8 @@ from fairmark.model.discipline_views import (
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST, FOR
 from fairmark.model.work import Mark
-from fairmark.queries import penalties, recovery
-from fairmark.rules import courses, lifecycles, weighing
+from fairmark.queries import explanations, penalties, recovery
+from fairmark.rules import courses, gates, lifecycles, weighing
 from fairmark.rules.levels import RETRAINING, SUSPENDED, WARNING, served_below
 
 # How to read each measure off a mark, and whether more of it is better.
@@ -39,6 +39,7 @@ _SUMMARIES: dict[ProgressStatus, str] = {
     "retraining": "is on a course",
     "on_trial": "has graduated, and is on trial",
     "suspended": "is suspended until a reviewer decides",
+    "retired": "is retired",
 }
 _COMPARED_TASKS = 30
 
@@ -46,11 +47,10 @@ _COMPARED_TASKS = 30
 def progress(state: State, agent: Agent, now: datetime) -> Progress:
     penalty, trial = state.penalty_of(agent), agent.trial
     status = _status(state, agent, penalty)
-    stage = f", in the {agent.course.stage.replace('_', ' ')} stage" if agent.course and status == "retraining" else ""
     return Progress(
         agent=agent.name,
         status=status,
-        summary=f"{agent.name} {_SUMMARIES[status]}{stage}.",
+        summary=_summary(state, agent, status),
         penalty_id=agent.penalty_id,
         level=state.level_of(agent),
         changes=tuple(_changes(agent, penalty)) if penalty else (),
@@ -89,13 +89,32 @@ def course_view(state: State, agent: Agent, course: Course) -> CourseView:
     )
 
 
+def _summary(state: State, agent: Agent, status: ProgressStatus) -> str:
+    said, course = f"{agent.name} {_SUMMARIES[status]}", agent.course
+    if course and status == "retraining":
+        said += f", in the {course.stage.replace('_', ' ')} stage"
+        if course.stage == "approval":
+            said += f", which waits for {agent.profile.supervisor}"
+        elif courses.is_failing(state, agent, course):
+            said += ", and is failing it"
+    if caveat := explanations.of_enforcement(state.level_of(agent), gates.enforced_level(state, agent)):
+        return f"{said}. {caveat}"
+    return f"{said}."
+
+
 def _status(state: State, agent: Agent, penalty: Penalty | None) -> ProgressStatus:
+    if agent.retired:
+        return "retired"
     if penalty and penalty.level == SUSPENDED:
         return "suspended"
     if agent.course:
         return "retraining"
     if penalty is None:
         return "on_trial" if agent.trial else "clear"
+    return _against_plan(state, agent, penalty)
+
+
+def _against_plan(state: State, agent: Agent, penalty: Penalty) -> ProgressStatus:
     if penalty.case is None or penalty.ordered_level == penalty.level:
         return "serving"
     measured = [(f, stretch) for f in penalty.case.findings if (stretch := penalties.latest_stretch(state, agent, f))]
@@ -138,15 +157,14 @@ def _estimate(
     state: State, agent: Agent, penalty: Penalty | None, status: ProgressStatus, now: datetime
 ) -> datetime | None:
     """When it will be free if it goes on as it is. None if it is failing, or if that is up to a person."""
-    if agent.course and status == "retraining" and (penalty is None or penalty.level == RETRAINING):
-        waiting = agent.course.stage == "approval"
-        return (
-            None
-            if waiting
-            else max(now, courses.earliest_end(state, agent.course)) + courses.time_left(state, agent.course)
-        )
+    if status in ("retired", "suspended") or (agent.course and courses.is_failing(state, agent, agent.course)):
+        return None
+    if agent.course and (penalty is None or penalty.level == RETRAINING):
+        hopeful = penalty is None or _is_mending(state, agent, agent.course, penalty)
+        return _graduation(state, agent, agent.course, now) if hopeful else None
     if penalty is None:
         return agent.trial.ends_at if agent.trial else None
+    status = _against_plan(state, agent, penalty)
     if penalty.expires_at is None or status == "failing":
         return None
     served = served_below(WARNING, penalty.level, penalty.expires_at, state.policy.discipline)
@@ -155,3 +173,21 @@ def _estimate(
         return served
     # Evidence of recovery is taken to keep gathering at the pace that it has so far.
     return min(served, now + (now - penalty.raised_at) * max(0, weighing.RECOVERED / evidence - 1))
+
+
+def _is_mending(state: State, agent: Agent, course: Course, penalty: Penalty) -> bool:
+    """A course's first stages pass by themselves, so until practice has a result, the plan is all there is to go on."""
+    if course.scores or len(courses.stage_work(agent, course)) >= courses.tasks_needed(state, course) > 0:
+        return True
+    return not penalty.failed_courses and _against_plan(state, agent, penalty) != "failing"
+
+
+def _graduation(state: State, agent: Agent, course: Course, now: datetime) -> datetime | None:
+    """None if the stage waits for a supervisor, or for tasks that are not coming."""
+    stage_ends = courses.earliest_end(state, course)
+    done, needed = len(courses.stage_work(agent, course)), courses.tasks_needed(state, course)
+    if course.stage == "approval" or (needed and not done and now >= stage_ends):
+        return None
+    if 0 < done < needed:
+        stage_ends = max(stage_ends, course.stage_at + (now - course.stage_at) * needed / done)
+    return max(now, stage_ends) + courses.time_left(state, course)

@@ -12,7 +12,7 @@ from fairmark.rules import fairness, review_queue
 
 def statistics(state: State, period: timedelta, now: datetime) -> Statistics:
     since = now - period
-    in_force = sorted((p for p in state.penalties.values() if p.closed_at is None), key=lambda p: (-p.level, p.agent))
+    in_force = sorted(state.penalties_in_force(), key=lambda p: (-p.level, p.agent))
     opened, courses = fairness.penalties_since(state, since), fairness.courses_since(state, since)
     triggers = Counter(reason for penalty in opened for reason in _reasons(penalty))
     reviews = [review for penalty in state.penalties.values() for review in penalty.reviews]
@@ -36,7 +36,7 @@ def statistics(state: State, period: timedelta, now: datetime) -> Statistics:
         appeals_won=len(heard) - heard.count("uphold"),
         appeals_lost=heard.count("uphold"),
         reviews_open=len(waiting),
-        courses_under_way=sum(agent.course is not None for agent in state.agents.values()),
+        courses_under_way=len(state.courses_under_way()),
         courses_graduated=sum(course.result == "graduated" for course in courses),
         courses_failed=sum(course.result == "failed" for course in courses),
         recovery=recovery.recovery(state, now, since=since),

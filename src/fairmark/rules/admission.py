@@ -33,7 +33,7 @@ def objection(state: State, agent: Agent, task: Task, now: datetime, *, as_if: b
     if not gates.does(agent, task.task_type):
         return Wait(f"it does not do {task.task_type} tasks", None)
     if why := gates.barrier(state, agent, task.priority, None, now, as_if=as_if):
-        return Wait(why, None)
+        return Wait(why if state.mode == "manual" else f"{why}; success at a lower priority raises it", None)
     if difficulty is not None and (why := gates.barrier(state, agent, None, difficulty, now, as_if=as_if)):
         lasting = gates.tier_barrier(state, agent, difficulty, now, as_if=as_if)
         return Wait(why, None if lasting else _served_below(state, agent, DOWNGRADED))

@@ -31,8 +31,9 @@ def next_change(state: State) -> tuple[datetime, list[Event]] | None:
     since = state.stirred_at
     on_the_hour = since.replace(minute=0, second=0, microsecond=0)
     next_audit = since if since == on_the_hour else on_the_hour + _HOUR
-    # Besides now, only these moments can change anything: a review falls due, the audit runs, or a window empties.
+    # Besides now, only these moments can change anything: something falls due, the audit runs, or a window empties.
     moments = {since, next_audit, *(review.due_at for _, review in review_queue.queue(state) if review.due_at > since)}
+    moments.update(due_at for _, due_at in _sign_offs_due(state) if due_at > since)
     for alert in state.alerts.values():
         if alert.kind in _AUDIT_KINDS:
             moments.add(next_audit + fairness.AUDITED + _HOUR)
@@ -68,7 +69,7 @@ def _of_agents(state: State, now: datetime) -> Iterator[_Found]:
         status = trust.status_of(state.agents[name].trust, state.policy.trust)
         if status == "probation":
             yield _Found(
-                "probation", name, "warning", f"{name} is on probation.", "Give it low-risk work, or set its trust."
+                "probation", name, "warning", f"{name} is on probation.", "Give it P3 tasks, or set its trust."
             )
         elif status == "critical":
             yield _Found(
@@ -84,7 +85,11 @@ def _of_agents(state: State, now: datetime) -> Iterator[_Found]:
                 )
             else:
                 yield _Found("review_overdue", name, "warning", f"A review of {name}'s penalty is overdue.", advice)
-    for penalty in state.penalties.values():
+    for name, due_at in _sign_offs_due(state):
+        if now >= due_at:
+            message = f"{name} has passed its course, and is restricted until its supervisor signs it off."
+            yield _Found("sign_off_overdue", name, "warning", message, "Approve or refuse its graduation.")
+    for penalty in state.penalties_in_force():
         if penalty.held:
             message = f"{penalty.agent} is held at level {penalty.level} because {penalty.held}."
             yield _Found("held", penalty.agent, "warning", message, "Add agents, mend it, or penalise it by hand.")
@@ -94,6 +99,14 @@ def _of_agents(state: State, now: datetime) -> Iterator[_Found]:
         if count > state.policy.fairness.alert_penalties_in_a_day:
             message = f"{name} has had {count} penalties in 24 hours."
             yield _Found("repeated_penalties", name, "critical", message, "Read its ledger; retrain or retire it.")
+
+
+def _sign_offs_due(state: State) -> Iterator[tuple[str, datetime]]:
+    """A supervisor gets as long as a reviewer does."""
+    for name in state.restricted:
+        agent = state.agents[name]
+        if agent.course and agent.course.stage == "approval" and agent.penalty_id:
+            yield name, agent.course.stage_at + timedelta(hours=state.policy.appeals.suspension_review_hours)
 
 
 def _of_fleet(state: State, now: datetime) -> Iterator[_Found]:

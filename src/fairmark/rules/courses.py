@@ -73,6 +73,12 @@ def stage_work(agent: Agent, course: Course) -> list[Mark]:
     ]
 
 
+def is_failing(state: State, agent: Agent, course: Course) -> bool:
+    """Whether the stage would be failed if it closed on the work so far."""
+    result = _result(state, agent, course)
+    return result is not None and not result.passed
+
+
 def close_stage(state: State, agent: Agent, course: Course, now: datetime) -> Iterator[Event]:
     result = _result(state, agent, course)
     if result is None:

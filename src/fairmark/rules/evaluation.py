@@ -47,10 +47,14 @@ def evaluate(state: State, agent: Agent, penalty: Penalty, now: datetime) -> Ite
 
 
 def expire(state: State, agent: Agent, penalty: Penalty, now: datetime) -> Iterator[Event]:
-    """Down one level, unless this term's work shows that the agent is still failing. Silence shows nothing."""
+    """Down one level, unless this term's work shows that the agent is still failing. Silence shows nothing.
+
+    The rules do not prolong a level that the policy no longer lets them apply.
+    """
     measured = stretches.of_findings(state, agent, _findings(state, penalty), after_seq=penalty.term_seq)
     expires_at = levels.expiry(penalty.level, state.policy.discipline, now)
-    if expires_at and any(stretch.is_failing for _, stretch in measured):
+    allowed = penalty.level <= state.policy.discipline.highest_automatic_level
+    if expires_at and allowed and any(stretch.is_failing for _, stretch in measured):
         yield PenaltyExtended(agent=agent.name, penalty_id=penalty.id, expires_at=expires_at)
     elif penalty.level > WARNING:
         yield from ladder.lower(state, penalty, penalty.level - 1, "expired", now)

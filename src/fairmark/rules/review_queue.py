@@ -73,8 +73,15 @@ def stays_rises(penalty: Penalty, now: datetime) -> bool:
 
 
 def queue(state: State) -> list[tuple[Penalty, Review]]:
-    """Suspensions and critical failures first, then by when they are due."""
-    waiting = [(penalty, review) for penalty in state.penalties.values() if (review := penalty.open_review)]
+    """Suspensions and critical failures first, then by when they are due.
+
+    Retiring an agent answers all but an appeal. Its other reviews wait until it is brought back.
+    """
+    waiting = [
+        (penalty, review)
+        for penalty in state.penalties.values()
+        if (review := penalty.open_review) and (review.appeal or not state.agents[penalty.agent].retired)
+    ]
     last_urgent = _BY_URGENCY.index("suspension_recommended") + 1
     return sorted(waiting, key=lambda pair: (min(last_urgent, *map(_BY_URGENCY.index, pair[1].causes)), pair[1].due_at))
 
