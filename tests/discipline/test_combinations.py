@@ -130,3 +130,27 @@ def test_a_brief_tells_unexplained_failures_from_the_rest(team, clock):
 def test_a_refusal_for_trust_names_the_way_back(team):
     team.set_trust("coder", 20)
     assert "success at a lower priority raises it" in team.admit("coder", priority="P2").reason
+
+
+def test_explain_does_not_answer_poor_quality_with_a_count_of_failures(team, clock):
+    work(team, clock, "coder", "." * 60, quality=0.9)
+    work(team, clock, "coder", "." * 30, quality=0.4)
+    assert team.standing("coder").level and "Since then" not in team.explain("coder").summary
+    assert "Your quality has been low" in team.brief("coder").text
+
+
+def test_explain_says_when_trust_is_not_enforced(make, clock):
+    fleet = make(mode="shadow")
+    work(fleet, clock, "coder", "r" * 16)
+    assert fleet.explain("coder").trust.endswith("would allow P3 tasks if the fleet were in enforce mode.")
+
+
+def test_progress_follows_resource_use(team):
+    for _ in range(3):
+        team.note("coder", "resources", cpu=2)
+    assert team.progress("coder").status == "waiting"
+    team.note("coder", "resources", cpu=2)
+    assert (team.progress("coder").status, team.progress("coder").estimated_recovery) == ("failing", None)
+    assert "within your allocation" in team.brief("coder").text
+    team.note("coder", "resources", cpu=0.5)
+    assert team.progress("coder").status == "on_target"

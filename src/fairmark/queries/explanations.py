@@ -31,7 +31,7 @@ def explain(state: State, agent: Agent, now: datetime) -> Explanation:
     return Explanation(
         agent=agent.name,
         summary=summary,
-        trust=_of_trust(standing),
+        trust=_of_trust(state, agent, standing),
         reputation=_of_reputation(state, agent, standing, now),
         penalty=_of_level(standing, penalty),
         penalty_id=agent.penalty_id,
@@ -47,10 +47,13 @@ def why_penalised(penalty: Penalty) -> str:
     return " ".join(said)
 
 
-def _of_trust(standing: Standing) -> str:
+def _of_trust(state: State, agent: Agent, standing: Standing) -> str:
     priorities = trust.MAY_TAKE[standing.status]
     allowed = f"{', '.join(priorities)} tasks" if priorities else "no task until its trust is reset"
-    return f"Trust is {standing.trust:g} ({standing.status.replace('_', ' ')}), which allows {allowed}."
+    said = f"Trust is {standing.trust:g} ({standing.status.replace('_', ' ')})"
+    if gates.enforced_status(state, agent) == standing.status:
+        return f"{said}, which allows {allowed}."
+    return f"{said}, which would allow {allowed} if the fleet were in enforce mode."
 
 
 def _of_reputation(state: State, agent: Agent, standing: Standing, now: datetime) -> str:
@@ -93,6 +96,8 @@ def of_enforcement(level: int, enforced: int) -> str:
 
 def _since_accused(agent: Agent, case: Case) -> str:
     """The accusation speaks of the tasks that were the last then. This brings it up to date."""
+    if not any(finding.trigger in ("error_rate", "timeout_frequency") for finding in case.findings):
+        return ""
     last_seq = max(finding.last_seq for finding in case.findings)
     since = [mark.outcome in AGAINST for mark in agent.marks if mark.seq > last_seq]
     if not since:

@@ -19,7 +19,7 @@ from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST, FOR
 from fairmark.model.work import Mark
 from fairmark.queries import explanations, penalties, recovery
-from fairmark.rules import courses, gates, lifecycles, weighing
+from fairmark.rules import courses, evaluation, gates, lifecycles, weighing
 from fairmark.rules.levels import RETRAINING, SUSPENDED, WARNING, served_below
 
 # How to read each measure off a mark, and whether more of it is better.
@@ -38,7 +38,7 @@ _SUMMARIES: dict[ProgressStatus, str] = {
     "serving": "is serving a penalty that a person set",
     "retraining": "is on a course",
     "on_trial": "has graduated, and is on trial",
-    "suspended": "is suspended until a reviewer decides",
+    "suspended": "is suspended until a reviewer reinstates it",
     "retired": "is retired",
 }
 _COMPARED_TASKS = 30
@@ -117,6 +117,13 @@ def _status(state: State, agent: Agent, penalty: Penalty | None) -> ProgressStat
 def _against_plan(state: State, agent: Agent, penalty: Penalty) -> ProgressStatus:
     if penalty.case is None or penalty.ordered_level == penalty.level:
         return "serving"
+    for finding in penalty.case.findings:
+        latest = agent.resources[-1] if finding.trigger == "resource_abuse" and agent.resources else None
+        if latest and latest.seq > finding.last_seq:
+            if not evaluation.is_within_allocation(latest):
+                return "failing"
+            if len(penalty.case.findings) == 1:
+                return "on_target"
     measured = [(f, stretch) for f in penalty.case.findings if (stretch := penalties.latest_stretch(state, agent, f))]
     if not measured or max(stretch.tasks for _, stretch in measured) < state.policy.detection.least_tasks / 2:
         return "waiting"

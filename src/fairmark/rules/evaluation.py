@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from fairmark.model.discipline import Penalty
 from fairmark.model.events import Event, OrderServed, PenaltyChecked, PenaltyEvaluated, PenaltyExtended
-from fairmark.model.evidence import Finding
+from fairmark.model.evidence import Finding, ResourceSample
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import Trigger
 from fairmark.rules import ladder, levels, review_queue, stretches, weighing
@@ -98,6 +98,10 @@ def check(state: State, agent: Agent, penalty: Penalty, now: datetime) -> Iterat
         yield from _lift(state, penalty, now)
 
 
+def is_within_allocation(sample: ResourceSample) -> bool:
+    return max(sample.cpu, sample.memory, sample.network) <= 1
+
+
 def _findings(state: State, penalty: Penalty) -> tuple[Finding, ...]:
     """What new work is measured against. Work cannot answer a penalty that has no case, nor the top two levels."""
     answerable = penalty.case is not None and penalty.level < RETRAINING and state.mode != "manual"
@@ -114,7 +118,7 @@ def _has_recovered(state: State, agent: Agent, finding: Finding) -> bool:
     policy = state.policy.detection
     if finding.trigger == "resource_abuse":
         samples = [sample for sample in agent.resources if sample.seq > finding.last_seq]
-        return len(samples) >= policy.resource_samples and all(max(s.cpu, s.memory, s.network) <= 1 for s in samples)
+        return len(samples) >= policy.resource_samples and all(map(is_within_allocation, samples))
     gauge = agent.gauges[finding.trigger]
     enough = len(gauge.readings) >= policy.least_tasks and gauge.readings[-policy.least_tasks].seq > finding.last_seq
     return enough and gauge.recovery >= weighing.RECOVERED
