@@ -191,20 +191,24 @@ def slow_disk(monkeypatch):
     released.set()
 
 
-def test_concurrent_requests_share_a_commit_but_not_a_fault(api, app, fleet, slow_disk):
+def test_concurrent_requests_share_a_commit_but_not_a_fault(api, app, fleet, slow_disk, monkeypatch):
     fleet.record(**OUTCOME, id="taken")
     bodies = [OUTCOME] * 10 + [OUTCOME | {"id": "taken", "outcome": "failure"}]
+    arrived, record = [], app.service.record
+    monkeypatch.setattr(app.service, "record", lambda *sent: arrived.append(sent) or record(*sent))
     commits, (entered, released) = fleet.commits().done, slow_disk()
     with ThreadPoolExecutor(12) as senders:
         first = senders.submit(api.post, "/v1/outcomes", json=OUTCOME)
         entered.wait(30)
         others = [senders.submit(api.post, "/v1/outcomes", json=body) for body in bodies]
-        wait_until(lambda: len(app.service._secrets._waiting) >= len(bodies) - 1)
+        wait_until(lambda: len(arrived) == 12)
         assert not first.done()
         released.set()
     assert [sent.result().status_code for sent in [first, *others]] == [200] * 11 + [409]
     assert fleet.standing("coder").tasks == 12
-    assert fleet.commits().done - commits < 8
+    assert (
+        fleet.commits().done - commits <= 3
+    )  # the first alone, the others together, and those again to find the fault
 
 
 def test_too_much_waiting_work_gets_429_and_stores_nothing(api, fleet, monkeypatch):

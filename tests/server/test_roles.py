@@ -6,7 +6,8 @@ from litestar import get
 from litestar.testing import TestClient
 
 from fairmark import Fleet
-from fairmark.calls import CALLS, LOCAL_ONLY
+from fairmark.calls import CALLS, LOCAL_ONLY, ForbiddenError
+from fairmark.model.inputs import Report
 from fairmark.server.app import create_app
 from scenario import work
 
@@ -216,6 +217,22 @@ def test_a_token_is_shown_once_and_stops_working_when_it_is_revoked_or_expires(h
     assert statuses() == [401, 200]
     clock.advance(days=1)
     assert statuses() == [401, 401]
+
+
+@pytest.mark.parametrize("body", [{"agent": "coder", "outcome": "success"}, {"agent": "coder"}])
+def test_a_token_that_has_been_recording_is_refused_from_the_moment_it_is_revoked(http, fleet, sign, body):
+    reporter = sign("reporter", "leaver")
+    assert http.post("/v1/outcomes", json=[], headers=reporter).status_code == 200
+    fleet.revoke_token("leaver")
+    assert http.post("/v1/outcomes", json=body, headers=reporter).status_code == 401
+    assert fleet.leaderboard() == ()
+
+
+def test_recording_checks_the_role_itself_whatever_route_asks(app, http, fleet):
+    secret = fleet.create_token("coder", "agent").token
+    with pytest.raises(ForbiddenError):
+        http.blocking_portal.call(app.service.record, secret, [Report(agent="coder", outcome="success")])
+    assert fleet.leaderboard() == ()
 
 
 def test_the_store_holds_no_secret_and_the_log_shows_no_hash(tmp_path):

@@ -12,8 +12,12 @@ from fairmark.roles import Role
 
 def require_role(token: Token, roles: Collection[Role]) -> None:
     if token.role not in roles:
-        remedy = f"Use a token of one of these roles: {', '.join(sorted(roles))}." if roles else "It is open to nobody."
-        raise ForbiddenError(f"the {token.role} role may not do this", remedy)
+        raise forbidden(token, roles)
+
+
+def forbidden(token: Token, roles: Collection[Role]) -> ForbiddenError:
+    remedy = f"Use a token of one of these roles: {', '.join(sorted(roles))}." if roles else "It is open to nobody."
+    return ForbiddenError(f"the {token.role} role may not do this", remedy)
 
 
 def authorise(fleet: Fleet, token: Token, call: Call, arguments: Mapping[str, object]) -> None:

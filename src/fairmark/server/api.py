@@ -12,6 +12,7 @@ from litestar.response import Stream
 
 from fairmark import limits
 from fairmark.calls import CALLS, Call
+from fairmark.errors import InputError
 from fairmark.model.inputs import Report
 from fairmark.model.parsing import check_batch_size, parse, parse_each
 from fairmark.model.terms import Name
@@ -21,7 +22,7 @@ from fairmark.roles import EVERYONE
 from fairmark.server import paging
 from fairmark.server.arguments import arguments_of, check_no_query, idempotency_key, takes_key, with_id
 from fairmark.server.bodies import parse_json, read_body
-from fairmark.server.guard import open_to, token_of
+from fairmark.server.guard import bearer, open_to, token_of
 from fairmark.server.openapi import Operation, body_of
 from fairmark.server.replays import Replays
 from fairmark.server.replies import JSON, AnyRequest, reply
@@ -60,26 +61,36 @@ def _route(service: Service, call: Call, replays: Replays) -> HTTPRouteHandler:
 
 def _outcomes_route(service: Service, call: Call) -> HTTPRouteHandler:
     async def handle(request: AnyRequest) -> Response[bytes]:
-        check_no_query(request)
-        given, key = parse_json(await read_body(request)), idempotency_key(request)
-        if not isinstance(given, list):
-            [receipt] = await service.record(token_of(request), [parse(Report, with_id(given, key) if key else given)])
-            return reply(receipt)
-        check_batch_size(len(given))
-        if key:
-            given = [with_id(fields, f"{key}/{number}") for number, fields in enumerate(given, 1)]
-        return reply(await service.record(token_of(request), parse_each(Report, given, "outcome")))
+        secret = bearer(request) or ""
+        try:
+            check_no_query(request)
+            given = parse_json(await read_body(request))
+            reports = _reports(given, idempotency_key(request))
+        except InputError:
+            await service.authenticate(secret)  # a revoked token is told that first
+            raise
+        receipts = await service.record(secret, reports)
+        return reply(receipts if isinstance(given, list) else receipts[0])
 
     operation = _described(call)._replace(
         summary="Put one outcome on the record, or a list of up to 10,000, all or none.",
         body=Report | Reports,
         result=Receipt | list[Receipt],
     )
-    return _declared(call, operation)(handle)
+    return _declared(call, operation, records=True)(handle)
 
 
-def _declared(call: Call, operation: Operation) -> HTTPRouteHandler:
-    path, opt = call.path.replace("}", ":str}"), open_to(call.all_roles) | operation.opt
+def _reports(given: object, key: str | None) -> list[Report]:
+    if not isinstance(given, list):
+        return [parse(Report, with_id(given, key) if key else given)]
+    check_batch_size(len(given))
+    if key:
+        given = [with_id(fields, f"{key}/{number}") for number, fields in enumerate(given, 1)]
+    return parse_each(Report, given, "outcome")
+
+
+def _declared(call: Call, operation: Operation, *, records: bool = False) -> HTTPRouteHandler:
+    path, opt = call.path.replace("}", ":str}"), open_to(call.all_roles, records=records) | operation.opt
     return route(path, http_method=call.method, name=call.name, status_code=200, opt=opt)
 
 

@@ -23,7 +23,7 @@ from fairmark.server.replies import AnyRequest, as_problem, encode, status_of
 from fairmark.server.service import Service
 from fairmark.server.signatures import Argument, signature
 
-MOST_STREAMS = 500
+MOST_STREAMS = 200
 MOST_STREAMS_A_TOKEN = 20
 # Proxies close a connection that stays silent, and a token that has expired is noticed no later than this.
 QUIET_S = 15.0

@@ -9,6 +9,10 @@ from fairmark.calls import OverloadedError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# A request takes a few turns of the event loop to get from its socket to here. Waiting for those that have already
+# arrived doubles a round's size under load, and costs an idle server microseconds.
+_TURNS_TO_JOIN = 5
+
 
 def overloaded() -> OverloadedError:
     return OverloadedError("the server has too much work waiting", "Nothing was stored. Send it again shortly.")
@@ -40,6 +44,8 @@ class Gatherer(Generic[Item, Result]):
     async def _run_rounds(self) -> None:
         try:
             while self._waiting:
+                for _ in range(_TURNS_TO_JOIN):
+                    await asyncio.sleep(0)
                 taken, self._waiting, self._weight = self._waiting, [], 0
                 try:
                     results = await self._work([item for item, _ in taken])

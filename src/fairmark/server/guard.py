@@ -32,9 +32,14 @@ def bearer(connection: Connection) -> str | None:
     return secret.strip() if scheme.lower() == "bearer" else None
 
 
-def open_to(roles: Collection[Role], *, secret_from: Callable[[Connection], str | None] = bearer) -> dict[str, Any]:
-    """The `opt` of a route or router that these roles may use."""
-    return {"public": False, "roles": roles, "secret_from": secret_from}
+def open_to(
+    roles: Collection[Role], *, secret_from: Callable[[Connection], str | None] = bearer, records: bool = False
+) -> dict[str, Any]:
+    """The `opt` of a route or router that these roles may use.
+
+    `records` spares a trip to the store. It is for a route that does nothing but `Service.record`, which makes its own.
+    """
+    return {"public": False, "roles": roles, "secret_from": secret_from, "records": records}
 
 
 def service_of(connection: Connection) -> Service:
@@ -54,7 +59,9 @@ async def guard(connection: Connection, route: BaseRouteHandler) -> None:
                 "Send the header `Authorization: Bearer TOKEN`. An operator makes one with `fairmark token create`."
             )
             raise UnauthenticatedError("the request has no token", remedy)
-        token = connection.scope["auth"] = await service_of(connection).authenticate(secret)
+        service = service_of(connection)
+        token = service.last_seen(secret) if route.opt.get("records") else None
+        token = connection.scope["auth"] = token or await service.authenticate(secret)
         require_role(token, route.opt.get("roles", ()))
     # Routing saw the path still encoded, so that a name may hold a slash.
     if given := connection.scope["path_params"]:

@@ -1,5 +1,6 @@
 """Running the application on a socket until a signal says to stop."""
 
+import gc
 import logging
 import signal
 import socket
@@ -15,6 +16,7 @@ from fairmark.server.app import App
 
 # Under the 30 seconds that Kubernetes and ECS allow before they kill.
 _DRAIN_S = 20
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 _requests = logging.getLogger("fairmark.requests")
 
@@ -63,6 +65,9 @@ def run(app: App, listener: socket.socket, *, access_log: bool = False) -> None:
     # After draining, uvicorn raises the signal again, which by default would kill before the store is closed.
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, server.handle_exit)
+    # Requests that wait for a commit outlive the default threshold, so the collector would keep walking the fleet.
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     server.run([listener])
 
 

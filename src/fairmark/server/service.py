@@ -31,6 +31,7 @@ PATIENCE_S = 30.0
 _POLL_S = 0.1
 _RESTART_S = 1.0
 _QUIET_S = 10.0
+_RECORDERS = CALLS["record"].roles
 
 logger = logging.getLogger("fairmark.server")
 
@@ -53,11 +54,12 @@ class Service:
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="fairmark")
         self._calls = 0
         self._quiet_until = 0.0
+        self._recorders: dict[str, Token] = {}  # by secret
         self._secrets = Gatherer[str, Token](
             lambda secrets: self.run(self._authenticate_each, secrets), room=10 * CALLS_WAITING
         )
-        self._outcomes = Gatherer[tuple[Sequence[Report], str], tuple[Receipt, ...]](
-            lambda batches: self.run(fleet.record_together, batches), room=OUTCOMES_WAITING
+        self._outcomes = Gatherer[tuple[str, Sequence[Report]], tuple[Receipt, ...]](
+            lambda sent: self.run(self._record_each, sent), room=OUTCOMES_WAITING
         )
 
     async def run(self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
@@ -85,10 +87,16 @@ class Service:
         """Make one of the served calls, if the token allows it, with its holder as the actor."""
         return await self.run(dispatch.perform, self.fleet, token, name, arguments)
 
-    async def record(self, token: Token, reports: Sequence[Report]) -> tuple[Receipt, ...]:
-        """Record parsed outcomes, all or none, in a commit that concurrent requests share."""
-        access.require_role(token, CALLS["record"].roles)
-        return await self._outcomes.submit((reports, token.holder), len(reports) or 1)
+    async def record(self, secret: str, reports: Sequence[Report]) -> tuple[Receipt, ...]:
+        """Record parsed outcomes, all or none, in a commit that concurrent requests share.
+
+        The token is checked against the store just before that commit, so the route may be `open_to(records=True)`.
+        """
+        return await self._outcomes.submit((secret, reports), len(reports) or 1)
+
+    def last_seen(self, secret: str) -> Token | None:
+        """The token as it was when it last recorded. It may have been revoked since."""
+        return self._recorders.get(secret)
 
     async def look_at_log(self) -> int:
         """Bring `head` up to date. Like any call, this fires the timers that are due, so they need no traffic."""
@@ -140,7 +148,22 @@ class Service:
                 found[secret] = self.fleet.authenticate(secret)
             except UnauthenticatedError as error:
                 found[secret] = error
+                self._recorders.pop(secret, None)
         return [found[secret] for secret in secrets]
+
+    def _record_each(self, sent: list[tuple[str, Sequence[Report]]]) -> list[tuple[Receipt, ...] | Exception]:
+        batches, refusals = [], dict[int, Exception]()
+        tokens = self._authenticate_each([secret for secret, _ in sent])
+        for index, ((secret, reports), token) in enumerate(zip(sent, tokens, strict=True)):
+            if isinstance(token, Exception):
+                refusals[index] = token
+            elif token.role not in _RECORDERS:
+                refusals[index] = access.forbidden(token, _RECORDERS)
+            else:
+                self._recorders[secret] = token
+                batches.append((reports, token.holder))
+        results = iter(self.fleet.record_together(batches) if batches else ())
+        return [refusals.get(index) or next(results) for index in range(len(sent))]
 
     async def _follow_log(self) -> None:
         while True:
