@@ -25,7 +25,7 @@ class Overview(Struct, frozen=True, kw_only=True):
     mode: Mode
     agents: int
     tasks: int
-    success_rate: float | None  # over graded tasks
+    success_rate: float | None  # over the tasks that count for or against
     penalties: int
     reviews: int
     courses: int

@@ -55,7 +55,8 @@ def history(
         excused=tuple(stretch for outage in outages for stretch in between(outage.start, outage.end, 1)),
         levels=tuple(levels),
     )
-    trust = tuple(Stretch(index, index + 1, task.trust / 100) for index, task in enumerate(tasks))
+    # The line ends at today's trust, which a verdict or a manual score may have moved since the last task.
+    trust = tuple(Stretch(index, index + 1, step.trust / 100) for index, step in enumerate([*tasks[:-1], changes[-1]]))
     return History(agent, len(tasks), course, trust, _evidence(tasks, penalties[0]) if penalties else None)
 
 

@@ -12,6 +12,7 @@ from jinja2 import Environment
 from fairmark.audit import words
 from fairmark.model.terms import AGAINST
 from fairmark.reports import pages
+from fairmark.rules.levels import SUSPENDED
 from fairmark.rules.odds import wilson
 from fairmark.server.dashboard import wording
 
@@ -54,6 +55,7 @@ def _environment() -> Environment:
         "measures": wording.MEASURES,
         "modes": wording.MODES,
         "review_causes": wording.REVIEW_CAUSES,
+        "suspended": SUSPENDED,
         "verdicts": wording.VERDICTS,
         "wilson": wilson,
     }
@@ -62,6 +64,7 @@ def _environment() -> Environment:
         "indented": lambda data: json.dumps(data, indent=2, ensure_ascii=False, default=str),
         "relative": wording.relative,
         "seconds": lambda count: words.NOTHING if count is None else wording.span(timedelta(seconds=count)),
+        "shortened": wording.shortened,
         "span": wording.span,
         "spoken": wording.spoken,
     }

@@ -1,8 +1,8 @@
 """The dashboard over HTTP: its pages, the forms on them, and the door."""
 
-import time
 from collections.abc import Mapping
 from http import HTTPStatus
+from time import time
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -150,7 +150,7 @@ def _page(
 
 def _version(seq: int) -> str:
     """A page changes with the log, and each minute, since it says how long ago things were."""
-    return f"{seq}.{time.time() // 60:.0f}"
+    return f"{seq}.{time() // 60:.0f}"
 
 
 def _door(request: AnyRequest, back: str, error: FairmarkError | None = None) -> Response[Any]:

@@ -40,13 +40,14 @@ def fleet_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
         "board": board,
         "work": {of.agent: of for of in work},
         "heat_rows": work[: len(board.rows)],
-        "heat_columns": [Column(*astuple(kind)) for kind in overview.task_types[:_HEAT_COLUMNS]],
+        "heat_columns": sorted(Column(*astuple(kind)) for kind in overview.task_types[:_HEAT_COLUMNS]),
         "reviews": reviews,
         "penalties": others,
         "incidents": outages,
         # An outage has a card of its own, which says more than its alert.
         "alerts": [alert for alert in fleet.alerts() if not (outages and alert.kind == "systemic_failure")],
         "most": _MOST_CARDS,
+        "most_penalties": max(0, _MOST_CARDS - len(reviews)),
     }
 
 

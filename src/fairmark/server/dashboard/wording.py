@@ -32,15 +32,34 @@ REVIEW_CAUSES = {
 }
 VERDICTS = {"uphold": "upheld", "reduce": "reduced", "overturn": "overturned", None: "lapsed"}
 
+_NAME_CHARS = 40
 _OPENINGS = ("the ", "there ", "a ", "an ", "no ", "this ", "it ")
 
 # The fields of an entry that are worth a place on its one line, in order. The rest are a click away.
 _TERMS = ("outcome", "kind", "verdict", "ending", "result", "status", "stage", "mode", "grounds", "cause")
-_TEXTS = ("task_type", "task_id", "provider", "version", "error_class", "message", "why", "reason", "text")
+_TEXTS = (
+    "name",
+    "role",
+    "task_type",
+    "task_id",
+    "provider",
+    "version",
+    "error_class",
+    "message",
+    "why",
+    "reason",
+    "text",
+)
 
 
 def spoken(term: str) -> str:
     return term.replace("_", " ")
+
+
+def shortened(name: str) -> str:
+    """Cut in the middle, since long names tend to differ at their ends."""
+    half = _NAME_CHARS // 2
+    return name if len(name) <= _NAME_CHARS else f"{name[:half]}\N{HORIZONTAL ELLIPSIS}{name[1 - half :]}"
 
 
 def sentence(error: FairmarkError) -> str:
@@ -61,7 +80,7 @@ def relative(at: datetime, now: datetime) -> str:
 
 def gist(entry: LogEntry) -> str:
     data = entry.data
-    for part in ("report", "note", "profile", "alert"):
+    for part in ("report", "note", "profile", "alert", "token"):
         data = data | data.get(part, {})
     said = [words.level(data["level"])] if "level" in data else []
     said += [spoken(data[field]) for field in _TERMS if data.get(field)]

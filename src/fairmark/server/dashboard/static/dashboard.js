@@ -17,7 +17,7 @@ function holdsTypedText(node) {
   return [...node.querySelectorAll("textarea, input")].some(typed);
 }
 
-const keyOf = (node) => node.id ?? "";
+const keyOf = (node) => (node instanceof HTMLOptionElement ? node.value : node.id);
 
 // Makes `old` look like `fresh` by changing only what differs, so that focus, scrolling and open folds stay.
 function patch(old, fresh) {
