@@ -1,0 +1,100 @@
+import os
+import re
+import shutil
+import threading
+from html import unescape
+
+import pytest
+import uvicorn
+from litestar.testing import TestClient
+
+from fairmark.server import running
+from fairmark.server.app import create_app
+from scenario import work
+
+QUIET = ("gpu", "quic", "background-networking", "component-update", "sync")
+
+
+@pytest.fixture
+def convict(fleet, clock):
+    """Has an agent work well beside four peers, then fail until it is restricted. Gives its penalty's id."""
+
+    def fail(agent="coder", **fields):
+        for _ in range(40):
+            work(fleet, clock, "a b c d", ".", task_type="api")
+            fleet.record(agent, "success", task_type="api")
+        for number in range(60):
+            work(fleet, clock, "a b c d", ".", task_type="api")
+            fleet.record(agent, "failure", task_id=f"task-{number}", task_type="api", **fields)
+            if (standing := fleet.standing(agent)).level >= 2:
+                return standing.penalty_id
+        raise AssertionError(f"{agent} was never restricted")
+
+    return fail
+
+
+class Visitor(TestClient):
+    """A browser without scripts."""
+
+    def csrf(self, path="/"):
+        return re.search(r'name="csrf" value="(\w+)"', self.get(path).text)[1]
+
+    def sign_in(self, secret, **fields):
+        return self.post("/sign-in", data={"csrf": self.csrf("/sign-in"), "token": secret, **fields})
+
+    def fill_in(self, path, action, **fields):
+        """Fill in the first form for `action` on the page at `path`."""
+        form = re.search(rf'action="(/do/{action}\b[^"]*)"(.*?)</form>', self.get(path).text, re.DOTALL)
+        hidden = re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', form[2])
+        return self.post(unescape(form[1]), data={name: unescape(value) for name, value in hidden} | fields)
+
+
+@pytest.fixture
+def visitor(fleet):
+    with Visitor(create_app(fleet)) as client:
+        yield client
+
+
+@pytest.fixture
+def operator(fleet, visitor):
+    visitor.sign_in(fleet.create_token("on-call", "operator").token).raise_for_status()
+    return visitor
+
+
+@pytest.fixture
+def url(fleet):
+    """The `fleet` fixture, served on a real port."""
+    with running.listen("127.0.0.1", 0) as listener:
+        server = uvicorn.Server(uvicorn.Config(create_app(fleet), interface="asgi3", ws="none", log_config=None))
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        yield running.url_of(listener)
+        server.should_exit = True
+        thread.join()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    program = next(filter(None, map(shutil.which, names)), None)
+    if not program:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=[f"--disable-{name}" for name in QUIET])
+
+
+@pytest.fixture
+def page(browser):
+    """A tab. The test fails if a script fails, a dialog opens, or a page breaks its content policy or looks outside."""
+    faults = []
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
+        page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
+        yield page
+    assert faults == []
