@@ -3,6 +3,7 @@ from hypothesis import settings
 
 from fairmark import Fleet
 from scenario import Clock
+from services import postgres_database, sql
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -23,3 +24,17 @@ def fleet(clock):
 def classic(clock):
     with Fleet(":memory:", clock=clock, seed=1, policy="classic") as fleet:
         yield fleet
+
+
+@pytest.fixture(scope="session")
+def _database():
+    with postgres_database() as url:
+        yield url
+
+
+@pytest.fixture
+def postgres(_database):
+    """The URL of an empty PostgreSQL database. Emptying one is much quicker than making another."""
+    others = "FROM pg_stat_activity WHERE datname = current_database() AND pid != pg_backend_pid()"
+    sql(_database, f"SELECT pg_terminate_backend(pid) {others}; DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    return _database

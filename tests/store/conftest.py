@@ -13,10 +13,10 @@ def path(tmp_path):
     return tmp_path / "fleet.db"
 
 
-@pytest.fixture(params=["sqlite"])
-def location(path):
+@pytest.fixture(params=["sqlite", "postgres"])
+def location(request, path):
     """An empty store of each kind. A test that uses nothing else holds for every kind."""
-    return str(path)
+    return str(path) if request.param == "sqlite" else request.getfixturevalue("postgres")
 
 
 @pytest.fixture

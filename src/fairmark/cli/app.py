@@ -46,7 +46,9 @@ COMMANDS: Mapping[str, Mapping[str, str]] = {
         "log": "log:log",
         "export": "transfer:export",
         "verify": "upkeep:verify",
-        "backup": "upkeep:backup",
+        "backup": "copies:backup",
+        "restore": "copies:restore",
+        "copy": "copies:copy",
         "redact": "upkeep:redact",
     },
 }

@@ -6,12 +6,15 @@ from typing import Annotated
 
 from cyclopts import Group, Parameter
 
+from fairmark.addresses import without_password
+
 SHARED = Group("Store and output", sort_key=9)
 
 Json = Annotated[bool, Parameter(name="--json", help="Print JSON.", group=SHARED, show_default=False)]
 Flag = Annotated[bool, Parameter(show_default=False)]
 Agent = Annotated[str, Parameter(help="The agent's name.")]
 Reason = Annotated[str | None, Parameter(help="Why, for the record.")]
+_STORE_HELP = "A SQLite file, or the URL of a PostgreSQL database or a Fairmark server."
 
 
 @Parameter(name="*", group=SHARED)
@@ -19,9 +22,7 @@ Reason = Annotated[str | None, Parameter(help="Why, for the record.")]
 class Target:
     """The fleet that a command reads."""
 
-    store: Annotated[str, Parameter(help="The store's file, or a server's URL.", env_var="FAIRMARK_STORE")] = (
-        "fairmark.db"
-    )
+    store: Annotated[str, Parameter(help=_STORE_HELP, env_var="FAIRMARK_STORE")] = "fairmark.db"
     fleet: Annotated[str, Parameter(help="Which of its fleets.")] = "default"
     token: Annotated[str | None, Parameter(help="A server's token.", env_var="FAIRMARK_TOKEN")] = None
 
@@ -29,8 +30,12 @@ class Target:
     def is_served(self) -> bool:
         return self.store.lower().startswith(("http://", "https://"))
 
+    @property
+    def shown_store(self) -> str:
+        return without_password(self.store)
+
     def __str__(self) -> str:
-        return self.store if self.fleet == Target.fleet else f"{self.store} (fleet {self.fleet})"
+        return self.shown_store if self.fleet == Target.fleet else f"{self.shown_store} (fleet {self.fleet})"
 
 
 @Parameter(name="*", group=SHARED)

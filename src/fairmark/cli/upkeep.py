@@ -1,4 +1,4 @@
-"""Making a store and looking after it: `init`, `verify`, `backup` and `redact`."""
+"""Making a store and looking after it: `init`, `verify` and `redact`."""
 
 from fairmark.cli import output, phrases
 from fairmark.cli.opening import open_fleet
@@ -32,7 +32,7 @@ def init(*, mode: Mode | None = None, policy: str | None = None, target: Target 
             "Change them with `fairmark policy mode` and `fairmark policy set`.",
         )
     if json:
-        output.json({"store": target.store, "fleet": target.fleet, "mode": settings.mode, "created": created})
+        output.json({"store": target.shown_store, "fleet": target.fleet, "mode": settings.mode, "created": created})
         return
     output.say(f"{f'Created {target}' if created else f'{target} already exists,'} in {phrases.mode(settings.mode)}.")
     if settings.mode == "shadow":
@@ -56,24 +56,6 @@ def verify(*, target: Target = TARGET, json: Json = False) -> int:
     else:
         output.error(f"{target}: {result.problem}")
     return DONE if result.ok else FAILED
-
-
-def backup(destination: str, *, target: Target = TARGET, json: Json = False) -> None:
-    """Copy the store while it is in use.
-
-    The copy is a store like any other, and holds every fleet.
-
-    Example: fairmark backup copy.db
-
-    Args:
-        destination: The path of a new file.
-    """
-    with open_fleet(target) as fleet:
-        fleet.backup(destination)
-    if json:
-        output.json({"store": target.store, "backup": destination})
-    else:
-        output.say(f"Copied {target.store} to {destination}.")
 
 
 def redact(entry: int, *, reason: Reason = None, change: Change = CHANGE, json: Json = False) -> None:

@@ -14,13 +14,15 @@ from fairmark.engine.machine import Machine
 from fairmark.errors import ConflictError, InputError, StoreError, shown
 from fairmark.model.events import Entry, Event, Redacted
 from fairmark.model.state import State
-from fairmark.store.base import Search, Store
+from fairmark.store.base import RolledBackError, Search, Store
 
 T = TypeVar("T")
 Clock = Callable[[], datetime]
 
 # Closing saves a snapshot if the next opening would otherwise have more entries than this to apply.
 _WORTH_A_SNAPSHOT = 500
+# How often a command is run if the store keeps losing its connection.
+_TRIES = 3
 
 
 class Commits(NamedTuple):
@@ -30,11 +32,12 @@ class Commits(NamedTuple):
 
 
 class _Job:
-    __slots__ = ("command", "done", "error", "result", "timers_first")
+    __slots__ = ("command", "done", "error", "result", "timers_first", "tries_left")
 
     def __init__(self, command: Callable[[datetime], Any], *, timers_first: bool = True) -> None:
         self.command = command
         self.timers_first = timers_first
+        self.tries_left = _TRIES if timers_first else 1
         self.done = False
         self.error: Exception | None = None
         self.result: Any = None
@@ -179,14 +182,17 @@ class Engine:
                 return
             self._count_commit(started, ok=False)
             failure = error if isinstance(error, Exception) else StoreError("the write was interrupted", "Try again.")
-            for job in jobs:
-                job.error, job.done = failure, True
+            for job in reversed(jobs):
+                job.tries_left = job.tries_left - 1 if isinstance(error, RolledBackError) else 0
+                job.error, job.done = failure, not job.tries_left
+                if job.tries_left:
+                    self._queue.appendleft(job)
             if failure is not error:
                 raise
         else:
             self._count_commit(started, ok=True)
-        for job in jobs:
-            job.done = True
+            for job in jobs:
+                job.done = True
 
     def _count_commit(self, started: float, *, ok: bool) -> None:
         done, failed, seconds = self.commits
@@ -217,12 +223,17 @@ class Engine:
         if head == (self._stored_seq, self._chain) and not (ahead and writing):
             return
         try:
-            if ahead or head.seq <= self._stored_seq or not self._stored_seq:
+            if ahead or head.seq <= self._stored_seq or not self._is_still_stored():
                 self._load_snapshot()
             self._apply_stored(head.seq)
         except BaseException:
             self._stored_seq = -1
             raise
+
+    def _is_still_stored(self) -> bool:
+        """After a restore or a failover, the store may have gone on from an earlier entry than memory has."""
+        last = self.store.search(Search(after=self._stored_seq - 1, before=self._stored_seq + 1))
+        return [row.chain for row in last] == [self._chain]
 
     def _load_snapshot(self) -> None:
         snapshot = self.store.snapshot()

@@ -34,7 +34,7 @@ class Base:
         """Open a fleet, and make it first if it does not exist.
 
         Args:
-            store: The path of a SQLite file, or ":memory:".
+            store: The path of a SQLite file, a postgresql:// URL, or ":memory:".
             clock: Returns the time as an aware datetime. By default, the store's clock.
             seed: Fixes the luck in tie-breaks and QA samples.
             policy: A preset's name, a TOML file's path or a mapping. It replaces the stored policy, for every user.
@@ -43,7 +43,7 @@ class Base:
             create: False refuses a store or fleet that does not exist.
         """
         if not isinstance(store, str | os.PathLike):
-            raise InputError(f"store cannot be {shown(store)}", "Give a path, or ':memory:'.")
+            raise InputError(f"store cannot be {shown(store)}", "Give a path, a postgresql:// URL, or ':memory:'.")
         if clock is not None and not callable(clock):
             raise InputError(f"clock cannot be {shown(clock)}", "Give a function that returns the time.")
         create = parse_value(bool, "create", create)

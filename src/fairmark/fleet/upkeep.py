@@ -74,7 +74,9 @@ class Upkeep(Base):
         self._engine.write_alone(lambda now: integrity.redact(self._engine, seq, now, reason, actor))
 
     def backup(self, destination: str | os.PathLike[str]) -> None:
-        """Copy the store to a new file while it is in use. The copy is a store like any other."""
+        """Copy the store to a new SQLite file while it is in use. The copy is a store like any other."""
+        if isinstance(destination, str) and "://" in destination:
+            raise InputError("a backup is a file, not a URL", "To copy into a database, use `fairmark copy`.")
         if not isinstance(destination, str | os.PathLike):
             raise InputError(f"destination cannot be {shown(destination)}", "Give the path of a new file.")
         self._engine.look_up(lambda store: store.backup(Path(os.fsdecode(destination))))

@@ -1,13 +1,39 @@
 """Where the log is kept. Only this package imports a database driver."""
 
-from fairmark.errors import InputError
+import re
+
+from fairmark.addresses import without_password
+from fairmark.errors import InputError, MissingExtraError
 from fairmark.store.base import Store
 from fairmark.store.sqlite import SqliteStore
 
+_KINDS = "Give the path of a SQLite file, a postgresql:// URL, or ':memory:'."
+_KEYWORD_SETTINGS = re.compile(r"(^|\s)(host|dbname|user|password)\s*=")
+
 
 def open_store(location: str, fleet: str, *, create: bool) -> Store:
+    store = open_database(location, create=create)
+    try:
+        store.use(fleet, create=create)
+    except BaseException:
+        store.close()
+        raise
+    return store
+
+
+def open_database(location: str, *, create: bool) -> Store:
+    """A store that has not yet been told which of its fleets to use."""
     scheme, is_url, _ = location.partition("://")
-    if is_url or not location:
-        what = f"{scheme}:// is not a kind of store" if is_url else "the store's name is empty"
-        raise InputError(what, "Give the path of a SQLite file, or ':memory:'.")
-    return SqliteStore(location, fleet, create=create)
+    if is_url and scheme in ("postgresql", "postgres"):
+        try:
+            from fairmark.store.postgres import PostgresStore
+        except ImportError as error:
+            raise MissingExtraError("A PostgreSQL store", "postgres") from error
+        return PostgresStore(location, create=create)
+    if is_url:
+        raise InputError(f"{without_password(scheme)[:40]}:// is not a kind of store", _KINDS)
+    if not location:
+        raise InputError("the store's name is empty", _KINDS)
+    if _KEYWORD_SETTINGS.search(location):
+        raise InputError("the store is given as keyword settings, which would make a file of that name", _KINDS)
+    return SqliteStore(location, create=create)

@@ -6,6 +6,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from fairmark.errors import StoreError
+
 # An entry as it is written: seq, kind, agent, key, task, notable, body, chain. A plain tuple, as there are millions.
 NewRow = tuple[int, str, str | None, str | None, str | None, bool, str, bytes]
 
@@ -48,14 +50,26 @@ class Search(NamedTuple):
     limit: int = 1000
 
 
+class RolledBackError(StoreError):
+    """The connection was lost during a write, and it is known that nothing of it was stored."""
+
+
 class Store(Protocol):
     """One connection, used by one thread at a time. Every failure is a `StoreError`."""
 
     name: str  # safe to show
     durable: bool
 
+    def fleets(self) -> list[str]: ...
+
+    def use(self, fleet: str, *, create: bool) -> None:
+        """Choose the fleet that every call below is about."""
+
     def writing(self) -> AbstractContextManager[None]:
         """Hold the fleet's write lock. Leaving cleanly commits to disk; an exception undoes everything."""
+
+    def reading(self) -> AbstractContextManager[None]:
+        """See the store as of one moment, while writers carry on."""
 
     def head(self) -> Head: ...
 
@@ -81,6 +95,8 @@ class Store(Protocol):
 
     def records(self, kind: str) -> dict[str, str]:
         """Every record of a kind, by key."""
+
+    def record_kinds(self) -> list[str]: ...
 
     def put_record(self, kind: str, key: str, value: str) -> None: ...
 

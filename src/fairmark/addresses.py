@@ -1,0 +1,11 @@
+"""Showing the address of a database or a broker without its password."""
+
+import re
+
+# Up to the last @, since a password that was not percent-encoded may hold an @, a slash or a question mark.
+_IN_AUTHORITY = re.compile(r"(://[^:]*):.*@", re.DOTALL)
+_AS_PARAMETER = re.compile(r"(password\s*=).*", re.DOTALL | re.IGNORECASE)
+
+
+def without_password(address: str) -> str:
+    return _IN_AUTHORITY.sub(r"\1:***@", _AS_PARAMETER.sub(r"\1***", address))

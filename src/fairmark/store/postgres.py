@@ -1,0 +1,180 @@
+"""The PostgreSQL store. Each fleet has an advisory lock, so its writers take turns while other fleets carry on."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from fairmark.errors import NotFoundError, StoreError
+from fairmark.store import schema
+from fairmark.store.base import Head, NewRow, RolledBackError, Row, Search
+from fairmark.store.copying import copy_fleet, new_file
+from fairmark.store.postgres_link import Link
+from fairmark.store.sql import COLUMNS, SqlStore
+from fairmark.store.sqlite import SqliteStore
+
+_COLUMN_TYPES = ("int4", "int8", "text", "text", "text", "text", "bool", "text", "bytea")
+_MIGRATION_LOCK = int.from_bytes(b"Fairmark")
+_SETTLING_SECONDS = 10
+_SETTLING_PAUSE_SECONDS = 0.2
+
+# Each statement must see what the lock's last holder wrote. A node that freezes while it has the lock is cut off, and
+# a commit is on disk even where the server's own setting would not wait for that.
+_BEGIN = """
+    BEGIN ISOLATION LEVEL READ COMMITTED;
+    SET LOCAL lock_timeout = '60s';
+    SET LOCAL idle_in_transaction_session_timeout = '45s';
+    SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
+"""
+
+
+class PostgresStore(SqlStore):
+    durable = True
+    _prefix = "fairmark_"
+    _body_holds = 'strpos(lower(body), lower(? COLLATE "C")) > 0'
+
+    def __init__(self, url: str, *, create: bool) -> None:
+        self._link = Link(url)
+        self.name = self._link.name
+        self._url = url
+        self._held_head: Head | None = None  # known without asking while the lock is held
+        self._rewritten = False
+        self._clock_offset = time.time() - time.monotonic()
+        try:
+            self._migrate(create=create)
+        except BaseException:
+            self.close()
+            raise
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        self._rewritten = False
+        with self._locked() as before:
+            yield
+            after = self.head()
+            moved = f"SET head_seq = {after.seq:d}, head_chain = decode('{after.chain.hex()}', 'hex')"
+            update = f"UPDATE fairmark_fleets {moved} WHERE id = {self._fleet};" if after != before else ""
+            unanswered = None
+            try:
+                self._link.run(f"{update} COMMIT")
+            except RolledBackError as error:
+                unanswered = error
+        if unanswered:
+            self._settle(before, after, unanswered)
+        if self._rewritten:
+            with suppress(StoreError):  # autovacuum comes to it later
+                self._link.run("VACUUM fairmark_entries, fairmark_snapshots")
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        with self._link.transaction("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"):
+            yield
+
+    def head(self) -> Head:
+        return self._held_head or self._head_from(self._link.run(self._head_query()))
+
+    def now(self) -> datetime:
+        """The database's clock, as of the last look at the head and counted on from there."""
+        return datetime.fromtimestamp(time.monotonic() + self._clock_offset, UTC)
+
+    def by_keys(self, keys: Sequence[str]) -> list[Row]:
+        # Written so that only the index of keys can serve: a young fleet has no statistics, and would be scanned.
+        one = f"SELECT {COLUMNS} FROM fairmark_entries WHERE key = wanted AND fleet + 0 = ? LIMIT 1"
+        sql = f"SELECT found.* FROM unnest(?::text[]) AS wanted, LATERAL ({one}) AS found"
+        return [Row(*row) for row in self._run(sql, list(dict.fromkeys(keys)), self._fleet)]
+
+    def append(self, rows: Sequence[NewRow]) -> None:
+        sql = "COPY fairmark_entries FROM STDIN (FORMAT binary)"
+        self._link.copy_in(sql, _COLUMN_TYPES, ((self._fleet, *row) for row in rows))
+        self._held_head = Head(rows[-1][0], rows[-1][-1])
+
+    def rewrite(self, seq: int, body: str) -> None:
+        super().rewrite(seq, body)
+        self._rewritten = True
+
+    def backup(self, destination: Path) -> None:
+        """Copy every fleet to a SQLite file, each as of one moment, while writers carry on."""
+        with (
+            closing(PostgresStore(self._url, create=False)) as source,
+            new_file(destination, mode=0o600) as unfinished,
+            closing(SqliteStore(str(unfinished), create=True)) as copy,
+        ):
+            for fleet in source.fleets():
+                source.use(fleet, create=False)
+                copy.use(fleet, create=True)
+                with copy.writing():
+                    copy_fleet(source, copy)
+
+    def close(self) -> None:
+        self._link.close()
+
+    def _run(self, sql: str, *values: object) -> list[Any]:
+        return self._link.run(sql.replace("?", "%s"), values)
+
+    @contextmanager
+    def _locked(self) -> Iterator[Head]:
+        # The table's own number keeps the locks of stores in different schemas apart.
+        lock = f"SELECT pg_advisory_xact_lock('fairmark_fleets'::regclass::oid::int, {self._fleet})"
+        with self._link.transaction(f"{_BEGIN} {lock}; {self._head_query()}") as rows:
+            self._held_head = self._head_from(rows)
+            try:
+                yield self._held_head
+            finally:
+                self._held_head = None
+
+    def _settle(self, before: Head, after: Head, unanswered: RolledBackError) -> None:
+        """The reply to a commit was lost. Return if it went through, which its last entry's hash tells."""
+        if after == before:
+            raise StoreError(unanswered.cause, unanswered.remedy, place=self.name)
+        deadline = time.monotonic() + _SETTLING_SECONDS
+        while True:
+            try:
+                with self._locked():  # which waits until the old session has committed or gone
+                    found = self.search(Search(after=after.seq - 1, before=after.seq + 1))
+                break
+            except StoreError as error:
+                if time.monotonic() > deadline:
+                    cause = "the connection was lost during a commit, which may or may not have been stored"
+                    raise StoreError(cause, "Send it again: its id makes it count once.", place=self.name) from error
+                time.sleep(_SETTLING_PAUSE_SECONDS)
+        if [row.chain for row in found] != [after.chain]:
+            raise unanswered
+
+    def _head_query(self) -> str:
+        seconds = "extract(epoch FROM clock_timestamp())::float8"
+        return f"SELECT head_seq, head_chain, {seconds} FROM fairmark_fleets WHERE id = {self._fleet}"
+
+    def _head_from(self, rows: list[Any]) -> Head:
+        if not rows:
+            raise StoreError("the fleet has been removed", "Restore it from a backup.", place=self.name)
+        [(seq, chain, seconds)] = rows
+        self._clock_offset = seconds - time.monotonic()
+        return Head(seq, chain)
+
+    def _migrate(self, *, create: bool) -> None:
+        scripts = schema.migrations("postgres")
+        version = self._version(len(scripts))
+        if version == len(scripts):
+            return
+        if version == 0 and not create:
+            raise NotFoundError(f"there is no store in {self.name}", "Check the URL, or make one with `fairmark init`.")
+        [(encoding,)] = self._link.run("SHOW server_encoding")
+        if encoding not in ("UTF8", "SQL_ASCII"):
+            remedy = "Create the database with ENCODING 'UTF8'."
+            raise StoreError(f"its encoding, {encoding}, cannot hold every name", remedy, place=self.name)
+        with self._link.transaction(f"{_BEGIN} SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"):
+            # Another node may have migrated while this one waited for the lock.
+            for script in scripts[self._version(len(scripts)) :]:
+                self._link.run(script)
+            self._link.run(f"UPDATE fairmark_format SET version = {len(scripts)}; COMMIT")
+
+    def _version(self, known: int) -> int:
+        # A query of the catalog sees a table that was made a moment ago, which a cached look-up by name may not.
+        exists = (
+            "SELECT 1 FROM pg_tables WHERE tablename = 'fairmark_format' AND schemaname = ANY(current_schemas(false))"
+        )
+        version = self._link.run("SELECT version FROM fairmark_format")[0][0] if self._link.run(exists) else 0
+        schema.check_version(self.name, version, known)
+        return int(version)

@@ -1,0 +1,132 @@
+"""A connection to PostgreSQL that comes back after it is lost, and whose errors never show the password.
+
+It keeps nothing in the session, neither settings, locks nor prepared statements, so a transaction pooler can stand in
+between.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+from fairmark.addresses import without_password
+from fairmark.errors import InputError, StoreError
+from fairmark.store.base import RolledBackError
+
+T = TypeVar("T")
+Connection = psycopg.Connection[tuple[Any, ...]]
+
+# With these a server that has vanished is noticed within half a minute. The URL can set each one otherwise.
+_DEFAULTS = {
+    "application_name": "fairmark",
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 25_000,
+}
+# An @ anywhere but once before the host means that the driver would take part of the password for something else.
+_STRAY_AT = re.compile(r"://[^@/]*[@/][^?]*@|://[^@]*:[^@/]*/[^@]*\?[^=]*@")
+
+_REMEDIES = {
+    "25006": "Give the primary's address: this server takes no writes.",
+    "3F000": "Create the schema that the search path names, or grant this user the use of it.",
+    "42501": "Grant this user the right to create and use tables in the schema.",
+    "53100": "Free some disk space and try again. Nothing acknowledged was lost.",
+    "55P03": "Another writer is holding the fleet. Try again.",
+}
+
+
+class Link:
+    def __init__(self, url: str) -> None:
+        self.name = without_password(url)
+        self._settings = _DEFAULTS | _settings_in(url, self.name) | {"client_encoding": "UTF8"}
+        self._db: Connection | None = None
+        self._pid = os.getpid()
+        self._in_transaction = False
+
+    def run(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
+        """Give the rows of the last statement. Several may be sent at once if there are no values."""
+
+        def rows(db: Connection) -> list[Any]:
+            cursor = db.execute(sql, values or None, binary=bool(values))
+            while cursor.nextset():
+                pass
+            return cursor.fetchall() if cursor.rownumber is not None else []
+
+        return self._attempt(rows)
+
+    def copy_in(self, sql: str, types: Sequence[str], rows: Iterator[Sequence[object]]) -> None:
+        def send(db: Connection) -> None:
+            with db.cursor().copy(sql) as copy:
+                copy.set_types(types)
+                for row in rows:
+                    copy.write_row(row)
+
+        self._attempt(send)
+
+    @contextmanager
+    def transaction(self, begin: str) -> Iterator[list[Any]]:
+        """Gives the rows of `begin`. Whatever has not been committed by the end is rolled back."""
+        try:
+            rows = self.run(begin)
+            self._in_transaction = True
+            yield rows
+        finally:
+            self._in_transaction = False
+            if self._db:
+                try:
+                    self._db.rollback()
+                except psycopg.Error:
+                    self.close()
+
+    def close(self) -> None:
+        # After a fork the connection is the parent's, and closing it would end the parent's session.
+        if self._db and self._pid == os.getpid():
+            with suppress(psycopg.Error):
+                self._db.close()
+        self._db = None
+
+    def _attempt(self, work: Callable[[Connection], T]) -> T:
+        if self._pid != os.getpid():
+            self.close()
+        was_open = self._db is not None
+        db = self._db or self._connect()
+        try:
+            return work(db)
+        except psycopg.Error as error:
+            if not db.closed:
+                raise self._explained(error, _REMEDIES.get(error.sqlstate or "", "Try again.")) from None
+            self.close()
+            if was_open and not self._in_transaction:
+                return self._attempt(work)  # a connection that died while it was idle
+            raise self._lost() from None
+
+    def _connect(self) -> Connection:
+        if self._in_transaction:
+            raise self._lost()
+        try:
+            self._db = psycopg.connect(autocommit=True, prepare_threshold=None, **self._settings)  # type: ignore[arg-type]
+        except psycopg.Error as error:
+            remedy = "Check that PostgreSQL is running, that the database exists, and the user and password."
+            raise self._explained(error, remedy) from None
+        self._pid = os.getpid()
+        return self._db
+
+    def _lost(self) -> RolledBackError:
+        return RolledBackError("the connection was lost", "Try again.", place=self.name)
+
+    def _explained(self, error: psycopg.Error, remedy: str) -> StoreError:
+        return StoreError(str(error).partition("\n")[0], remedy, place=self.name)
+
+
+def _settings_in(url: str, name: str) -> dict[str, Any]:
+    with suppress(psycopg.Error, UnicodeError):  # their messages quote the URL
+        if not _STRAY_AT.search(url) and "\0" not in url:
+            return conninfo_to_dict(url)
+    remedy = "Write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, and percent-encode any @ / ? or % in the password."
+    raise InputError("this is not a URL that PostgreSQL can use", remedy, place=name[:200])
