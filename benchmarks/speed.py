@@ -1,0 +1,194 @@
+"""The library's speed beside its peers. Contenders take turns within each round, and each one's median round counts."""
+
+import json
+import sqlite3
+import time
+from argparse import ArgumentParser
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from datetime import timedelta
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from random import Random
+from statistics import median
+from tempfile import TemporaryDirectory
+from uuid import UUID
+
+from benchmarks.harness import print_table
+from fairmark import Fleet
+from fairmark.simulation import VirtualClock
+
+BATCH = 1000
+TASK_TYPES = ("api", "docs", "frontend", "tests", "database")
+
+Batches = list[list[dict[str, str]]]
+
+
+def success_rates(agents: int, luck: Random) -> dict[str, float]:
+    return {f"agent-{number}": luck.uniform(0.85, 0.97) for number in range(agents)}
+
+
+def batches(seed: int) -> Iterator[list[dict[str, str]]]:
+    """Outcomes of 100 agents, without end. Ids are random, which is the slowest kind for an index."""
+    luck = Random(seed)
+    rates = list(success_rates(100, luck).items())
+    while True:
+        yield [
+            {
+                "id": str(UUID(int=luck.getrandbits(128))),
+                "agent": agent,
+                "outcome": "success" if luck.random() < rate else "failure",
+                "task_type": luck.choice(TASK_TYPES),
+            }
+            for agent, rate in luck.choices(rates, k=BATCH)
+        ]
+
+
+def seconds_for(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def into_fairmark(outcomes: Batches) -> float:
+    with TemporaryDirectory() as folder, Fleet(Path(folder, "fleet.db")) as fleet:
+        return sum(seconds_for(partial(fleet.record_many, batch)) for batch in outcomes)
+
+
+def into_bare_sqlite(outcomes: Batches) -> float:
+    with TemporaryDirectory() as folder, closing(sqlite3.connect(Path(folder, "bare.db"))) as db:
+        db.executescript("""
+            PRAGMA journal_mode = WAL;
+            PRAGMA synchronous = FULL;
+            CREATE TABLE outcomes (id TEXT UNIQUE, agent TEXT, body TEXT);
+            CREATE INDEX outcomes_by_agent ON outcomes (agent);
+        """)
+
+        def insert(batch: list[dict[str, str]]) -> None:
+            with db:
+                rows = ((outcome["id"], outcome["agent"], json.dumps(outcome)) for outcome in batch)
+                db.executemany("INSERT INTO outcomes VALUES (?, ?, ?)", rows)
+
+        return sum(seconds_for(partial(insert, batch)) for batch in outcomes)
+
+
+def into_reward_service(outcomes: Batches) -> float:
+    from agentmesh.services.reward_engine import RewardService
+
+    service = RewardService()
+
+    def record(batch: list[dict[str, str]]) -> None:
+        for outcome in batch:
+            note = service.record_task_success if outcome["outcome"] == "success" else service.record_task_failure
+            note(f"did:mesh:{outcome['agent']}")
+
+    return sum(seconds_for(partial(record, batch)) for batch in outcomes)
+
+
+def routed_by_fairmark(agents: int, tasks: int, seed: int) -> float:
+    luck, clock = Random(seed), VirtualClock()
+    rates, between_tasks = success_rates(agents, luck), timedelta(seconds=1)
+    with Fleet(":memory:", clock=clock, seed=seed) as fleet:
+        for agent in rates:
+            fleet.register(agent)
+
+        def route() -> None:
+            for _ in range(tasks):
+                clock.now += between_tasks
+                job = fleet.assign(luck.choice(TASK_TYPES))
+                outcome = "success" if luck.random() < rates[job.agent] else "failure"
+                fleet.record(job.agent, outcome, task_id=job.task_id)
+
+        return seconds_for(route)
+
+
+def routed_by_thompson_sampling(agents: int, tasks: int, seed: int) -> float:
+    from river import bandit, proba
+
+    luck = Random(seed)
+    rates = success_rates(agents, luck)
+    policy, arms = bandit.ThompsonSampling(reward_obj=proba.Beta(), seed=seed), list(rates)
+
+    def route() -> None:
+        for _ in range(tasks):
+            agent = policy.pull(arms)
+            policy.update(agent, luck.random() < rates[agent])
+
+    return seconds_for(route)
+
+
+def opening(store: Path) -> float:
+    started = time.perf_counter()
+    with Fleet(store) as fleet:
+        fleet.standing("agent-0")
+        return time.perf_counter() - started
+
+
+def medians(contenders: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:
+    times = [[run() for run in contenders.values()] for _ in range(rounds)]
+    return dict(zip(contenders, map(median, zip(*times, strict=True)), strict=True))
+
+
+def compare_recording(rounds: int, seed: int) -> None:
+    outcomes = list(islice(batches(seed), 100))
+    sinks = {"Fairmark": into_fairmark, "bare SQLite": into_bare_sqlite, "RewardService": into_reward_service}
+    seconds = medians({name: partial(sink, outcomes) for name, sink in sinks.items()}, rounds)
+    count, ours = BATCH * len(outcomes), seconds["Fairmark"]
+    print_table(
+        f"record_many: {count:,} outcomes of 100 agents, in batches of {BATCH:,}.",
+        ["into", "outcomes a second", "Fairmark's rate over this"],
+        ([name, f"{count / taken:,.0f}", f"{taken / ours:.2f}"] for name, taken in seconds.items()),
+    )
+
+
+def compare_routing(rounds: int, seed: int) -> None:
+    tasks = 10_000
+    routers = {
+        "Fairmark, 100 agents": partial(routed_by_fairmark, 100, tasks, seed),
+        "Thompson sampling, 100 agents": partial(routed_by_thompson_sampling, 100, tasks, seed),
+        "Fairmark, 1,000 agents": partial(routed_by_fairmark, 1000, tasks, seed),
+    }
+    seconds = medians(routers, rounds)
+    first = next(iter(seconds.values()))
+    print_table(
+        f"assign and record in memory: {tasks:,} tasks from a cold start.",
+        ["router", "µs a task", "time over the first"],
+        ([name, f"{1e6 * taken / tasks:.0f}", f"{taken / first:.2f}"] for name, taken in seconds.items()),
+    )
+
+
+def compare_opening(rounds: int, seed: int) -> None:
+    with TemporaryDirectory() as folder:
+        stores = {size: Path(folder, f"{size}.db") for size in (100_000, 1_000_000)}
+        for size, store in stores.items():
+            with Fleet(store) as fleet:
+                for batch in islice(batches(seed), size // BATCH):
+                    fleet.record_many(batch)
+        seconds = medians({f"{size:,}": partial(opening, store) for size, store in stores.items()}, 3 * rounds)
+        first = next(iter(seconds.values()))
+        print_table(
+            "Opening a store of 100 agents, and reading one standing.",
+            ["outcomes", "ms", "time over the first", "bytes an outcome"],
+            (
+                [name, f"{1e3 * taken:.0f}", f"{taken / first:.2f}", f"{store.stat().st_size / size:.0f}"]
+                for (name, taken), (size, store) in zip(seconds.items(), stores.items(), strict=True)
+            ),
+        )
+
+
+COMPARISONS = {"recording": compare_recording, "routing": compare_routing, "opening": compare_opening}
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=COMPARISONS, default=COMPARISONS)
+    parser.add_argument("--rounds", type=int, default=3, help="default: %(default)s")
+    parser.add_argument("--seed", type=int, default=1000, help="default: %(default)s")
+    options = parser.parse_args()
+    for name in options.only:
+        COMPARISONS[name](options.rounds, options.seed)
+
+
+if __name__ == "__main__":
+    main()
