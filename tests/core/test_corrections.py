@@ -137,3 +137,18 @@ def test_a_cancelled_task_has_no_deadline_to_miss(fleet):
     assert fleet.details("coder").figures.on_time_rate == 0.5
     fleet.amend("late", "cancelled")
     assert fleet.details("coder").figures.on_time_rate == 1
+
+
+def test_a_fleets_own_export_is_known_again_after_an_amendment(fleet):
+    fleet.record("coder", "failure", id="run")
+    fleet.amend("run", "success", quality=0.9)
+    assert fleet.import_history(list(fleet.export_history())).duplicates == 1
+    [change] = fleet.log(kinds=["corrected"])[0].data["changes"]
+    assert (change["before"]["outcome"], change["after"]["outcome"]) == ("failure", "success")
+
+
+def test_a_repeat_may_leave_out_the_time_but_not_give_another(fleet):
+    fleet.record("coder", "success", id="run", at=START - timedelta(minutes=1))
+    assert fleet.record("coder", "success", id="run").duplicate
+    with pytest.raises(ConflictError):
+        fleet.record("coder", "success", id="run", at=START)

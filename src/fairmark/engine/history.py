@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import TypeVar
 
-import msgspec
+from msgspec.structs import replace
 
 from fairmark.engine import codec
 from fairmark.errors import ConflictError, NotFoundError, shown
@@ -12,7 +12,7 @@ from fairmark.model.events import Corrected, Entry, Noted, Recorded
 from fairmark.model.inputs import Note, Report
 from fairmark.model.state import Agent, State
 from fairmark.model.work import Mark
-from fairmark.rules.marks import mark_of
+from fairmark.rules.marks import as_corrected, mark_of
 from fairmark.rules.outcomes import CLOCK_SKEW
 from fairmark.store.base import Row, Search, Store
 
@@ -50,9 +50,10 @@ def sort_out_repeats(store: Store, batch: Sequence[Given]) -> list[tuple[Given, 
             continue
         fingerprint = codec.fingerprint(given)
         earlier, repeat = stored.get(given.id), given.id in seen
-        same = (
-            _is_same(earlier, given, fingerprint) if earlier else seen.setdefault(given.id, fingerprint) == fingerprint
-        )
+        if earlier:
+            same = _is_same(store, earlier, given, fingerprint)
+        else:
+            same = seen.setdefault(given.id, fingerprint) == fingerprint
         if not same:
             raise ConflictError(
                 f"the id {shown(given.id)} was already used for something with other content",
@@ -107,12 +108,21 @@ def corrections(store: Store, agent: str | None, after: int) -> dict[int, Mark]:
 
 
 def dated(entry: Entry, event: Recorded) -> Report:
-    return msgspec.structs.replace(event.report, at=event.report.at or entry.at)
+    return replace(event.report, at=event.report.at or entry.at)
 
 
-def _is_same(earlier: Entry, given: Report | Note, fingerprint: str) -> bool:
+def _is_same(store: Store, earlier: Entry, given: Report | Note, fingerprint: str) -> bool:
     event = earlier.event
-    if isinstance(event, Recorded):
-        # An export holds the report as it was completed, and may come back that way.
-        return fingerprint in (event.fingerprint, codec.fingerprint(dated(earlier, event)))
-    return isinstance(event, Noted) and event.fingerprint == fingerprint
+    if isinstance(event, Recorded | Noted) and event.fingerprint == fingerprint:
+        return True
+    if not (isinstance(event, Recorded) and isinstance(given, Report)):
+        return False
+    # A client adds the time to an outcome that it sends late, and its caller may then repeat it without.
+    if given.at is None and codec.fingerprint(replace(given, at=event.report.at)) == event.fingerprint:
+        return True
+    # An export holds the report as it was completed and corrected, and may come back that way.
+    exported = dated(earlier, event)
+    if fingerprint == codec.fingerprint(exported):
+        return True
+    mark = corrections(store, event.agent, earlier.seq).get(earlier.seq)
+    return mark is not None and fingerprint == codec.fingerprint(as_corrected(exported, mark))

@@ -11,13 +11,12 @@ from fairmark.calls import UnauthenticatedError
 from fairmark.errors import ConflictError, InputError, NotFoundError, shown
 from fairmark.fleet.base import checked_actor
 from fairmark.fleet.records import Records
-from fairmark.model.events import Entry, TokenCreated, TokenRevoked
+from fairmark.model.events import TokenCreated, TokenRevoked
 from fairmark.model.parsing import parse_value
 from fairmark.model.state import State
 from fairmark.model.terms import Name
 from fairmark.model.tokens import NewToken, Token
 from fairmark.roles import Role
-from fairmark.store.base import Search
 
 Days = Annotated[float, Meta(gt=0, le=36_500, description="a number of days, above 0 and at most 36,500")]
 
@@ -78,15 +77,6 @@ class Tokens(Records):
         if token.has_expired(now):
             raise UnauthenticatedError(f"the token expired at {token.expires_at:%Y-%m-%d %H:%M} UTC", remedy)
         return token
-
-    def _page(self, search: Search) -> list[Entry]:
-        """Readers of the log see that a token was made, but not its hash."""
-        return [
-            structs.replace(entry, event=structs.replace(entry.event, digest=""))
-            if type(entry.event) is TokenCreated
-            else entry
-            for entry in super()._page(search)
-        ]
 
 
 def _digest(secret: str) -> str:

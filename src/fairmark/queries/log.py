@@ -5,14 +5,19 @@ import msgspec
 from fairmark.model.events import BlockIgnored, Corrected, Entry, Noted, Recorded, TrustSet, kind_of
 from fairmark.model.evidence import Incident
 from fairmark.model.views import IncidentView, LogEntry, TrustChange
+from fairmark.model.work import Mark
 from fairmark.queries.agents import plain
 
 MOVE_TRUST = tuple(kind_of(event) for event in (Recorded, Noted, Corrected, TrustSet, BlockIgnored))
+# The first three have fields of their own. The last is a token's hash, which no reader of the log is shown.
+_NOT_DATA = frozenset({"kind", "agent", "actor", "digest"})
 
 
 def log_entry(entry: Entry) -> LogEntry:
     event = entry.event
-    data = {name: value for name, value in msgspec.to_builtins(event).items() if name not in ("kind", "agent", "actor")}
+    data = {name: value for name, value in msgspec.to_builtins(event).items() if name not in _NOT_DATA}
+    if isinstance(event, Corrected):
+        data["changes"] = [{"before": _named(before), "after": _named(after)} for before, after in event.changes]
     return LogEntry(entry.seq, entry.at, kind_of(event), event.agent, event.actor, data)
 
 
@@ -45,3 +50,9 @@ def incident_view(incident: Incident) -> IncidentView:
         excused=incident.excused,
         agents=tuple(sorted(incident.agents)),
     )
+
+
+def _named(mark: Mark) -> dict[str, object]:
+    """The log stores a mark's fields by position."""
+    fields = zip(Mark.__struct_fields__, msgspec.to_builtins(mark), strict=True)
+    return {name: value for name, value in fields if value is not None}

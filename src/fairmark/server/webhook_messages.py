@@ -18,7 +18,6 @@ def body(webhook: Webhook, entry: Entry) -> bytes:
         text = html.escape(_summary(entry), quote=False)
         return msgspec.json.encode({"text": text, "mrkdwn": False, "unfurl_links": False, "unfurl_media": False})
     logged = log.log_entry(entry)
-    logged.data.pop("digest", None)  # a token's hash, which no reader of the log is shown
     return msgspec.json.encode({"type": logged.kind, "timestamp": logged.at, "text": _summary(entry), "data": logged})
 
 
