@@ -113,6 +113,7 @@ def test_a_body_at_the_limit_is_taken(api, encoding, compress):
         ("GET /v1/agents/%ff", None, 400, "not UTF-8"),
         ("GET /v1/log?limit=1001", None, 400, "1 to 1,000"),
         ("GET /v1/log?limit=1&limit=2", None, 400, "given 2 times"),
+        ("GET /v1/log?before=null", None, 400, "before cannot be"),
         ("GET /v1/log?limt=1", None, 400, "Did you mean 'limit'"),
         ("GET /v1/agents?cursor=-1", None, 400, "cursor cannot be"),
         ("GET /v1/fairness?hours=nan", None, 400, "hours cannot be"),

@@ -1,6 +1,7 @@
 """A call's arguments, from a request's path, query and body."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any, get_origin
 from urllib.parse import parse_qs
 
@@ -74,9 +75,8 @@ def from_text(name: str, kind: Any, texts: list[str]) -> Any:
         return texts
     if len(texts) > 1:
         raise InputError(f"{name} is given {len(texts)} times", "Give it once.")
-    if kind in (str, str | None):
-        return texts[0]  # or an agent called "null" would be nobody
-    try:
-        return msgspec.convert(texts[0], kind, strict=False)
-    except msgspec.ValidationError:
-        return parse_value(kind, name, texts[0])
+    with suppress(msgspec.ValidationError):
+        # "null" is only ever text here: an agent may be called that, and a number may not.
+        if (value := msgspec.convert(texts[0], kind, strict=False)) is not None:
+            return value
+    return parse_value(kind, name, texts[0])

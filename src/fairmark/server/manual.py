@@ -46,7 +46,7 @@ def _words(schema: Json) -> list[Word]:
         case {"$ref": target}:
             return [Word(target.rpartition("/")[2], is_link=True)]
         case {"anyOf": options}:
-            return _joined(options, " or ")
+            return _joined(sorted(options, key=lambda option: "$ref" not in option), " or ")
         case {"enum": choices}:
             return [Word(" | ".join(map(json.dumps, choices)))]
         case {"prefixItems": items}:
