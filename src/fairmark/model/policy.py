@@ -96,7 +96,7 @@ class Routing(Section, frozen=True, kw_only=True):
     p3: Strategy = "optimism"
     p0_trust_over: Score = 0
     p2_trust_over: Score = 0
-    optimism: Amount = 1.3  # how much to pay for learning about a little-tried agent
+    optimism: Amount = 1  # how much to pay for learning about a little-tried agent
     longest_waiting_every_tasks: Count = 200  # 0 means never
     probe_every_tasks: Many = 10
     probes: Literal["at_most", "at_least"] = "at_most"

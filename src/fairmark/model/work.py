@@ -97,7 +97,7 @@ class Priors(Struct):
     success: float = 0.5
     typical: dict[str, float] = {}  # by task type: the success rate of a typical agent
     agent_lean: float = 6  # how many tasks the typical rate weighs against an agent's record
-    knack_lean: float = 16  # how many tasks an agent's record weighs against its work at one type
+    knack_lean: float = 30  # how many tasks an agent's record weighs against its work at one type
     horizon: float = 0  # how many more tasks to plan for
     mix: dict[str, float] = {}  # each type's share of them
 

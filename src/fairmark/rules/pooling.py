@@ -15,7 +15,7 @@ _TYPE_LEANS_ON_FLEET = 10
 # A spread starts from its default, which weighs as much as this many well-known agents or knacks.
 _DEFAULT_SPREAD_WEIGHS = 3
 # However alike the fleet has been so far, the next agent or task type may be the exception.
-_MOST_AGENT_LEAN, _MOST_KNACK_LEAN = 30, 100
+_MOST_AGENT_LEAN, _MOST_KNACK_LEAN = 30, 400
 _LEAST_RATE, _MOST_RATE = 0.002, 0.998
 # A fleet is expected to do as many tasks again as it remembers, and at least this many.
 _LEAST_HORIZON = 1000

@@ -9,7 +9,7 @@ from fairmark.rules import pooling
 from fairmark.rules.odds import shifted
 
 # Learning about an agent is worth little unless the tasks ahead outnumber those behind it by about this much.
-_PAYBACK = 20
+_PAYBACK = 5
 _LATELY_LEANS_ON_RECORD = 4
 
 _UNTRIED = Skill()
@@ -27,9 +27,8 @@ def promise(state: State, agent: Agent, task_type: str | None) -> float:
     Doubt about the agent is worth settling for all the work ahead, and doubt about its knack only for this type's.
     """
     rate, about_agent, about_knack = _estimate(state, agent, task_type)
-    ahead = state.priors.horizon / _PAYBACK
-    worth = about_agent * log1p(ahead * about_agent)
-    worth += about_knack * log1p(ahead * state.priors.mix.get(task_type or "", 0) * about_knack)
+    useful_doubt = about_agent + about_knack * state.priors.mix.get(task_type or "", 0)
+    worth = (about_agent + about_knack) * log1p(useful_doubt * state.priors.horizon / _PAYBACK)
     # The bound is Wilson's: near certain success there is little left to hope for, and near certain failure much.
     reach = state.policy.routing.optimism**2 * worth
     return (rate + reach / 2 + sqrt(reach * (rate * (1 - rate) + reach / 4))) / (1 + reach)
