@@ -16,6 +16,8 @@ SHAPES = {
     "standard": Shape(),
     "small": Shape(agents=5, hours=720, tasks_per_hour=2),
     "large": Shape(agents=100, hours=4, tasks_per_hour=200),
+    "rare-types": Shape(agents=10, rare_types=50),
+    "uneven-shares": Shape(agents=12, busiest_over_idlest=10),
 }
 
 
@@ -114,9 +116,10 @@ def main() -> None:
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=["standard"])
     parser.add_argument("--detectors", nargs="+", choices=DETECTORS, default=list(DETECTORS))
     options = parser.parse_args()
-    for shape in (SHAPES[name] for name in options.shapes):
+    for title in options.shapes:
+        shape = SHAPES[title]
         print_table(
-            f"{shape.agents} agents, {shape.hours:g} hours, {shape.tasks_per_hour:g} tasks an hour each."
+            f"{title}: {shape.agents} agents, {shape.hours:g} hours, {shape.tasks_per_hour:g} tasks an hour each."
             " Delays are medians, in the faulty agent's own tasks.",
             ["detector", "blameless restricted", *FAULTY, "most wronged in"],
             ([name, *measure(DETECTORS[name], shape, seeds_of(options))] for name in options.detectors),

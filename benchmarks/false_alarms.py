@@ -9,9 +9,10 @@ from fairmark.simulation import simulate
 def row(scenario: str, every: int, seeds: Sequence[int]) -> list[str]:
     """One setting for both makes every warning an alarm. Each agent counts once, so the settings must be rare."""
     policy = {"detection": {"false_alarm_every_tasks": every, "false_warning_every_tasks": every}}
-    fates = [fate for seed in seeds for fate in simulate(scenario, seed=seed, policy=policy).agents]
-    tasks, alarms = sum(fate.tasks for fate in fates), sum(fate.verdict == "wronged" for fate in fates)
-    return [scenario, f"{every:,}", f"{tasks:,}", str(alarms), f"{tasks // alarms:,}" if alarms else "-"]
+    trials = [simulate(scenario, seed=seed, policy=policy) for seed in seeds]
+    tasks, outages = sum(trial.tasks for trial in trials), sum(trial.outages_found for trial in trials)
+    alarms = sum(fate.verdict == "wronged" for trial in trials for fate in trial.agents)
+    return [scenario, f"{every:,}", f"{tasks:,}", str(alarms), f"{tasks // alarms:,}" if alarms else "-", str(outages)]
 
 
 def main() -> None:
@@ -20,7 +21,7 @@ def main() -> None:
     options = parser.parse_args()
     print_table(
         "Blameless agents restricted, under a policy made sensitive enough to count them.",
-        ["fleet", "policy: one in", "tasks", "false alarms", "measured: one in"],
+        ["fleet", "policy: one in", "tasks", "false alarms", "measured: one in", "false outages"],
         (row(scenario, every, seeds_of(options)) for every in options.every for scenario in ("healthy", "hard")),
     )
 

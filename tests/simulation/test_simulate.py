@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 
 import pytest
 
@@ -89,3 +90,10 @@ def test_the_command_refuses_an_impossible_fleet(capsys, flags, cause):
 
 def test_the_help_names_every_scenario():
     assert all(name in command.__doc__ for name in SCENARIOS)
+
+
+def test_a_world_can_have_rare_types_and_uneven_shares_of_work():
+    attempts = list(World(SCENARIOS["healthy"], Shape(agents=4, rare_types=20, busiest_over_idlest=8), 0).attempts())
+    assert len({attempt.task_type for attempt in attempts}) == 3 + 20
+    tasks = sorted(Counter(attempt.agent for attempt in attempts).values())
+    assert [count / tasks[0] for count in tasks] == pytest.approx([1, 2, 4, 8], rel=0.15)

@@ -11,9 +11,13 @@ MOST_TASKS = 2_000_000  # the log of a simulation is held in memory
 
 
 class Shape(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """`tasks_per_hour` is an agent's mean pace. Rare types, if any, make up most of the work and differ in ease."""
+
     agents: Annotated[int, Meta(ge=2, le=10_000, description="a whole number from 2 to 10,000")] = 30
     hours: Annotated[float, Meta(ge=1, le=100_000, description="hours, from 1 to 100,000")] = 48
     tasks_per_hour: Annotated[float, Meta(ge=0.01, le=100_000, description="a number from 0.01 to 100,000")] = 30
+    rare_types: Annotated[int, Meta(ge=0, le=1000, description="a whole number from 0 to 1,000")] = 0
+    busiest_over_idlest: Annotated[float, Meta(ge=1, le=1000, description="a factor from 1 to 1,000")] = 1
 
     @property
     def tasks(self) -> int:

@@ -3,15 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import accumulate
 from random import Random
 from typing import NamedTuple
 
+from fairmark.rules.odds import shifted
 from fairmark.simulation.scenarios import Scenario, Shape
 
 START = datetime(2026, 1, 5, tzinfo=UTC)
 
 _PROVIDERS = ("provider-a", "provider-b", "provider-c")
 _TASK_TYPES = ("api", "frontend", "docs")
+_RARE_SHARE, _RARE_SPREAD = 0.8, 0.5  # the spread is a standard deviation, in log-odds of failure
 _OUTAGE_ERRORS, _OUTAGE_HOURS = 0.7, 0.5
 _THORNY_TYPE, _THORNY_ERRORS = "migration", 0.35
 _THORNY_SHARE, _THORNY_SHARE_IF_BURDENED = 0.15, 0.9
@@ -63,19 +66,25 @@ class World:
         spans = ((0.15, 0.45), (0.55, 0.85)) if scenario.outage else ()
         self._outage_starts = [shape.hours * luck.uniform(*span) for span in spans]
         self._work_seed = luck.getrandbits(64)
+        self._rare_types = [(f"rare-{n + 1}", luck.lognormvariate(0, _RARE_SPREAD)) for n in range(shape.rare_types)]
+        paces = [shape.busiest_over_idlest ** (rank / (shape.agents - 1)) for rank in everyone]
+        self._running_paces = list(accumulate(luck.sample(paces, shape.agents)))
 
     def attempts(self) -> Iterator[Attempt]:
         """Every task in time order. Each agent's tasks arrive as a Poisson process."""
         luck, hour = Random(self._work_seed), 0.0
         pace = self.shape.agents * self.shape.tasks_per_hour
         while (hour := hour + luck.expovariate(pace)) < self.shape.hours:
-            member = luck.choice(self.members)
-            task_type, errors = luck.choice(_TASK_TYPES), member.usual_errors
+            [member] = luck.choices(self.members, cum_weights=self._running_paces)
+            task_type, errors, odds = luck.choice(_TASK_TYPES), member.usual_errors, 1.0
             if luck.random() < member.thorny_share:
                 task_type, errors = _THORNY_TYPE, _THORNY_ERRORS
+            elif self._rare_types and luck.random() < _RARE_SHARE:
+                task_type, odds = luck.choice(self._rare_types)
             faulty = member.fault is not None and member.fault[0] <= hour < member.fault[1]
             if faulty:
                 errors = self.scenario.faulty_errors or errors
+            errors = shifted(errors, odds)
             if self._outage_starts and self._is_down(member, hour):
                 errors = _OUTAGE_ERRORS
             yield Attempt(START + timedelta(hours=hour), member.name, task_type, luck.random() < errors, faulty)
