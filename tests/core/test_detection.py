@@ -214,3 +214,60 @@ def test_a_new_version_has_its_own_figures_and_wipes_no_penalty(fleet, clock):
         ("2", 22, -1, True),
         ("3", 0, None, False),
     ]
+
+
+def convictions(fleet, agent):
+    applied = (entry.data for entry in fleet.log(agent=agent, kinds=["penalty_applied"]))
+    return {f["basis"] for data in applied if data.get("case") for f in data["case"]["findings"] if f["conclusive"]}
+
+
+def test_a_lucky_start_does_not_make_an_agent_that_was_never_good_worse_than_its_past(fleet, clock):
+    fleet.configure(policy={"discipline": {"evaluate_minutes": 10_000}})
+    work(fleet, clock, TEAM, HEALTHY)
+    work(fleet, clock, "lemon", "..x.....x.....")
+    work(fleet, clock, "lemon", "x.x.." * 20)
+    assert level(fleet, "lemon") >= 2
+    clock.advance(days=1)
+    assert level(fleet, "lemon") == 0
+    work(fleet, clock, "lemon", "x.x.." * 20)
+    assert level(fleet, "lemon") >= 2
+    assert convictions(fleet, "lemon") == {"peers"}
+
+
+def test_a_convicted_agent_does_not_lower_the_bar_for_the_next(fleet, clock):
+    work(fleet, clock, "a b c", HEALTHY)
+    work(fleet, clock, "first", "xxxx." * 40)
+    work(fleet, clock, "second", "x.x.." * 12)
+    assert convictions(fleet, "second") == {"peers"}
+
+
+def test_a_collapse_is_a_change_even_if_the_comparison_with_peers_is_conclusive_first(fleet, clock):
+    work(fleet, clock, TEAM, "." * 200)
+    work(fleet, clock, "coder", HEALTHY * 3 + "x.." * 12)
+    assert convictions(fleet, "coder") == {"own_past"}
+
+
+def test_a_run_of_a_new_and_hard_kind_of_work_is_no_collapse(fleet, clock):
+    work(fleet, clock, f"{TEAM} coder", HEALTHY * 3, task_type="api")
+    work(fleet, clock, "coder", "xxxx." * 20, task_type="migration")
+    assert not fleet.log(kinds=["penalty_applied"])
+
+
+def test_a_handful_of_failures_that_fall_together_are_no_outage(fleet, clock):
+    crowd = " ".join(f"agent-{number}" for number in range(8))
+    work(fleet, clock, crowd, HEALTHY + "." * 10 + "x" + "." * 10)
+    assert not fleet.incidents()
+
+
+def test_the_first_victim_of_an_outage_is_not_restricted_while_others_begin_to_fail(fleet, clock):
+    work(fleet, clock, "coder a b c", HEALTHY * 3 + "." * 10)
+    work(fleet, clock, "a b", "x")
+    work(fleet, clock, "coder", "x" * 8)
+    work(fleet, clock, "c coder", "x")
+    assert len(fleet.incidents()) == 1
+    assert not fleet.log(kinds=["penalty_applied"])
+
+
+def test_three_agents_that_fail_together_do_not_shield_each_other_for_long(fleet, clock):
+    work(fleet, clock, "a b c", HEALTHY * 3 + "x" * 25)
+    assert min(level(fleet, agent) for agent in "abc") >= 2

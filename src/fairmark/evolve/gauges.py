@@ -37,8 +37,12 @@ def observe(
     group, policy = baselines.of_group(state, agent, trigger), state.policy
     reading = expectation.read(gauge.baseline, group, trigger, seq, at, kind, bad, policy)
     if not ordered:
-        reading.has_past = False
-    if not is_frozen(gauge):
+        reading.has_past = reading.in_order = False
+    if gauge.accused is None:
+        if gauge.baseline.muted:
+            baselines.mute(gauge.baseline, group, muted=False)
+        _learn(gauge, group, reading)
+    elif not is_frozen(gauge):
         _learn(gauge, group, reading)
     gauge.readings.append(reading)
     if len(gauge.readings) > CUT_AT:
@@ -64,19 +68,24 @@ def correct(state: State, agent: Agent, marks: list[Mark]) -> None:
 
 
 def is_frozen(gauge: Gauge) -> bool:
-    """A convicted agent's baseline stops learning, so that its target stays what it could do before the trouble."""
-    return gauge.accused is not None and gauge.accused.conclusive
+    """The baseline of an agent that got worse stops learning, so that its target stays what it could do before.
+
+    One that never did well goes on learning. Frozen, it would hold only the lucky tasks before each conviction.
+    """
+    return gauge.accused is not None and gauge.accused.conclusive and gauge.accused.basis != "peers"
 
 
 def accuse(state: State, agent: Agent, finding: Finding) -> None:
     gauge, group = agent.gauges[finding.trigger], baselines.of_group(state, agent, finding.trigger)
     gauge.accused, gauge.recovery = finding, 0
-    if finding.conclusive:
+    if is_frozen(gauge):
         for reading in gauge.readings:
             if reading.seq >= finding.first_seq:
                 _unlearn(gauge, group, reading)
-        if finding.basis != "threshold":
-            start_afresh(gauge, state.seq)
+    elif finding.conclusive:
+        baselines.mute(gauge.baseline, group, muted=True)
+    if finding.conclusive and finding.basis != "threshold":
+        start_afresh(gauge, state.seq)
 
 
 def start_afresh(gauge: Gauge, seq: int) -> None:
@@ -102,16 +111,20 @@ def _add(gauge: Gauge, reading: Reading, trigger: Trigger, policy: Detection) ->
     # A good reading only lowers a sum, so a sum at 0 can be left alone.
     bad, tolerated = reading.bad, weighing.tolerance(trigger, policy)
     if bad or gauge.worse:
-        gauge.worse = max(0.0, gauge.worse + weighing.against_past(reading, weighing.WORSE, tolerated))
+        worse = gauge.worse + weighing.against_past(reading, weighing.WORSE, tolerated)
+        gauge.worse = worse if worse > 0 else 0.0
     if bad or gauge.much_worse:
-        gauge.much_worse = max(0.0, gauge.much_worse + weighing.against_past(reading, weighing.MUCH_WORSE, tolerated))
-    if (bad or gauge.below_peers) and not gauge.accepted:
-        gauge.below_peers = max(0.0, gauge.below_peers + weighing.against_peers(reading, policy.peer_slack, tolerated))
+        worse = gauge.much_worse + weighing.against_past(reading, weighing.MUCH_WORSE, tolerated)
+        gauge.much_worse = worse if worse > 0 else 0.0
+    if (bad or gauge.below_peers or not reading.in_order) and not gauge.accepted:
+        below = gauge.below_peers + weighing.against_peers(reading, policy.peer_slack, tolerated)
+        gauge.below_peers = below if below > 0 or not reading.in_order else 0.0
     if gauge.accused:
         if reading.seq > gauge.accused.last_seq:
             gauge.recovery = max(0.0, gauge.recovery + weighing.for_recovery(reading, gauge.accused, policy))
     elif trigger == "error_rate":
-        gauge.better = max(0.0, gauge.better + weighing.against_past(reading, weighing.BETTER, 0))
+        better = gauge.better + weighing.against_past(reading, weighing.BETTER, 0)
+        gauge.better = better if better > 0 else 0.0
 
 
 def _add_up(gauge: Gauge, trigger: Trigger, policy: Detection) -> None:

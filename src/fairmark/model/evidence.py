@@ -22,6 +22,7 @@ class Baseline(Struct):
 
     overall: Tally = field(default_factory=Tally)
     by_kind: dict[str, Tally] = {}
+    muted: bool = False  # an agent that stands convicted of being below its peers is nobody's peer
 
 
 class Reading(Struct, array_like=True, gc=False):
@@ -36,6 +37,7 @@ class Reading(Struct, array_like=True, gc=False):
     usual: float  # in the group as a whole
     has_past: bool
     learned: bool = False
+    in_order: bool = True  # False for the rows of a file whose order is not time
 
 
 class Gauge(Struct):

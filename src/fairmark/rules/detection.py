@@ -15,11 +15,11 @@ def may_matter(state: State, agent: Agent) -> bool:
     policy = state.policy.detection
     if agent.penalty_id or policy.method == "windows":
         return True
-    suggestive, conclusive, peers_suggestive, _ = weighing.thresholds(policy)
+    suggestive, _, peers_suggestive, _, better = weighing.thresholds(policy)
     for gauge in agent.gauges.values():
         if gauge.worse >= suggestive or gauge.much_worse >= suggestive or gauge.below_peers >= peers_suggestive:
             return True
-        if gauge.better >= conclusive:
+        if gauge.better >= better:
             return True
     return outages.is_rising(state, agent)
 
@@ -35,6 +35,8 @@ def judge(state: State, agent: Agent, now: datetime) -> Iterator[Event]:
         yield from outages.detect(state, agent, now, accused=any(finding.conclusive for finding in found))
         if state.seq != seq:
             found = _new_findings(state, agent, now)
+        if found and _can_wait(state, agent, found) and outages.may_be_starting(state, agent):
+            return  # the evidence keeps, and the next outcomes will tell
 
     if found:
         level = cases.level_for(state, agent, found, now)
@@ -60,6 +62,11 @@ def _new_findings(state: State, agent: Agent, now: datetime) -> list[Finding]:
     return [finding for finding in found if finding]
 
 
+def _can_wait(state: State, agent: Agent, found: list[Finding]) -> bool:
+    policy = state.policy.detection
+    return all(f.basis != "threshold" and findings.can_wait(agent.gauges[f.trigger], policy) for f in found)
+
+
 def _is_news(state: State, agent: Agent, found: list[Finding], level: int) -> bool:
     penalty = state.penalty_of(agent)
     if penalty is None:
@@ -80,4 +87,4 @@ def _is_news(state: State, agent: Agent, found: list[Finding], level: int) -> bo
 
 def _has_improved(state: State, agent: Agent) -> bool:
     gauge = agent.gauges.get("error_rate")
-    return bool(gauge and not gauge.accused and gauge.better >= weighing.thresholds(state.policy.detection).conclusive)
+    return bool(gauge and not gauge.accused and gauge.better >= weighing.thresholds(state.policy.detection).better)

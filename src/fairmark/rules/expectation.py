@@ -8,11 +8,17 @@ from fairmark.model.terms import AGAINST, HARD_FROM, SIMPLE_UP_TO, Trigger
 from fairmark.model.work import Mark
 from fairmark.rules.odds import odds_ratio, shifted
 
-# How many tasks' worth of weight each layer gives to the layer above it.
+# How many tasks' worth of weight each layer gives to the layer above it: the least, and the most.
+_KIND_LEANS_ON_GROUP = 3, 100
+_AGENT_LEANS_ON_GROUP = 4, 400
+_KIND_LEANS_ON_AGENT = 8, 400
+# A record leans less once its squared distance from the layer above is over this many times what chance gives.
+_BEYOND_CHANCE = 2
+
 _GROUP_LEANS_ON_PRIOR = 5
-_KIND_LEANS_ON_GROUP = 3
-_AGENT_LEANS_ON_GROUP = 4
-_KIND_LEANS_ON_AGENT = 20
+_PEERS_LEAN_ON_GROUP = 2
+# Peers that have barely tried a kind of work cannot say how hard it is, so the agent's own record counts a little.
+_OWN_SAY = 4
 
 # No record is so good, or so bad, that one task against it settles the matter.
 LEAST_RATE, MOST_RATE = 0.01, 0.99
@@ -51,18 +57,34 @@ def read(
     everyone, mine = group.overall, own.overall
     theirs_here, mine_here = group.by_kind.get(kind, _UNSEEN), own.by_kind.get(kind, _UNSEEN)
     average = (everyone.bad + _GROUP_LEANS_ON_PRIOR * prior) / (everyone.tasks + _GROUP_LEANS_ON_PRIOR)
-    usual = (theirs_here.bad + _KIND_LEANS_ON_GROUP * average) / (theirs_here.tasks + _KIND_LEANS_ON_GROUP)
+    usual = _leaning(theirs_here, average, _KIND_LEANS_ON_GROUP)
 
     # The agent is set against the group on the same mix of work, so a hard mix is not taken for a weak agent.
-    weight, lean = mine.tasks + _AGENT_LEANS_ON_GROUP, _AGENT_LEANS_ON_GROUP * average
-    standing = odds_ratio((mine.bad + lean) / weight, (mine.usual + lean) / weight)
-    expected = (mine_here.bad + _KIND_LEANS_ON_AGENT * shifted(usual, standing)) / (
-        mine_here.tasks + _KIND_LEANS_ON_AGENT
-    )
+    on_its_mix = (mine.usual + average) / (mine.tasks + 1)
+    standing = odds_ratio(_leaning(mine, on_its_mix, _AGENT_LEANS_ON_GROUP), on_its_mix)
+    expected = _leaning(mine_here, shifted(usual, standing), _KIND_LEANS_ON_AGENT)
     expected = LEAST_RATE if expected < LEAST_RATE else MOST_RATE if expected > MOST_RATE else expected
 
     peers = None
     if theirs_here.agents - mine_here.agents >= policy.detection.least_peers:
-        peers = (theirs_here.voice_bad - mine_here.voice_bad + 1) / (theirs_here.voice - mine_here.voice + 2)
+        say = _OWN_SAY / (_OWN_SAY + mine_here.tasks)
+        peers = (theirs_here.voice_bad - mine_here.voice_bad + say * mine_here.bad + _PEERS_LEAN_ON_GROUP * average) / (
+            theirs_here.voice - mine_here.voice + say * mine_here.tasks + _PEERS_LEAN_ON_GROUP
+        )
         peers = LEAST_RATE if peers < LEAST_RATE else MOST_RATE if peers > MOST_RATE else peers
     return Reading(seq, at, kind, bad, expected, peers, usual, mine.tasks >= policy.detection.least_tasks)
+
+
+def _leaning(record: Tally, prior: float, weights: tuple[int, int]) -> float:
+    """A record's rate, shrunk towards `prior`: hard while chance explains the gap, and little once it does not.
+
+    One fixed weight would either take noise for a difference or be slow to learn a real one. Both cause false alarms.
+    """
+    tasks = record.tasks
+    if tasks <= 0:
+        return prior
+    least, most = weights
+    gap = record.bad / tasks - prior
+    spread = gap * gap / (prior * (1 - prior)) - _BEYOND_CHANCE / tasks
+    weight = most if spread * most < 1 else least if spread * least > 1 else 1 / spread
+    return prior + gap * tasks / (tasks + weight)

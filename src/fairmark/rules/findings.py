@@ -14,6 +14,8 @@ from fairmark.rules.weighing import Run
 _RUN_LEANS_ON_EXPECTED = 5
 # The share of its good results that an agent must have lost for severity 3, and for 4.
 _SEVERE, _GRAVE = 0.3, 0.55
+_HINT_OF_CHANGE = 3.0  # odds of about 20 to 1
+_WAITS_UP_TO = 2  # times the conclusive weight
 
 
 def strength(own: float, peers: float, policy: Detection) -> int:
@@ -28,12 +30,19 @@ def strength_of(gauge: Gauge, policy: Detection) -> int:
     return strength(max(gauge.worse, gauge.much_worse), gauge.below_peers, policy)
 
 
+def can_wait(gauge: Gauge, policy: Detection) -> bool:
+    """A verdict may be put off to see what lies behind it, but not once the evidence is far past conclusive."""
+    own, peers = max(gauge.worse, gauge.much_worse), gauge.below_peers
+    return strength(own / _WAITS_UP_TO, peers / _WAITS_UP_TO, policy) < 2
+
+
 def accusation(state: State, agent: Agent, trigger: Trigger) -> Finding | None:
     gauge, policy = agent.gauges[trigger], state.policy.detection
     if not (grade := strength_of(gauge, policy)):
         return None
+    if not (basis := _basis(gauge, policy)):
+        return None
     own, peers = _runs(gauge, trigger, gauge.since_seq, policy)
-    basis: Basis = "own_past" if strength(max(gauge.worse, gauge.much_worse), 0, policy) else "peers"
     run = (own if basis == "own_past" else peers).readings
     if not run:
         return None
@@ -55,6 +64,14 @@ def strength_now(state: State, agent: Agent, finding: Finding) -> int:
     policy = state.policy.detection
     own, peers = _runs(agent.gauges[finding.trigger], finding.trigger, finding.first_seq - 1, policy)
     return strength(own.peak, peers.peak, policy)
+
+
+def _basis(gauge: Gauge, policy: Detection) -> Basis | None:
+    """An agent that collapses falls behind its peers too. None while it is too soon to say whether it has changed."""
+    worse = max(gauge.worse, gauge.much_worse)
+    if worse >= gauge.below_peers or strength(worse, 0, policy):
+        return "own_past"
+    return None if worse >= _HINT_OF_CHANGE and can_wait(gauge, policy) else "peers"
 
 
 def _runs(gauge: Gauge, trigger: Trigger, after_seq: int, policy: Detection) -> tuple[Run, Run]:

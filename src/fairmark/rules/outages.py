@@ -17,12 +17,15 @@ from fairmark.rules import corrections, incidents
 # A wave scores each agent's outcomes for "its odds of failing are this many times its usual".
 SURGE = 8.0
 # No agent adds more than this, so that a few faulty agents cannot pass for an outage.
-MOST_SCORE = 4.0
+MOST_SCORE = 5.0
 _FAILING = 1.0
-# The whole fleet is tested on every failure, so a wave must be this high to stand on its own...
-_UNMISTAKABLE = 12.0
+# The whole fleet is tested on every failure, and chance lifts a wave to h about once in e^h tasks. So a wave must be
+# this high to stand on its own...
+_UNMISTAKABLE = 17.0
 # ...but before a conviction, this much from the others earns the benefit of the doubt.
 _DOUBT = 4.0
+# Less than that puts the conviction off for a few tasks.
+_SUSPECT, _SUSPECT_OTHERS = 2.0, 2
 _CALM = 10.0
 
 MarksSince = Callable[[Agent, datetime], Iterable[Mark]]
@@ -75,6 +78,13 @@ def is_rising(state: State, agent: Agent) -> bool:
     return bool((fleet and fleet.total > _UNMISTAKABLE) or (provider and provider.total > _UNMISTAKABLE))
 
 
+def may_be_starting(state: State, agent: Agent) -> bool:
+    """Whether others have just begun to fail with the agent: too few for an outage, but enough to wait and see."""
+    waves = (state.waves.get(key) for key in ("", agent.profile.provider or ""))
+    least = min(_SUSPECT_OTHERS, state.policy.context.outage_others)
+    return any(wave and _has_company(wave, agent, least, _SUSPECT) for wave in waves)
+
+
 def detect(state: State, agent: Agent, now: datetime, *, accused: bool) -> Iterator[Event]:
     """Open an incident if the agent's fleet or provider is failing with it."""
     for provider in dict.fromkeys([None, agent.profile.provider]):
@@ -113,10 +123,16 @@ def ending(state: State, incident: Incident) -> tuple[datetime, IncidentEnded]:
 
 
 def _is_shared(state: State, wave: Wave, agent: Agent, accused: bool) -> bool:
+    # Chance raises small waves all the time. One that explains an accusation holds much of the evidence for it.
+    explains = accused and wave.scores.get(agent.name, 0) >= MOST_SCORE
+    others = state.policy.context.outage_others
+    return (wave.total > _UNMISTAKABLE or explains) and _has_company(wave, agent, others, _DOUBT)
+
+
+def _has_company(wave: Wave, agent: Agent, least_others: int, least_score: float) -> bool:
     own = min(MOST_SCORE, wave.scores.get(agent.name, 0))
     others = sum(score > _FAILING for name, score in wave.scores.items() if name != agent.name)
-    high = wave.total > _UNMISTAKABLE or (accused and wave.total - own > _DOUBT)
-    return high and own > 0 and others >= state.policy.context.outage_others
+    return own > 0 and wave.total - own > least_score and others >= least_others
 
 
 def _is_one_providers(state: State, wave: Wave) -> bool:

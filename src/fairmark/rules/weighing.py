@@ -1,7 +1,7 @@
 """How much one reading weighs for each claim about an agent, and how much weight settles a claim.
 
 Each claim has a CUSUM: the sum of its weights, held at 0 or above, so that evidence gathers at any pace of work and
-old good work cannot hide new bad work.
+old good work cannot hide new bad work. Where rows are not in time order none is old, so their sum has no floor.
 """
 
 from collections.abc import Callable, Iterable
@@ -16,14 +16,20 @@ from fairmark.rules.expectation import MOST_RATE
 from fairmark.rules.odds import shifted, support
 
 # Each claim says that the odds of a bad reading are this many times what was expected.
-WORSE, MUCH_WORSE, BELOW_PEERS, BETTER = 5.0, 12.0, 4.0, 1 / 3
+WORSE, MUCH_WORSE, BELOW_PEERS, BETTER = 4.0, 10.0, 3.0, 1 / 3
 
 # A sum crosses h by chance at most once in e^h tasks, and at common error rates about this many times more rarely.
 _RARER_THAN_THE_BOUND = 5
-# The slack given against peers already makes a false alarm unlikely, so that sum needs less.
-_PEERS_NEED_LESS = 2.5
+# The more readings vary, the more often chance crosses a threshold. Weights are discounted by this times the
+# variance, so that hard work brings about as few false alarms as easy work.
+_VARIANCE_DISCOUNT = 0.3
+# An improvement is never urgent, and forgets the old baseline, so it can wait for odds 100 times as long.
+_BETTER_NEEDS_MORE = log(100)
+# The slack given against peers already makes a false alarm unlikely, so that sum needs only this share.
+_PEERS_NEED = 0.65
 # Odds of 100 to 1 that the agent is back at its target.
 RECOVERED = log(100)
+_CLEARLY_OFF = 5.0
 
 
 class Thresholds(NamedTuple):
@@ -31,6 +37,7 @@ class Thresholds(NamedTuple):
     conclusive: float
     peers_suggestive: float
     peers_conclusive: float
+    better: float
 
 
 class Run(NamedTuple):
@@ -48,7 +55,8 @@ def thresholds(policy: Detection) -> Thresholds:
 @cache
 def _thresholds(warning_every: int, alarm_every: int) -> Thresholds:
     suggestive, conclusive = (max(3, log(every / _RARER_THAN_THE_BOUND)) for every in (warning_every, alarm_every))
-    return Thresholds(suggestive, conclusive, suggestive - _PEERS_NEED_LESS, conclusive - _PEERS_NEED_LESS)
+    peers = _PEERS_NEED * suggestive, _PEERS_NEED * conclusive
+    return Thresholds(suggestive, conclusive, *peers, conclusive + _BETTER_NEEDS_MORE)
 
 
 def tolerance(trigger: Trigger, policy: Detection) -> float:
@@ -57,7 +65,10 @@ def tolerance(trigger: Trigger, policy: Detection) -> float:
 
 
 def against_past(reading: Reading, factor: float, tolerated: float) -> float:
-    return _weight(reading.bad, reading.own, factor, tolerated) if reading.has_past else 0.0
+    if not reading.has_past:
+        return 0.0
+    own = reading.own
+    return _weight(reading.bad, own, factor, tolerated) * (1 - _VARIANCE_DISCOUNT * own * (1 - own))
 
 
 def against_peers(reading: Reading, slack: float, tolerated: float) -> float:
@@ -77,7 +88,7 @@ def for_recovery(reading: Reading, finding: Finding, policy: Detection) -> float
     """For "back at its target" over "still clearly off", where clearly off is no worse than what convicted it."""
     well = target(reading, finding, policy)
     room = 1 - well
-    clearly_off = max(shifted(well, WORSE), well + 0.2 * room)
+    clearly_off = max(shifted(well, _CLEARLY_OFF), well + 0.2 * room)
     unwell = max(min(clearly_off, finding.observed), well + 0.1 * room)
     return support(reading.bad, well, unwell)
 
@@ -87,7 +98,7 @@ def run_of(readings: Iterable[Reading], weigh: Callable[[Reading], float]) -> Ru
     weight = peak = 0.0
     for reading in readings:
         weight += weigh(reading)
-        if weight > 0:
+        if weight > 0 or not reading.in_order:
             run.append(reading)
             peak = max(peak, weight)
         else:
