@@ -139,3 +139,27 @@ def test_a_long_history_is_thinned_but_its_changes_are_still_placed_exactly(audi
     assert len(result.courses["coder"].success) <= 41
     [finding] = result.findings
     assert (finding.began.task, finding.during.tasks, finding.during.good) == (12_031, 100, 30)
+
+
+def test_a_bad_stretch_of_rows_that_are_not_in_time_order_is_weighed_with_the_rest(audited):
+    result = audited(
+        {"average": WELL * 20 + "x" * 30 + WELL * 17, "weak": BAD * 40, **peers(40)},
+        timed=False,
+        fields=lambda _, task: {"task_type": f"type-{task // 100}"},
+    )
+    assert kinds(result) == [("below_peers", "weak")]
+    assert {step.agent for step in result.penalties} == {"weak"}
+
+
+def test_an_agent_that_is_clearly_behind_but_not_convicted_is_named_in_the_advice(audited):
+    result = audited({"laggard": "xxxx." * 16, **dict.fromkeys("abcd", "x." * 40)})
+    assert not result.findings
+    [advice] = (sentence for sentence in result.advice if "Clearly behind" in sentence)
+    assert ": laggard (20%, the others 50%)." in advice
+
+
+@pytest.mark.parametrize(("every", "told"), [(300, True), (500_000, False)])
+def test_a_history_long_enough_for_false_alarms_says_how_many_to_expect(audited, every, told):
+    policy = {"detection": {"false_alarm_every_tasks": every, "false_warning_every_tasks": every}}
+    result = audited({"coder": WELL * 40 + BAD * 20}, policy=policy)
+    assert any("up to about 2 regressions" in note for note in result.notes) == told

@@ -46,7 +46,7 @@ def audit(
         end=trial.state.clock if timed else None,
         summary=remarks.summary(found, rows, history, policy.policy),
         findings=tuple(found),
-        advice=tuple(remarks.advice(overall, task_types, rows)),
+        advice=tuple(remarks.advice(overall, task_types, rows, policy.policy)),
         overall=overall,
         task_types=task_types,
         agents=tuple(rows),
@@ -62,7 +62,7 @@ def audit(
             )
             for agent, move in trial.raised
         ),
-        notes=tuple(remarks.notes(history, rows)),
+        notes=tuple(remarks.notes(history, rows, found, policy.policy)),
         comparison=compare(policy.name, treatments(trial), against.name, baseline) if against else None,
         courses=courses,
     )

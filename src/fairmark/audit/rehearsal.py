@@ -1,6 +1,6 @@
 """Replay what a store was told, leaving out what it decided, so that another policy can decide afresh."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 
@@ -32,8 +32,15 @@ class Log:
         while page := self._fleet.log(after=after, before=self._end, kinds=kinds, limit=limits.PAGE_ITEMS):
             for entry in page:
                 fields = {**entry.data, "kind": entry.kind, "agent": entry.agent, "actor": entry.actor}
+                if "changes" in fields:
+                    fields["changes"] = [(_in_order(c["before"]), _in_order(c["after"])) for c in entry.data["changes"]]
                 yield Entry(entry.seq, entry.at, msgspec.convert(fields, Event))
             after = page[-1].seq
+
+
+def _in_order(mark: Mapping[str, object]) -> list[object]:
+    """Readers of the log see a mark's fields by name, and the model takes them by position."""
+    return [mark.get(name) for name in Mark.__struct_fields__]
 
 
 class Rehearsal(Trial):

@@ -8,6 +8,7 @@ from fairmark.intake import History
 from fairmark.model.policy import Policy
 from fairmark.queries.sentences import counted
 from fairmark.rules.levels import REDUCED
+from fairmark.rules.odds import shifted
 
 _DEEDS = {"worse": "got worse", "better": "got better", "below_peers": "did far worse than the others"}
 _MOST_SPECIALISTS = 5
@@ -35,7 +36,9 @@ def summary(findings: Sequence[Finding], rows: Sequence[AgentRow], history: Hist
     return " ".join([*said, f"Fairmark would have restricted {whom}."])
 
 
-def advice(overall: Contest | None, task_types: Sequence[Contest], rows: Sequence[AgentRow]) -> Iterator[str]:
+def advice(
+    overall: Contest | None, task_types: Sequence[Contest], rows: Sequence[AgentRow], policy: Policy
+) -> Iterator[str]:
     if overall is None:
         yield "No task was graded, so the agents cannot be ranked."
         return
@@ -44,12 +47,14 @@ def advice(overall: Contest | None, task_types: Sequence[Contest], rows: Sequenc
     if most is not rows[0] and most.success_rate_all_rows > rows[0].success_rate_all_rows and rows[0].system_errors:
         rate = words.percent(most.success_rate_all_rows)
         yield f"Over all rows, which counts system errors as not succeeded, {most.agent} leads with {rate}."
+    yield from _of_laggards(rows, policy)
     if len(rows) > 1 and len(task_types) > 1:
         yield from _of_task_types(task_types)
     yield from _of_cost(overall, rows)
 
 
-def notes(history: History, rows: Sequence[AgentRow]) -> Iterator[str]:
+def notes(history: History, rows: Sequence[AgentRow], findings: Sequence[Finding], policy: Policy) -> Iterator[str]:
+    yield from _of_chance(findings, history.rows, policy)
     yield from _of_order(history, len(rows))
     yield from _of_counting(rows, history.rows)
     if history.duplicates:
@@ -73,6 +78,35 @@ def _of_best(overall: Contest, rows: Sequence[AgentRow]) -> str:
         "close": f"Chance could explain its lead over {words.listed(overall.rivals, 2)}.",
     }[overall.sureness]
     return f"{overall.agent} has the best record{now}: {record}. {verdict}"
+
+
+def _of_laggards(rows: Sequence[AgentRow], policy: Policy) -> Iterator[str]:
+    """A record can be plainly poor long before it is conclusive, and the reader should not miss it."""
+    laggards = [
+        f"{row.agent} ({words.percent(row.success_rate, 0)}, the others {words.percent(row.peers_rate, 0)})"
+        for row in reversed(rows)
+        if row.peak_level < REDUCED
+        and not (row.provisional or row.changed_at_task)
+        and row.success_rate is not None
+        and row.peers_rate is not None
+        and row.high < row.peers_rate
+        and row.success_rate < shifted(row.peers_rate, 1 / policy.detection.peer_slack)
+    ]
+    if laggards:
+        yield (
+            f"Clearly behind the others on the same kinds of work: {words.listed(laggards)}. "
+            "That is a reason to send work elsewhere, but the evidence falls short of a restriction."
+        )
+
+
+def _of_chance(findings: Sequence[Finding], total: int, policy: Policy) -> Iterator[str]:
+    every = policy.detection.false_alarm_every_tasks
+    if 2 * total >= every and any(finding.kind == "worse" for finding in findings):
+        expected = counted(max(1, total / every), "regression")
+        yield (
+            f"The policy allows one false alarm in {every:,} tasks, so in a history this long up to about {expected} "
+            "may be chance. Those are brief, and end in recovery. For fewer, raise detection.false_alarm_every_tasks."
+        )
 
 
 def _of_task_types(contests: Sequence[Contest]) -> Iterator[str]:
@@ -117,7 +151,7 @@ def _of_order(history: History, agents: int) -> Iterator[str]:
         whose = "Every agent's rows" if len(grouped) == agents else f"The rows of {words.listed(grouped)}"
         yield (
             f"{whose} come grouped by task type, so file order is not time: a move from easy tasks to hard ones "
-            "would look like a decline. Such an agent is compared with its peers only, never with its own past. "
+            "would look like a decline. Such an agent is compared with its peers only, on all its rows so far. "
             "Trust and reputation follow the latest rows, so here they mostly reflect the last task types."
         )
 
