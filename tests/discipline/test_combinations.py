@@ -154,3 +154,37 @@ def test_progress_follows_resource_use(team):
     assert "within your allocation" in team.brief("coder").text
     team.note("coder", "resources", cpu=0.5)
     assert team.progress("coder").status == "on_target"
+
+
+def troubled_by(fleet, clock, kind):
+    """Has the coder restricted for its collaborations or its resource use. Gives when that began."""
+    for _ in range(60):
+        fleet.note("coder", "collaboration", result="success")
+    clock.advance(hours=3)
+    began = clock.now
+    fields = {"result": "communication_timeout"} if kind == "collaboration" else {"cpu": 2}
+    for _ in range(20):
+        clock.advance(seconds=10)
+        fleet.note("coder", kind, **fields)
+    assert fleet.standing("coder").level >= 2
+    return began
+
+
+@pytest.mark.parametrize("preset", ["default", "classic"])
+@pytest.mark.parametrize("kind", ["collaboration", "resources"])
+def test_an_incident_declared_afterwards_excuses_notes(make, clock, preset, kind):
+    fleet = make(preset)
+    began = troubled_by(fleet, clock, kind)
+    penalty_id = fleet.standing("coder").penalty_id
+    fleet.incident(start=began, end=clock.now)
+    assert (fleet.standing("coder").level, fleet.penalty(penalty_id).ending) == (0, "withdrawn")
+    work(fleet, clock, "coder", ".")
+    assert fleet.standing("coder").level == 0
+    assert fleet.verify().ok
+
+
+@pytest.mark.parametrize("kind", ["collaboration", "resources"])
+@pytest.mark.parametrize("scope", [{"provider": "another"}, {"task_type": "api"}])
+def test_an_incident_elsewhere_excuses_no_notes(team, clock, kind, scope):
+    team.incident(start=troubled_by(team, clock, kind), end=clock.now, **scope)
+    assert team.standing("coder").level >= 2

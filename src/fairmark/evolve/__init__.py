@@ -22,6 +22,7 @@ _APPLY: dict[type, Callable[[State, Any, Entry], None]] = {
     events.Recorded: outcomes.recorded,
     events.Corrected: outcomes.corrected,
     events.Noted: outcomes.noted,
+    events.NotesExcused: outcomes.notes_excused,
     events.BlockIgnored: outcomes.block_ignored,
     events.Improved: outcomes.improved,
     events.ConditionsReported: incidents.conditions_reported,

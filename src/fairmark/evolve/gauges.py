@@ -1,6 +1,7 @@
 """Gauges take in readings, and are added up again when the past is corrected."""
 
 from bisect import bisect_left
+from collections.abc import Set
 from datetime import datetime
 from operator import attrgetter
 
@@ -65,6 +66,16 @@ def correct(state: State, agent: Agent, marks: list[Mark]) -> None:
             for mark, bad in zip(marks, values, strict=True):
                 _substitute(state, gauge, baselines.of_group(state, agent, trigger), trigger, mark, bad)
             _add_up(gauge, trigger, policy)
+
+
+def forget(state: State, agent: Agent, trigger: Trigger, seqs: Set[int]) -> None:
+    """Take readings out of the evidence."""
+    gauge, group = agent.gauges[trigger], baselines.of_group(state, agent, trigger)
+    for reading in gauge.readings:
+        if reading.seq in seqs:
+            _unlearn(gauge, group, reading)
+    gauge.readings = [reading for reading in gauge.readings if reading.seq not in seqs]
+    _add_up(gauge, trigger, state.policy.detection)
 
 
 def is_frozen(gauge: Gauge) -> bool:

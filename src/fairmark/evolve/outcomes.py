@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from fairmark.evolve import figures, gauges, incidents, roster
-from fairmark.model.events import BlockIgnored, Corrected, Entry, Improved, Noted, Recorded
+from fairmark.model.events import BlockIgnored, Corrected, Entry, Improved, Noted, NotesExcused, Recorded
 from fairmark.model.evidence import ResourceSample
 from fairmark.model.inputs import Note, Report
 from fairmark.model.state import Agent, State
@@ -88,6 +88,13 @@ def noted(state: State, event: Noted, entry: Entry) -> None:
         sample = ResourceSample(entry.seq, entry.at, note.cpu or 0, note.memory or 0, note.network or 0)
         agent.resources = [*agent.resources, sample][-state.policy.detection.resource_samples :]
     roster.give_trust(state, agent, event.trust)
+
+
+def notes_excused(state: State, event: NotesExcused, entry: Entry) -> None:
+    agent, seqs = state.agents[event.agent], set(event.seqs)
+    agent.resources = [sample for sample in agent.resources if sample.seq not in seqs]
+    if "collaboration_failure" in agent.gauges:
+        gauges.forget(state, agent, "collaboration_failure", seqs)
 
 
 def block_ignored(state: State, event: BlockIgnored, entry: Entry) -> None:

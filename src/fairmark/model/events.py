@@ -138,6 +138,13 @@ class Corrected(AgentFact, frozen=True, kw_only=True):
     reason: str | None = None
 
 
+class NotesExcused(AgentFact, frozen=True, kw_only=True):
+    """Collaborations and resource samples that an incident turned out to cover. They stop being evidence."""
+
+    incident_id: str
+    seqs: tuple[int, ...]
+
+
 class TrustSet(AgentFact, frozen=True, kw_only=True):
     trust: float
     reason: str | None = None
@@ -360,6 +367,7 @@ Event = (
     | Assigned
     | Recorded
     | Noted
+    | NotesExcused
     | Corrected
     | TrustSet
     | BlockIgnored

@@ -108,6 +108,8 @@ def _of_record(event: Event) -> str:
         case events.Corrected():
             excused = sum(after.excused for _, after in event.changes)
             return f"{sentences.counted(excused, 'failure')} excused ({event.cause}). Your trust is {event.trust:g}."
+        case events.NotesExcused():
+            return f"Your collaborations and resource use during {event.incident_id} do not count against you."
         case events.Improved():
             return f"You have got better. {sentences.of_finding(event.agent, event.finding)}"
         case events.Retired():

@@ -7,7 +7,8 @@ from typing import Literal
 from msgspec.structs import replace
 
 from fairmark.errors import ConflictError, InputError, shown
-from fairmark.model.events import Corrected, Event
+from fairmark.model.events import Corrected, Event, NotesExcused
+from fairmark.model.evidence import Incident
 from fairmark.model.inputs import Revision
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST, FOR
@@ -68,6 +69,23 @@ def excuse(
     )
     yield from trust.announce(state, agent, was=was)
     yield from reconsideration.reconsider(state, agent, {before.seq for before, _ in changes}, now)
+
+
+def excuse_notes(state: State, agent: Agent, incident: Incident, now: datetime) -> Iterator[Event]:
+    """Take the collaborations and resource samples that an incident covers out of the evidence."""
+    gauge = agent.gauges.get("collaboration_failure")
+    noted = [(r.seq, r.at) for r in (gauge.readings if gauge else ())] + [(s.seq, s.at) for s in agent.resources]
+    # Only the latest samples are kept, but a finding remembers the first of its own.
+    noted += [
+        (finding.first_seq, finding.since)
+        for penalty in reconsideration.standing_against(state, agent)
+        for case in filter(None, (penalty.first_case, penalty.case))
+        for finding in case.findings
+        if finding.trigger == "resource_abuse"
+    ]
+    if seqs := {seq for seq, at in noted if incidents.covers(incident, agent, None, at)}:
+        yield NotesExcused(agent=agent.name, incident_id=incident.id, seqs=tuple(sorted(seqs)))
+        yield from reconsideration.reconsider(state, agent, seqs, now)
 
 
 def _as_revised(was: Mark, revision: Revision) -> Mark:

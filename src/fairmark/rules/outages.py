@@ -168,3 +168,4 @@ def _excuse(state: State, incident: Incident, now: datetime, marks_since: MarksS
             marks = marks_since(agent, incident.start)
             covered = [mark for mark in marks if incidents.covers(incident, agent, mark.task_type, mark.at)]
             yield from corrections.excuse(state, agent, covered, now, incident_id=incident.id)
+            yield from corrections.excuse_notes(state, agent, incident, now)

@@ -9,16 +9,13 @@ from fairmark.model.events import Event
 from fairmark.model.evidence import Case, Finding
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST
-from fairmark.rules import findings, ladder, thresholds
+from fairmark.rules import findings, incidents, ladder, thresholds
 from fairmark.rules.levels import WARNING
 
 
 def reconsider(state: State, agent: Agent, corrected: Set[int], now: datetime) -> Iterator[Event]:
     """Look again at each penalty, past or present, whose evidence includes one of the `corrected` entries."""
-    for penalty_id in [*agent.past_penalties, agent.penalty_id]:
-        penalty = state.penalties.get(penalty_id or "")
-        if penalty is None or penalty.unfair or penalty.case is None:
-            continue
+    for penalty in standing_against(state, agent):
         cases = [case for case in (penalty.first_case, penalty.case) if case]
         if not any(_rests_on(agent, finding, corrected) for case in cases for finding in case.findings):
             continue
@@ -30,6 +27,12 @@ def reconsider(state: State, agent: Agent, corrected: Set[int], now: datetime) -
             yield from ladder.end(state, penalty, "withdrawn", now)
         elif supported < penalty.level and penalty.closed_at is None:
             yield from ladder.lower(state, penalty, supported, "reconsidered", now)
+
+
+def standing_against(state: State, agent: Agent) -> list[Penalty]:
+    """The agent's penalties, past and present, that rest on evidence and have not been found unfair."""
+    penalties = (state.penalties.get(penalty_id or "") for penalty_id in [*agent.past_penalties, agent.penalty_id])
+    return [penalty for penalty in penalties if penalty and penalty.case and not penalty.unfair]
 
 
 def _rests_on(agent: Agent, finding: Finding, corrected: Set[int]) -> bool:
@@ -49,6 +52,8 @@ def _is_cleared(case: Case, corrected: Set[int]) -> bool:
 
 
 def _level_borne_out(state: State, agent: Agent, penalty: Penalty, finding: Finding, cleared: bool) -> int:
+    if finding.trigger == "resource_abuse":
+        return 0 if incidents.covering(state, agent, None, finding.since) else penalty.level
     gauge = agent.gauges.get(finding.trigger)
     if gauge is None or (finding.first_seq <= gauge.dropped_seq and not cleared):
         return penalty.level  # the readings are not at hand, so only a reviewer can say
