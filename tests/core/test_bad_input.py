@@ -75,8 +75,16 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(params=[":memory:", "fleet.db", "postgres"])
+def any_fleet(request, clock):
+    store = request.getfixturevalue("postgres") if request.param == "postgres" else request.param
+    with Fleet(store, clock=clock) as fleet:
+        yield fleet
+
+
 @pytest.mark.parametrize("call", CALLS)
-def test_junk_in_any_argument(fleet, call):
+def test_junk_in_any_argument(any_fleet, call):
+    fleet = any_fleet
     fleet.record("coder", "finished", id="run", lesson="a lesson")
     fleet.incident(id="outage", provider="p")
     fleet.register("trainee")

@@ -147,7 +147,7 @@ class Engine:
         with self._lock:
             if self._closed:
                 return
-            if self.store.durable and self._stored_seq - self._snapshot_seq > _WORTH_A_SNAPSHOT:
+            if self._snapshot_is_older_than(_WORTH_A_SNAPSHOT):
                 # A snapshot only saves time, so a store that refuses it has lost nothing.
                 with suppress(StoreError), self.store.writing():
                     self._catch_up(writing=True)
@@ -172,7 +172,7 @@ class Engine:
                 self._catch_up(writing=True)
                 for job in jobs:
                     self._run(job)
-                if self._stored_seq - self._snapshot_seq >= snapshots.entries_between(self._snapshot_bytes):
+                if self._snapshot_is_older_than(snapshots.entries_between(self._snapshot_bytes)):
                     self._save_snapshot()
         except BaseException as error:
             if began:
@@ -268,6 +268,9 @@ class Engine:
             self._stored_seq, self._chain = row.seq, row.chain
         if self._stored_seq < head_seq:
             raise codec.damaged(self._stored_seq + 1, "is missing")
+
+    def _snapshot_is_older_than(self, entries: int) -> bool:
+        return self._stored_seq - self._snapshot_seq > entries and self.store.durable
 
     def _save_snapshot(self) -> None:
         snapshot = snapshots.take(self.state)

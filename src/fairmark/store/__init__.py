@@ -3,8 +3,9 @@
 import re
 
 from fairmark.addresses import without_password
-from fairmark.errors import InputError, MissingExtraError
+from fairmark.errors import InputError, MissingExtraError, NotFoundError
 from fairmark.store.base import Store
+from fairmark.store.memory import MEMORY, MemoryStore
 from fairmark.store.sqlite import SqliteStore
 
 _KINDS = "Give the path of a SQLite file, a postgresql:// URL, or ':memory:'."
@@ -23,6 +24,10 @@ def open_store(location: str, fleet: str, *, create: bool) -> Store:
 
 def open_database(location: str, *, create: bool) -> Store:
     """A store that has not yet been told which of its fleets to use."""
+    if location == MEMORY:
+        if not create:
+            raise NotFoundError("a store in memory holds nothing yet", "Give a SQLite file or a postgresql:// URL.")
+        return MemoryStore()
     scheme, is_url, _ = location.partition("://")
     if is_url and scheme in ("postgresql", "postgres"):
         try:

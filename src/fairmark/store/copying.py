@@ -31,13 +31,14 @@ def new_file(destination: Path, *, mode: int) -> Iterator[Path]:
     """Gives an empty file to fill, which then takes the name `destination`."""
     if os.path.lexists(destination):
         raise ConflictError(f"{destination} already exists", "Give the path of a new file.")
-    unfinished = destination.with_name(f"{destination.name}.{os.getpid()}.part")
+    unfinished = Path(f"{destination}.{os.getpid()}.part")
     try:
         unfinished.touch(mode)
         yield unfinished
         unfinished.rename(destination)
     except (OSError, ValueError) as error:
-        raise StoreError(f"{shown(str(destination))} cannot be written ({error})", "Give another path.") from error
+        why = error.strerror if isinstance(error, OSError) else "it is not a usable path"
+        raise StoreError(f"{shown(str(destination))} cannot be written: {why}", "Give another path.") from error
     finally:
         with suppress(OSError, ValueError):
             unfinished.unlink()

@@ -9,11 +9,10 @@ from typing import Any
 
 from fairmark.errors import NotFoundError, StoreError
 from fairmark.store import schema
+from fairmark.store.backups import write_backup
 from fairmark.store.base import Head, NewRow, RolledBackError, Row, Search
-from fairmark.store.copying import copy_fleet, new_file
 from fairmark.store.postgres_link import Link
 from fairmark.store.sql import COLUMNS, SqlStore
-from fairmark.store.sqlite import SqliteStore
 
 _COLUMN_TYPES = ("int4", "int8", "text", "text", "text", "text", "bool", "text", "bytea")
 _MIGRATION_LOCK = int.from_bytes(b"Fairmark")
@@ -96,16 +95,8 @@ class PostgresStore(SqlStore):
 
     def backup(self, destination: Path) -> None:
         """Copy every fleet to a SQLite file, each as of one moment, while writers carry on."""
-        with (
-            closing(PostgresStore(self._url, create=False)) as source,
-            new_file(destination, mode=0o600) as unfinished,
-            closing(SqliteStore(str(unfinished), create=True)) as copy,
-        ):
-            for fleet in source.fleets():
-                source.use(fleet, create=False)
-                copy.use(fleet, create=True)
-                with copy.writing():
-                    copy_fleet(source, copy)
+        with closing(PostgresStore(self._url, create=False)) as source:
+            write_backup(source, destination)
 
     def close(self) -> None:
         self._link.close()

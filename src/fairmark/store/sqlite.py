@@ -17,12 +17,12 @@ from fairmark.store.sql import COLUMNS, SqlStore
 
 
 class SqliteStore(SqlStore):
+    durable = True
     _prefix = ""
     _body_holds = "instr(lower(body), lower(?))"
 
     def __init__(self, name: str, *, create: bool) -> None:
         self.name = name
-        self.durable = name != sqlite_file.MEMORY
         self._path = Path(name).absolute()  # the working directory may change
         self._scrub = False
         self._inherited: list[sqlite3.Connection] = []
@@ -76,7 +76,7 @@ class SqliteStore(SqlStore):
     def backup(self, destination: Path) -> None:
         """Copy every fleet in the file, as of one moment, while writers carry on."""
         self._follow_fork()
-        mode = self._path.stat().st_mode if self.durable else 0o644
+        mode = self._path.stat().st_mode
         try:
             with new_file(destination, mode=mode) as unfinished, closing(sqlite3.connect(unfinished)) as copy:
                 self._db.backup(copy)
@@ -116,7 +116,7 @@ class SqliteStore(SqlStore):
         self._pid = os.getpid()
 
     def _follow_fork(self) -> None:
-        if self._pid != os.getpid() and self.durable:
+        if self._pid != os.getpid():
             # A connection must not be used across a fork, and closing it here would drop this process's file locks.
             self._inherited.append(self._db)
             self._connect(create=False)

@@ -11,7 +11,6 @@ from typing import Any
 from fairmark.errors import NotFoundError, StoreError, shown
 from fairmark.store import schema
 
-MEMORY = ":memory:"
 _APPLICATION_ID = int.from_bytes(b"Fmrk")
 _LOCK_WAIT_SECONDS = 60
 _LOCK_POLL_SECONDS = 0.001
@@ -34,9 +33,9 @@ def explained(error: sqlite3.Error, name: str) -> StoreError:
 
 
 def connect(name: str, path: Path, *, create: bool) -> sqlite3.Connection:
-    if name != MEMORY and not create and not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name too long)
+    if not create and not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name too long)
         raise NotFoundError(f"there is no store at {name}", "Check the path, or make one with `fairmark init`.")
-    db = _connect(MEMORY if name == MEMORY else path.as_uri() + _flags(path))
+    db = _connect(path.as_uri() + _flags(path))
     try:
         _prepare(db, name, create=create)
     except BaseException:
