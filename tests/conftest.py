@@ -3,7 +3,7 @@ from hypothesis import settings
 
 from fairmark import Fleet
 from scenario import Clock
-from services import postgres_database, sql
+from services import Relay, postgres_database, sql
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -38,3 +38,10 @@ def postgres(_database):
     others = "FROM pg_stat_activity WHERE datname = current_database() AND pid != pg_backend_pid()"
     sql(_database, f"SELECT pg_terminate_backend(pid) {others}; DROP SCHEMA public CASCADE; CREATE SCHEMA public")
     return _database
+
+
+@pytest.fixture
+def relay(postgres):
+    """A relay to that database. It is in the clear, so that it can tell which statement is passing."""
+    with Relay(f"{postgres}{'&' if '?' in postgres else '?'}sslmode=disable", 5432) as relay:
+        yield relay

@@ -17,14 +17,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from fairmark import FairmarkError, Fleet, NotFoundError, StoreError
 from fairmark.store import postgres as postgres_store
-from services import Relay, postgres_database, sql, unavailable
-
-
-@pytest.fixture
-def relay(postgres):
-    # In the clear, so that the relay can tell which statement is passing.
-    with Relay(f"{postgres}{'&' if '?' in postgres else '?'}sslmode=disable", 5432) as relay:
-        yield relay
+from services import postgres_database, sql, unavailable
 
 
 def recorded_ids(fleet):
