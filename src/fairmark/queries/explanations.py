@@ -69,7 +69,7 @@ def _of_reputation(state: State, agent: Agent, standing: Standing, now: datetime
         f"Reputation is {standing.reputation:.0f} (tier {standing.tier}: {qa}), from {form.successes:,} successes in"
         f" its last {sentences.counted(form.tasks, 'graded task')}, {form.first_passes:,} of them at the first pass."
     )
-    return f"{said} {form.ungraded:,} are not yet graded, which cannot lift it past B." if form.ungraded else said
+    return f"{said} Work not yet graded ({form.ungraded:,} of them) cannot lift it past B." if form.ungraded else said
 
 
 def _of_level(standing: Standing, penalty: Penalty | None) -> str:

@@ -192,6 +192,8 @@ class _Search:
         return f"{100 * chance:.0f}% ± {100 * error:.0f}"
 
     def _nobody(self, waits: list[tuple[Agent, Wait]], passed_over: str) -> Nobody:
+        if self.among == {}:
+            return Nobody("among is empty. Name some agents, or leave it out.", None)
         if not passed_over:
             work = f"{self.task.task_type} tasks" if self.task.task_type else "this work"
             return Nobody(f"No agent does {work}. Register one.", None)
