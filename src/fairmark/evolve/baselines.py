@@ -5,9 +5,9 @@ from fairmark.model.state import Agent, State
 from fairmark.model.terms import Trigger
 
 # Past this many tasks of a kind, the older half is forgotten, so that a slow drift becomes the new normal.
-_LONGEST_MEMORY = 4000
+_LONGEST_MEMORY = 4000.0
 # Routing gives most work to the best agent. Without a limit on each voice, it alone would be everyone's peers.
-_LOUDEST_VOICE = 100
+_LOUDEST_VOICE = 100.0
 
 
 def of_group(state: State, agent: Agent, trigger: Trigger) -> Baseline:
@@ -22,11 +22,12 @@ def learn(own: Baseline, group: Baseline, kind: str, tasks: float, bad: float, u
         theirs.agents += mine.agents
     for tally in (mine, theirs, own.overall, group.overall):
         tally.tasks += tasks
-        tally.bad += bad
+        if bad:
+            tally.bad += bad
     mine.usual += usual
     own.overall.usual += usual
     _give_voice(mine, theirs)
-    if mine.tasks <= 0:
+    if mine.tasks <= 0.0:
         del own.by_kind[kind]  # an agent with no work left here is nobody's peer
         theirs.agents -= mine.agents
     elif mine.tasks > _LONGEST_MEMORY:

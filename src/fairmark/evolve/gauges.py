@@ -123,19 +123,19 @@ def _add(gauge: Gauge, reading: Reading, trigger: Trigger, policy: Detection) ->
     bad, tolerated = reading.bad, weighing.tolerance(trigger, policy)
     if bad or gauge.worse:
         worse = gauge.worse + weighing.against_past(reading, weighing.WORSE, tolerated)
-        gauge.worse = worse if worse > 0 else 0.0
+        gauge.worse = worse if worse > 0.0 else 0.0
     if bad or gauge.much_worse:
         worse = gauge.much_worse + weighing.against_past(reading, weighing.MUCH_WORSE, tolerated)
-        gauge.much_worse = worse if worse > 0 else 0.0
+        gauge.much_worse = worse if worse > 0.0 else 0.0
     if (bad or gauge.below_peers or not reading.in_order) and not gauge.accepted:
         below = gauge.below_peers + weighing.against_peers(reading, policy.peer_slack, tolerated)
-        gauge.below_peers = below if below > 0 or not reading.in_order else 0.0
+        gauge.below_peers = below if below > 0.0 or not reading.in_order else 0.0
     if gauge.accused:
         if reading.seq > gauge.accused.last_seq:
             gauge.recovery = max(0.0, gauge.recovery + weighing.for_recovery(reading, gauge.accused, policy))
     elif trigger == "error_rate":
         better = gauge.better + weighing.against_past(reading, weighing.BETTER, 0)
-        gauge.better = better if better > 0 else 0.0
+        gauge.better = better if better > 0.0 else 0.0
 
 
 def _add_up(gauge: Gauge, trigger: Trigger, policy: Detection) -> None:
@@ -166,7 +166,7 @@ def _substitute(state: State, gauge: Gauge, group: Baseline, trigger: Trigger, m
 
 
 def _learn(gauge: Gauge, group: Baseline, reading: Reading) -> None:
-    baselines.learn(gauge.baseline, group, reading.kind, 1, reading.bad, reading.usual)
+    baselines.learn(gauge.baseline, group, reading.kind, 1.0, reading.bad, reading.usual)
     reading.learned = True
 
 

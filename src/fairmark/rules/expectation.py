@@ -9,16 +9,16 @@ from fairmark.model.work import Mark
 from fairmark.rules.odds import odds_ratio, shifted
 
 # How many tasks' worth of weight each layer gives to the layer above it: the least, and the most.
-_KIND_LEANS_ON_GROUP = 3, 100
-_AGENT_LEANS_ON_GROUP = 4, 400
-_KIND_LEANS_ON_AGENT = 8, 400
+_KIND_LEANS_ON_GROUP = 3.0, 100.0
+_AGENT_LEANS_ON_GROUP = 4.0, 400.0
+_KIND_LEANS_ON_AGENT = 8.0, 400.0
 # A record leans less once its squared distance from the layer above is over this many times what chance gives.
-_BEYOND_CHANCE = 2
+_BEYOND_CHANCE = 2.0
 
-_GROUP_LEANS_ON_PRIOR = 5
-_PEERS_LEAN_ON_GROUP = 2
+_GROUP_LEANS_ON_PRIOR = 5.0
+_PEERS_LEAN_ON_GROUP = 2.0
 # Peers that have barely tried a kind of work cannot say how hard it is, so the agent's own record counts a little.
-_OWN_SAY = 4
+_OWN_SAY = 4.0
 
 # No record is so good, or so bad, that one task against it settles the matter.
 LEAST_RATE, MOST_RATE = 0.01, 0.99
@@ -60,7 +60,7 @@ def read(
     usual = _leaning(theirs_here, average, _KIND_LEANS_ON_GROUP)
 
     # The agent is set against the group on the same mix of work, so a hard mix is not taken for a weak agent.
-    on_its_mix = (mine.usual + average) / (mine.tasks + 1)
+    on_its_mix = (mine.usual + average) / (mine.tasks + 1.0)
     standing = odds_ratio(_leaning(mine, on_its_mix, _AGENT_LEANS_ON_GROUP), on_its_mix)
     expected = _leaning(mine_here, shifted(usual, standing), _KIND_LEANS_ON_AGENT)
     expected = LEAST_RATE if expected < LEAST_RATE else MOST_RATE if expected > MOST_RATE else expected
@@ -75,16 +75,16 @@ def read(
     return Reading(seq, at, kind, bad, expected, peers, usual, mine.tasks >= policy.detection.least_tasks)
 
 
-def _leaning(record: Tally, prior: float, weights: tuple[int, int]) -> float:
+def _leaning(record: Tally, prior: float, weights: tuple[float, float]) -> float:
     """A record's rate, shrunk towards `prior`: hard while chance explains the gap, and little once it does not.
 
     One fixed weight would either take noise for a difference or be slow to learn a real one. Both cause false alarms.
     """
     tasks = record.tasks
-    if tasks <= 0:
+    if tasks <= 0.0:
         return prior
     least, most = weights
     gap = record.bad / tasks - prior
-    spread = gap * gap / (prior * (1 - prior)) - _BEYOND_CHANCE / tasks
-    weight = most if spread * most < 1 else least if spread * least > 1 else 1 / spread
+    spread = gap * gap / (prior * (1.0 - prior)) - _BEYOND_CHANCE / tasks
+    weight = most if spread * most < 1.0 else least if spread * least > 1.0 else 1.0 / spread
     return prior + gap * tasks / (tasks + weight)

@@ -1,4 +1,7 @@
-"""The arithmetic of rates that several rules share."""
+"""The arithmetic of rates that several rules share.
+
+Constants on the path of every outcome are written as floats: CPython's fast arithmetic needs both sides to be one type.
+"""
 
 from hashlib import blake2b
 from math import log, sqrt
@@ -8,11 +11,11 @@ Z_95 = 1.96
 
 def shifted(rate: float, factor: float) -> float:
     """The rate whose odds are `factor` times those of `rate`."""
-    return rate * factor / (1 + rate * (factor - 1))
+    return rate * factor / (1.0 + rate * (factor - 1.0))
 
 
 def odds_ratio(rate: float, other: float) -> float:
-    return rate * (1 - other) / (other * (1 - rate))
+    return rate * (1.0 - other) / (other * (1.0 - rate))
 
 
 def support(bad: float, claim: float, against: float) -> float:

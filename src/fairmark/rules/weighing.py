@@ -68,7 +68,7 @@ def against_past(reading: Reading, factor: float, tolerated: float) -> float:
     if not reading.has_past:
         return 0.0
     own = reading.own
-    return _weight(reading.bad, own, factor, tolerated) * (1 - _VARIANCE_DISCOUNT * own * (1 - own))
+    return _weight(reading.bad, own, factor, tolerated) * (1.0 - _VARIANCE_DISCOUNT * own * (1.0 - own))
 
 
 def against_peers(reading: Reading, slack: float, tolerated: float) -> float:
@@ -110,4 +110,4 @@ def _weight(bad: float, expected: float, factor: float, tolerated: float) -> flo
     """`support` for odds `factor` times as high, reduced to one division."""
     if tolerated:
         expected = min(MOST_RATE, expected + tolerated * (1 - expected))
-    return log((1 + (factor - 1) * bad) / (1 + (factor - 1) * expected))
+    return log((1.0 + (factor - 1.0) * bad) / (1.0 + (factor - 1.0) * expected))
