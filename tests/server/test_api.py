@@ -21,6 +21,12 @@ MEGABYTE = 10**6
 
 
 @pytest.fixture
+def fleet(clock, tmp_path):
+    with Fleet(tmp_path / "fleet.db", clock=clock, seed=1) as fleet:
+        yield fleet
+
+
+@pytest.fixture
 def api(http, sign):
     http.headers.update(sign("operator"))
     return http
@@ -241,7 +247,7 @@ def test_a_store_that_is_down_gets_503_until_it_is_back(api, monkeypatch, caplog
         replies = [api.post("/v1/outcomes", json=OUTCOME), api.get("/v1/agents"), api.get("/readyz")]
         assert {(reply.status_code, reply.headers["retry-after"]) for reply in replies} == {(503, "1")}
         assert "disk" not in replies[-1].text
-        assert api.get("/healthz").status_code == 200
+        assert api.get("/healthz").status_code == api.head("/healthz").status_code == 200
     assert caplog.text.count("The store failed: the disk is gone") == 1
     assert api.post("/v1/outcomes", json=OUTCOME).status_code == api.get("/readyz").status_code == 200
 

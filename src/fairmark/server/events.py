@@ -3,6 +3,7 @@
 So a stream shows what that call would show to the same token, and nothing is kept for a reader but its cursor.
 """
 
+import asyncio
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Mapping
@@ -27,6 +28,8 @@ MOST_STREAMS = 200
 MOST_STREAMS_A_TOKEN = 20
 # Proxies close a connection that stays silent, and a token that has expired is noticed no later than this.
 QUIET_S = 15.0
+# For all streams together, once they have caught up. Each read takes its turn with the writers.
+_READS_A_SECOND = 200
 
 _EVENT_STREAM = "text/event-stream"
 _UNBUFFERED = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
@@ -108,6 +111,7 @@ class _Streams:
                     after = page[-1].seq
                 if len(page) < limits.PAGE_ITEMS:
                     after = max(after, seen)  # so that what the filters passed over is not searched again
+                    await asyncio.sleep(self._open.total() / _READS_A_SECOND)
                     await service.wait_past(after, QUIET_S)
                 if time.monotonic() - spoke_at >= QUIET_S:
                     yield b": alive\n\n"

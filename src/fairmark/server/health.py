@@ -3,7 +3,7 @@
 import asyncio
 from typing import Literal
 
-from litestar import Response, get
+from litestar import Response, route
 from litestar.handlers import HTTPRouteHandler
 from msgspec import Struct
 
@@ -24,11 +24,11 @@ def routes(service: Service) -> list[HTTPRouteHandler]:
     alive = Operation("healthz", "Whether the process is alive.", result=Health, errors=())
     ready = Operation("readyz", "Whether the server can do its work.", result=Health, errors=(503,))
 
-    @get("/healthz", opt={**PUBLIC, **alive.opt})
+    @route("/healthz", http_method=["GET", "HEAD"], opt={**PUBLIC, **alive.opt})
     async def healthz() -> Response[bytes]:
         return reply(Health("alive"))
 
-    @get("/readyz", opt={**PUBLIC, **ready.opt})
+    @route("/readyz", http_method=["GET", "HEAD"], opt={**PUBLIC, **ready.opt})
     async def readyz() -> Response[bytes]:
         if service.stopping:
             raise StoreError("the server is stopping", "Use another node.")

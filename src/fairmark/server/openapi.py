@@ -105,7 +105,8 @@ def _routes(app: Litestar) -> Iterator[_Route]:
             if operation := handler.opt.get("operation", _BY_NAME.get(handler.handler_name)):
                 allowed = handler.opt.get("roles", ())
                 roles = None if handler.opt.get("public") else [role for role in get_args(Role) if role in allowed]
-                yield from (_Route(route.path_format, method, roles, operation) for method in handler.http_methods)
+                for method in handler.http_methods - {"HEAD"}:
+                    yield _Route(route.path_format, method, roles, operation)
 
 
 def _kinds(route: _Route) -> list[Any]:
