@@ -108,6 +108,7 @@ CALLS: Mapping[str, Call] = {
 LOCAL_ONLY: Mapping[str, str] = {
     "authenticate": "every request does it, and GET /v1/me gives its result",
     "backup": "it writes to a path on the server",
+    "bulletin": "it is how the server publishes to a broker",
     "close": "the server owns its store",
     "commits": "it describes one process, and GET /metrics gives the server's",
     "follow": "its lease belongs to a process that has the store open",

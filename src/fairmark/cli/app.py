@@ -41,7 +41,12 @@ COMMANDS: Mapping[str, Mapping[str, str]] = {
         "notices": "messages:notices",
         "alerts": "messages:alerts",
     },
-    "Run the service": {"serve": "serve:serve", "token": "token:app", "webhook": "webhook:app"},
+    "Run the service": {
+        "serve": "serve:serve",
+        "token": "token:app",
+        "webhook": "webhook:app",
+        "dead-letters": "dead_letters:app",
+    },
     "Look after the store": {
         "log": "log:log",
         "export": "transfer:export",

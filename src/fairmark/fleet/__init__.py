@@ -5,6 +5,7 @@ from fairmark.fleet.context import Context
 from fairmark.fleet.discipline import Discipline
 from fairmark.fleet.following import Following
 from fairmark.fleet.overview import Overseeing
+from fairmark.fleet.publishing import Publishing
 from fairmark.fleet.records import Records
 from fairmark.fleet.rehabilitation import Rehabilitation
 from fairmark.fleet.tokens import Tokens
@@ -14,7 +15,18 @@ from fairmark.fleet.work import Work
 
 
 class Fleet(
-    Work, Admitting, Context, Tokens, Records, Discipline, Rehabilitation, Overseeing, Following, Webhooks, Upkeep
+    Work,
+    Admitting,
+    Context,
+    Tokens,
+    Records,
+    Discipline,
+    Rehabilitation,
+    Overseeing,
+    Following,
+    Publishing,
+    Webhooks,
+    Upkeep,
 ):
     """A fleet of agents on one store. It is safe across threads, and any number of processes may share the store.
 

@@ -65,7 +65,7 @@ def _outcomes_route(service: Service, call: Call) -> HTTPRouteHandler:
         try:
             check_no_query(request)
             given = parse_json(await read_body(request))
-            reports = _reports(given, idempotency_key(request))
+            reports = parse_reports(given, idempotency_key(request))
         except InputError:
             await service.authenticate(secret)  # a revoked token is told that first
             raise
@@ -80,7 +80,8 @@ def _outcomes_route(service: Service, call: Call) -> HTTPRouteHandler:
     return _declared(call, operation, records=True)(handle)
 
 
-def _reports(given: object, key: str | None) -> list[Report]:
+def parse_reports(given: object, key: str | None) -> list[Report]:
+    """One outcome or a list. Those without an id get one from `key`."""
     if not isinstance(given, list):
         return [parse(Report, with_id(given, key) if key else given)]
     check_batch_size(len(given))

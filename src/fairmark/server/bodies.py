@@ -39,7 +39,7 @@ async def read_body(request: AnyRequest) -> bytes:
     except TimeoutError:
         raise InputError(f"the body did not arrive within {ARRIVAL_S:g} seconds", "Send it again.") from None
     encoding = (header(request, b"content-encoding") or "identity").strip().lower()
-    return bytes(body) if encoding == "identity" else _decompressed(bytes(body), encoding)
+    return bytes(body) if encoding == "identity" else decompressed(bytes(body), encoding)
 
 
 def parse_json(body: bytes) -> Any:
@@ -64,7 +64,7 @@ def _check_depth(value: object) -> None:
         raise _too_deep()
 
 
-def _decompressed(data: bytes, encoding: str) -> bytes:
+def decompressed(data: bytes, encoding: str) -> bytes:
     if encoding not in _WINDOW_BITS:
         raise InputError(f"Content-Encoding cannot be {shown(encoding)}", "Use gzip, deflate or none.")
     body = b""

@@ -6,7 +6,7 @@ import random
 import ssl
 import time
 import urllib.request
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from datetime import timedelta
 from functools import cache, partial
 from typing import NamedTuple
@@ -19,6 +19,7 @@ from fairmark.fleet.webhooks import Outbox
 from fairmark.model.events import Entry
 from fairmark.model.webhooks import Webhook
 from fairmark.server import webhook_messages
+from fairmark.server.following import turns
 from fairmark.server.service import Service
 
 TIMEOUT_SECONDS = 10  # under half of a follower's lease
@@ -60,22 +61,15 @@ async def _keep_senders(service: Service) -> None:
 async def _send(service: Service, outbox: Outbox) -> None:
     """Ends when the webhook is removed, or on an error, after which it is started afresh."""
     try:
-        while not service.stopping:
-            seen = service.head
-            entries = await service.run(outbox.take)
-            if not (webhook := await service.run(outbox.webhook)):
-                return
-            if entries:
+        async with aclosing(turns(service, outbox, POLL_SECONDS)) as waiting:
+            async for entries in waiting:
+                if not (webhook := await service.run(outbox.webhook)):
+                    return
                 await _send_in_order(service, outbox, webhook, entries)
-            else:
-                await service.wait_past(seen, POLL_SECONDS)
     except FairmarkError as error:
         _log.warning("%r waits for the store: %s", outbox.name, error)
     except Exception:
         _log.exception("%r could not be sent.", outbox.name)
-    finally:
-        with suppress(FairmarkError):
-            await service.run(outbox.release)
 
 
 async def _send_in_order(service: Service, outbox: Outbox, webhook: Webhook, entries: list[Entry]) -> None:

@@ -1,0 +1,1 @@
+"""RabbitMQ, in and out: outcomes and appeals are consumed, and the log's decisions are published."""
