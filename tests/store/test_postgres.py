@@ -160,6 +160,7 @@ def test_a_server_that_takes_no_writes_is_read_with_its_due_timers(postgres, ope
         "postgresql://someone:hunter2%zz@{address}/fleet",
         "postgresql://someone:hunter2@{address}/fleet?no_such_setting=1",
         "postgresql+psycopg://someone:hunter2@{address}/fleet",
+        "postgresql:/someone:hunter2@{address}/fleet",
         "host=127.0.0.1 password=hunter2",
     ],
 )

@@ -37,6 +37,8 @@ def open_database(location: str, *, create: bool) -> Store:
         return PostgresStore(location, create=create)
     if is_url:
         raise InputError(f"{without_password(scheme)[:40]}:// is not a kind of store", _KINDS)
+    if scheme.lower().startswith(("postgresql:", "postgres:")):
+        raise InputError("the store's URL lacks the two slashes after its scheme", _KINDS)
     if not location:
         raise InputError("the store's name is empty", _KINDS)
     if _KEYWORD_SETTINGS.search(location):

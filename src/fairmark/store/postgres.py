@@ -19,10 +19,14 @@ _MIGRATION_LOCK = int.from_bytes(b"Fairmark")
 _SETTLING_SECONDS = 10
 _SETTLING_PAUSE_SECONDS = 0.2
 
+# Every query here is a short walk along an index. Compiling one would take far longer than running it.
+_PLAIN_PLANS = "SET LOCAL enable_sort = off; SET LOCAL jit = off;"
+
 # Each statement must see what the lock's last holder wrote. A node that freezes while it has the lock is cut off, and
 # a commit is on disk even where the server's own setting would not wait for that.
-_BEGIN = """
+_BEGIN = f"""
     BEGIN ISOLATION LEVEL READ COMMITTED;
+    {_PLAIN_PLANS}
     SET LOCAL lock_timeout = '60s';
     SET LOCAL idle_in_transaction_session_timeout = '45s';
     SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
@@ -77,6 +81,18 @@ class PostgresStore(SqlStore):
     def now(self) -> datetime:
         """The database's clock, as of the last look at the head and counted on from there."""
         return datetime.fromtimestamp(time.monotonic() + self._clock_offset, UTC)
+
+    def search(self, search: Search) -> list[Row]:
+        """Leaves the planner one index to choose. With missing or stale statistics it would read the whole log."""
+        column, name = ("task", search.task) if search.task is not None else ("agent", search.agent)
+        where, values = self._where(search._replace(task=None) if column == "task" else search._replace(agent=None))
+        order = ["seq"]
+        if name is not None:
+            # Unlike an equality, a range keeps the column in the order, which then only its own index can give.
+            where, values, order = f"{where} AND {column} BETWEEN ? AND ?", [*values, name, name], [column, "seq"]
+        ordered = ", ".join(f"{each} DESC" if search.newest_first else each for each in order)
+        sql = f"{_PLAIN_PLANS} SELECT {COLUMNS} FROM fairmark_entries WHERE {where} ORDER BY {ordered} LIMIT ?"
+        return [Row(*row) for row in self._link.run(sql.replace("?", "%s"), [*values, search.limit], inline=True)]
 
     def by_keys(self, keys: Sequence[str]) -> list[Row]:
         # Written so that only the index of keys can serve: a young fleet has no statistics, and would be scanned.

@@ -49,11 +49,12 @@ class Link:
         self._pid = os.getpid()
         self._in_transaction = False
 
-    def run(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
-        """Give the rows of the last statement. Several may be sent at once if there are no values."""
+    def run(self, sql: str, values: Sequence[object] = (), *, inline: bool = False) -> list[Any]:
+        """Give the rows of the last statement. Several may be sent at once if values are absent, or quoted `inline`."""
 
         def rows(db: Connection) -> list[Any]:
-            cursor = db.execute(sql, values or None, binary=bool(values))
+            cursor = psycopg.ClientCursor(db) if inline else db.cursor(binary=bool(values))
+            cursor.execute(sql, values or None)
             while cursor.nextset():
                 pass
             return cursor.fetchall() if cursor.rownumber is not None else []

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from fairmark.errors import NotFoundError, shown
-from fairmark.store.base import Row, Search, Snapshot
+from fairmark.store.base import Search, Snapshot
 
 COLUMNS = "seq, kind, agent, key, task, notable, body, chain"
 _MOST_NAMES_SHOWN = 20
@@ -29,26 +29,6 @@ class SqlStore(ABC):
         else:
             others = ", ".join(self.fleets()[:_MOST_NAMES_SHOWN])
             raise NotFoundError(f"there is no fleet {shown(fleet)}", f"It holds: {others or 'none'}.", place=self.name)
-
-    def search(self, search: Search) -> list[Row]:
-        given = _given(
-            {
-                "fleet = ?": self._fleet,
-                "seq > ?": search.after,
-                "seq < ?": search.before,
-                "agent = ?": search.agent,
-                "task = ?": search.task,
-                self._body_holds: search.text,
-            }
-        )
-        conditions = [*given, *["notable"] * search.notable_only]
-        if kinds := set(search.kinds):
-            conditions.append(f"kind IN ({', '.join('?' * len(kinds))})")
-        sql = (
-            f"SELECT {COLUMNS} FROM {self._prefix}entries {self._index_for(search)} WHERE {' AND '.join(conditions)}"
-            f" ORDER BY seq {'DESC' if search.newest_first else 'ASC'} LIMIT ?"
-        )
-        return [Row(*row) for row in self._run(sql, *given.values(), *kinds, search.limit)]
 
     def rewrite(self, seq: int, body: str) -> None:
         self._run(f"UPDATE {self._prefix}entries SET body = ? WHERE fleet = ? AND seq = ?", body, self._fleet, seq)
@@ -84,8 +64,22 @@ class SqlStore(ABC):
     def delete_record(self, kind: str, key: str) -> None:
         self._run(f"DELETE FROM {self._prefix}records WHERE fleet = ? AND kind = ? AND key = ?", self._fleet, kind, key)
 
-    def _index_for(self, search: Search) -> str:
-        return ""
+    def _where(self, search: Search) -> tuple[str, list[object]]:
+        """The condition that a search's entries meet, and its values."""
+        given = _given(
+            {
+                "fleet = ?": self._fleet,
+                "seq > ?": search.after,
+                "seq < ?": search.before,
+                "agent = ?": search.agent,
+                "task = ?": search.task,
+                self._body_holds: search.text,
+            }
+        )
+        conditions = [*given, *["notable"] * search.notable_only]
+        if kinds := set(search.kinds):
+            conditions.append(f"kind IN ({', '.join('?' * len(kinds))})")
+        return " AND ".join(conditions), [*given.values(), *kinds]
 
     @abstractmethod
     def _run(self, sql: str, *values: object) -> list[Any]:

@@ -57,6 +57,12 @@ class SqliteStore(SqlStore):
     def now(self) -> datetime:
         return datetime.now(UTC)
 
+    def search(self, search: Search) -> list[Row]:
+        where, values = self._where(search)
+        order = "seq DESC" if search.newest_first else "seq"
+        sql = f"SELECT {COLUMNS} FROM entries {self._index_for(search)} WHERE {where} ORDER BY {order} LIMIT ?"
+        return [Row(*row) for row in self._run(sql, *values, search.limit)]
+
     def by_keys(self, keys: Sequence[str]) -> list[Row]:
         where = "fleet = ? AND key IN (SELECT value FROM json_each(?))"
         sql = f"SELECT {COLUMNS} FROM entries INDEXED BY entries_by_key WHERE {where}"
