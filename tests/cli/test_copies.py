@@ -77,3 +77,9 @@ def test_no_command_prints_the_password(fairmark, postgres, as_json):
     for line in ["record coder success", "init", "policy mode shadow", "backup copy.db", "restore copy.db"]:
         printed = fairmark(f"{line} {as_json} --store", url)
         assert f":{password}@" not in printed.out + printed.err
+
+
+@pytest.mark.parametrize(("line", "status"), [("", 2), ("leaderboard", 2), ("import", 1), ("backup", 1)])
+def test_a_url_typed_in_the_wrong_place_is_not_repeated_with_its_password(fairmark, line, status):
+    fairmark("init")
+    assert "hunter2" not in fairmark(line, "postgresql://someone:hunter2@db.invalid/fleet", status=status).err

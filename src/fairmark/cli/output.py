@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Literal, TextIO
 import msgspec
 from rich.cells import cell_len
 
+from fairmark.addresses import without_passwords
 from fairmark.model import spelling
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def notice(text: str, *, indent: int = 0) -> None:
 
 
 def error(text: str) -> None:
-    _write(sys.stderr, f"Error: {text}", "red", "")
+    _write(sys.stderr, f"Error: {without_passwords(text)}", "red", "")
 
 
 def heading(text: str) -> None:
