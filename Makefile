@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: help demo setup test lint types layers format reference constraints bench-http bench-fair bench-useful bench-way-back bench-alarms bench-client
+.PHONY: bench-broker help demo setup test lint types layers format reference constraints bench-http bench-fair bench-useful bench-way-back bench-alarms bench-client
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -54,6 +54,9 @@ bench-client: $(VENV)/dev.stamp ## Measure how soon a new process has an answer 
 
 bench-http: setup ## Measure durable outcomes a second over HTTP, beside an empty route; needs wrk
 	$(BIN)/python -m benchmarks.served $(ARGS)
+
+bench-broker: setup ## Measure outcomes and penalties through RabbitMQ, on SQLite and PostgreSQL
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.broker $(ARGS)
 
 constraints: ## Pin the newest release of every dependency
 	$(PYTHON) -m venv --clear build/pins
