@@ -9,7 +9,6 @@ from uuid import uuid4
 from aio_pika.abc import AbstractChannel
 from aiormq.abc import DeliveredMessage
 
-from fairmark import limits
 from fairmark.broker import dead_letters, incoming, link, outgoing, topology
 from fairmark.broker.dead_letters import Refused
 from fairmark.broker.link import Address, BrokerError
@@ -20,7 +19,9 @@ from fairmark.server.service import Service
 T = TypeVar("T")
 
 PREFETCH = 500
+_ROUND_BYTES = 1_000_000  # keeps one commit, and so every other caller's wait, short
 RETRY_S = 0.5
+_BURY_AGAIN_S = 5.0
 _FINISH_S = 5.0
 
 _log = logging.getLogger("fairmark.broker")
@@ -51,7 +52,7 @@ class Consumer:
         while True:
             messages = [await self._arrived.get()]
             size = len(messages[0].body)
-            while size < limits.LINE_BYTES and not self._arrived.empty():
+            while size < _ROUND_BYTES and not self._arrived.empty():
                 messages.append(self._arrived.get_nowait())
                 size += len(messages[-1].body)
             settling = asyncio.create_task(self._settle(messages))
@@ -130,7 +131,7 @@ class Consumer:
                     break
                 except BrokerError as error:
                     _log.warning("Bad messages wait for the dead-letter queue: %s", error)
-                    await asyncio.sleep(_FINISH_S)
+                    await asyncio.sleep(_BURY_AGAIN_S)
             for each in refused:
                 await _acknowledge(each.message)
             self._unburied -= len(refused)

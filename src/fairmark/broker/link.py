@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import aio_pika
 from aio_pika.abc import AbstractChannel
+from aio_pika.connection import make_url
 from aiormq import exceptions as amqp
 from pamqp.exceptions import PAMQPException
 
@@ -52,9 +53,7 @@ class Address:
         parts = urlsplit(url)
         self._shown = without_password(parts._replace(query="").geturl())
         self.place = f"{parts.netloc.rpartition('@')[2]}{parts.path or '/'}"  # whoever signs in
-        beating = "heartbeat=" in parts.query
-        query = parts.query if beating else "&".join(filter(None, [parts.query, f"heartbeat={_HEARTBEAT_S}"]))
-        self.url = parts._replace(query=query).geturl()
+        self.url = make_url(url) if "heartbeat=" in parts.query else make_url(url, heartbeat=_HEARTBEAT_S)
 
     def __str__(self) -> str:
         return self._shown
@@ -63,15 +62,14 @@ class Address:
 @asynccontextmanager
 async def connected(address: Address, purpose: str) -> AsyncIterator[AbstractChannel]:
     """A channel on a connection of its own. Publishing on it waits for a confirm, and fails if no queue took it."""
-    connection = None
+    connection = aio_pika.Connection(address.url, client_properties={"connection_name": f"fairmark {purpose}"})
     try:
         async with asyncio.timeout(ANSWER_S):
-            named: Any = {"connection_name": f"fairmark {purpose}"}
-            connection = await aio_pika.connect(address.url, client_properties=named)
+            await connection.connect()
             channel = await connection.channel(on_return_raises=True)
         yield channel
     except _FAILURES as error:
-        raise _explained(error, address, signed_in=connection is not None) from None
+        raise _explained(error, address, signed_in=connection.transport is not None) from None
     except asyncio.CancelledError:
         if (task := asyncio.current_task()) and task.cancelling():
             raise
@@ -81,8 +79,7 @@ async def connected(address: Address, purpose: str) -> AsyncIterator[AbstractCha
         error.place = str(address)
         raise
     finally:
-        if connection:
-            await asyncio.wait([asyncio.ensure_future(_close(connection))], timeout=_CLOSE_S)
+        await asyncio.wait([asyncio.ensure_future(_close(connection))], timeout=_CLOSE_S)
 
 
 async def while_open(channel: AbstractChannel, *jobs: Coroutine[Any, Any, None]) -> None:
@@ -136,6 +133,7 @@ def _is_usable(url: str) -> bool:
     """A stray @ past the host means that a password holds a slash, and that part of it would be taken for the host."""
     try:
         parts = urlsplit(url)
+        make_url(url)
         (parts.hostname or "").encode("idna")
         strays = "@" in parts.path + parts.query + parts.fragment or not url.isprintable() or "\\" in url
         return parts.scheme in ("amqp", "amqps") and bool(parts.hostname) and parts.port != 0 and not strays

@@ -13,6 +13,7 @@ from aiormq.exceptions import DeliveryError
 from fairmark.broker import outgoing, topology
 from fairmark.broker.outgoing import Outgoing
 from fairmark.engine.followers import LEASE
+from fairmark.errors import StoreError
 from fairmark.fleet.publishing import Bulletin
 from fairmark.model.events import Entry
 from fairmark.server.following import turns
@@ -25,6 +26,14 @@ _ENTRIES_AT_ONCE = 500
 
 
 async def publish(service: Service, bulletin: Bulletin, channel: AbstractChannel) -> None:
+    while not service.stopping:
+        try:
+            await _follow(service, bulletin, channel)
+        except StoreError:  # the service reports it, and the connection is still good
+            await asyncio.sleep(POLL_S)
+
+
+async def _follow(service: Service, bulletin: Bulletin, channel: AbstractChannel) -> None:
     async with aclosing(turns(service, bulletin, POLL_S, _ENTRIES_AT_ONCE)) as waiting:
         async for entries in waiting:
             if entries:
