@@ -108,10 +108,10 @@ def test_a_node_is_killed_under_load_and_another_takes_its_place(start_nodes, po
 
 def test_connections_to_the_database_are_cut_in_the_middle_of_commits(start_nodes, relay, postgres):
     nodes = start_nodes(relay.url, relay.url)
+    # As a node takes the lock, looks up the ids, and commits.
+    moments = product([b"BEGIN", b"unnest", b"; COMMIT"] * 3, [True, False])
     with Load(nodes) as load:
-        for cuts, (_, statement, delivered) in enumerate(
-            product(range(3), [b"BEGIN", b"COPY", b"; COMMIT"], [True, False]), 1
-        ):
+        for cuts, (statement, delivered) in enumerate(moments, 1):
             relay.cut_at(statement, delivered=delivered)
             until(lambda: relay.cuts == cuts)  # noqa: B023
             load.wait_for(10)

@@ -25,15 +25,17 @@ def recorded_ids(fleet):
 
 
 @pytest.mark.parametrize("delivered", [True, False])
-@pytest.mark.parametrize("statement", [b"BEGIN", b"COPY", b"; COMMIT"])
-def test_a_write_whose_connection_is_cut_counts_once_even_without_an_id(relay, postgres, opened, statement, delivered):
+@pytest.mark.parametrize(("statement", "batch"), [(b"BEGIN", 1), (b"; COMMIT", 1), (b"COPY", 20), (b"; COMMIT", 20)])
+def test_a_write_whose_connection_is_cut_counts_once_even_without_an_id(
+    relay, postgres, opened, statement, batch, delivered
+):
     fleet = opened(relay.url)
     fleet.record("coder", "success")
     relay.cut_at(statement, delivered=delivered)
 
-    assert fleet.record("coder", "success").trust == 54
+    assert fleet.record_many([{"agent": "coder", "outcome": "success"}] * batch)[0].trust == 54
     assert relay.cuts == 1
-    assert fleet.standing("coder").tasks == opened(postgres).standing("coder").tasks == 2
+    assert fleet.standing("coder").tasks == opened(postgres).standing("coder").tasks == 1 + batch
     assert fleet.verify().ok
 
 
@@ -62,7 +64,7 @@ def test_two_nodes_that_are_each_sent_everything_agree_however_connections_are_c
     nodes, luck = [opened(relay.url), opened(relay.url)], Random(1)
     ids = [f"run-{n}" for n in range(60)]
     for _ in range(20):
-        relay.cut_at(luck.choice([b"BEGIN", b"COPY", b"; COMMIT"]), delivered=luck.random() < 0.5)
+        relay.cut_at(luck.choice([b"BEGIN", b"unnest", b"; COMMIT"]), delivered=luck.random() < 0.5)
 
     def send_all(node):
         waiting = list(ids)

@@ -15,6 +15,7 @@ from fairmark.store.postgres_link import Link
 from fairmark.store.sql import COLUMNS, SqlStore
 
 _COLUMN_TYPES = ("int4", "int8", "text", "text", "text", "text", "bool", "text", "bytea")
+_ROWS_WITH_COMMIT = 8  # more are quicker by COPY, though that takes two round trips
 _MIGRATION_LOCK = int.from_bytes(b"Fairmark")
 _SETTLING_SECONDS = 10
 _SETTLING_PAUSE_SECONDS = 0.2
@@ -43,6 +44,7 @@ class PostgresStore(SqlStore):
         self.name = self._link.name
         self._url = url
         self._held_head: Head | None = None  # known without asking while the lock is held
+        self._unsent: list[NewRow] = []
         self._rewritten = False
         self._clock_offset = time.time() - time.monotonic()
         try:
@@ -57,11 +59,9 @@ class PostgresStore(SqlStore):
         with self._locked() as before:
             yield
             after = self.head()
-            moved = f"SET head_seq = {after.seq:d}, head_chain = decode('{after.chain.hex()}', 'hex')"
-            update = f"UPDATE fairmark_fleets {moved} WHERE id = {self._fleet};" if after != before else ""
             unanswered = None
             try:
-                self._link.run(f"{update} COMMIT")
+                self._commit(after if after != before else None)
             except RolledBackError as error:
                 unanswered = error
         if unanswered:
@@ -84,6 +84,7 @@ class PostgresStore(SqlStore):
 
     def search(self, search: Search) -> list[Row]:
         """Leaves the planner one index to choose. With missing or stale statistics it would read the whole log."""
+        self._send()
         column, name = ("task", search.task) if search.task is not None else ("agent", search.agent)
         where, values = self._where(search._replace(task=None) if column == "task" else search._replace(agent=None))
         order = ["seq"]
@@ -98,14 +99,18 @@ class PostgresStore(SqlStore):
         # Written so that only the index of keys can serve: a young fleet has no statistics, and would be scanned.
         one = f"SELECT {COLUMNS} FROM fairmark_entries WHERE key = wanted AND fleet + 0 = ? LIMIT 1"
         sql = f"SELECT found.* FROM unnest(?::text[]) AS wanted, LATERAL ({one}) AS found"
-        return [Row(*row) for row in self._run(sql, list(dict.fromkeys(keys)), self._fleet)]
+        wanted = set(keys)
+        rows = map(Row._make, [*self._run(sql, list(wanted), self._fleet), *self._unsent])
+        return [row for row in rows if row.key in wanted]
 
     def append(self, rows: Sequence[NewRow]) -> None:
-        sql = "COPY fairmark_entries FROM STDIN (FORMAT binary)"
-        self._link.copy_in(sql, _COLUMN_TYPES, ((self._fleet, *row) for row in rows))
+        self._unsent += rows
         self._held_head = Head(rows[-1][0], rows[-1][-1])
+        if len(self._unsent) > _ROWS_WITH_COMMIT:
+            self._send()
 
     def rewrite(self, seq: int, body: str) -> None:
+        self._send()
         super().rewrite(seq, body)
         self._rewritten = True
 
@@ -129,7 +134,24 @@ class PostgresStore(SqlStore):
             try:
                 yield self._held_head
             finally:
-                self._held_head = None
+                self._held_head, self._unsent = None, []
+
+    def _send(self) -> None:
+        if self._unsent:
+            sql = "COPY fairmark_entries FROM STDIN (FORMAT binary)"
+            self._link.copy_in(sql, _COLUMN_TYPES, ((self._fleet, *row) for row in self._unsent))
+            self._unsent = []
+
+    def _commit(self, head: Head | None) -> None:
+        """Send the last few entries, move the head and commit, all in one round trip."""
+        statements, values = [], [value for row in self._unsent for value in row]
+        if self._unsent:
+            row = f"({self._fleet}{', %s' * len(Row._fields)})"
+            statements.append(f"INSERT INTO fairmark_entries VALUES {', '.join([row] * len(self._unsent))}")
+        if head:
+            statements.append(f"UPDATE fairmark_fleets SET head_seq = %s, head_chain = %s WHERE id = {self._fleet}")
+            values += head
+        self._link.run("; ".join([*statements, "COMMIT"]), values, inline=True)
 
     def _settle(self, before: Head, after: Head, unanswered: RolledBackError) -> None:
         """The reply to a commit was lost. Return if it went through, which its last entry's hash tells."""

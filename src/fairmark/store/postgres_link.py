@@ -54,9 +54,7 @@ class Link:
 
         def rows(db: Connection) -> list[Any]:
             cursor = psycopg.ClientCursor(db) if inline else db.cursor(binary=bool(values))
-            cursor.execute(sql, values or None)
-            while cursor.nextset():
-                pass
+            cursor.execute(sql, values or None).set_result(-1)
             return cursor.fetchall() if cursor.rownumber is not None else []
 
         return self._attempt(rows)
