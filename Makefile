@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: bench-broker help demo setup test lint types layers format reference constraints bench-http bench-fair bench-useful bench-way-back bench-alarms bench-client
+.PHONY: bench-broker help demo setup test lint types layers format reference constraints bench-http bench-nodes bench-fair bench-useful bench-way-back bench-alarms bench-client
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -57,6 +57,9 @@ bench-http: setup ## Measure durable outcomes a second over HTTP, beside an empt
 
 bench-broker: setup ## Measure outcomes and penalties through RabbitMQ, on SQLite and PostgreSQL
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.broker $(ARGS)
+
+bench-nodes: setup ## Measure nodes and fleets on PostgreSQL, beside bare inserts; needs wrk
+	$(BIN)/python -m benchmarks.nodes $(ARGS)
 
 constraints: ## Pin the newest release of every dependency
 	$(PYTHON) -m venv --clear build/pins
