@@ -65,7 +65,7 @@ def main() -> None:
 
 def _row(options: Namespace, batch: int, nodes: int, fleets: int) -> list[str]:
     writers = [(f"fleet-{fleet}", node) for fleet in range(fleets) for node in range(nodes)]
-    commits = max(10, min(1600, 16_000 // batch) // len(writers))
+    commits = max(10, min(800, 16_000 // batch) // len(writers))
     rounds = []
     with _database(options.postgres) as url, Manager() as manager, ProcessPoolExecutor(len(writers)) as pool:
         for name in {name for name, _ in writers}:
