@@ -118,6 +118,7 @@ def test_appeals_come_bare_or_wrapped_and_fairmarks_own_are_passed_over(served, 
         served.register(agent)
         ids[agent] = served.penalize(agent, 2).id
     served.appeal(ids["d"], reason="filed here", evidence="a trace")
+    [(_, notice, _)] = rabbit.take("agent.penalties.applied")
     [own] = rabbit.bodies("agent.penalties.appeals")
     for _ in range(2):
         rabbit.appeal(
@@ -127,7 +128,7 @@ def test_appeals_come_bare_or_wrapped_and_fairmarks_own_are_passed_over(served, 
             }
         )
         rabbit.appeal({"penalty_id": ids["b"], "grounds": "systemic_issue", "reason": "it was down"})
-        rabbit.appeal({"agentId": "c"})
+        rabbit.appeal({"agentId": "c"}, message_id=notice.message_id)
         rabbit.appeal(own)
     rabbit.appeal({"penaltyId": ids["a"], "agentId": "b"})
     rabbit.appeal({"penaltyId": "penalty-0"})

@@ -78,6 +78,7 @@ def test_what_was_written_while_no_server_ran_is_published_as_it_then_stood(flee
     fleet.review(penalty.id, "reduce", level=3)
     fleet.lift(penalty.id)
     with node(fleet):
+        caught_up(fleet)
         heard = rabbit.take(APPLIED, 3)
         [(key, _, removed)] = rabbit.take(REVERSED)
 

@@ -110,8 +110,10 @@ class Consumer:
     def _file(self, messages: Sequence[DeliveredMessage], ids: Sequence[str]) -> list[Exception | None]:
         errors: list[Exception | None] = [None] * len(messages)
         for index, (message, message_id) in enumerate(zip(messages, ids, strict=True)):
+            # The type matters too: a sender may give its appeal the id of the message that it answers.
+            published = message.header.properties.message_type == outgoing.APPEAL_FILED
             try:
-                if not message_id.startswith(outgoing.id_prefix(self._fleet_id)):
+                if not (published and message_id.startswith(outgoing.id_prefix(self._fleet_id))):
                     incoming.file_appeal(self._service.fleet, message)
             except StoreError:
                 raise

@@ -125,8 +125,8 @@ def _explained(error: Exception, address: Address, *, signed_in: bool) -> Broker
             return BrokerError(f"the broker said: {error}", place=place)
     if signed_in:
         return BrokerError("the connection was lost", place=place)
-    detail = getattr(error, "strerror", None) or type(error).__name__
-    return BrokerError(f"the broker cannot be reached ({detail})", "Check the URL, and that it runs.", place=place)
+    detail = f" ({strerror})" if (strerror := getattr(error, "strerror", None)) else ""
+    return BrokerError(f"the broker cannot be reached{detail}", "Check the URL, and that it runs.", place=place)
 
 
 def _is_usable(url: str) -> bool:

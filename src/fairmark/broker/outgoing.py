@@ -36,6 +36,7 @@ KINDS = tuple(
         events.Assigned,
     )
 )
+APPEAL_FILED = "appeal_filed"
 
 # A routing key holds 255 bytes, and the words before the name need fewer than the rest.
 _NAME_BYTES = 200
@@ -115,7 +116,7 @@ def _of_penalty(state: State, penalty: Penalty, entry: Entry) -> Iterator[_Draft
         yield _Draft(PENALTIES, f"penalty.{how}.{agent}", f"penalty_{how}", fields)
     if isinstance(event, events.AppealFiled) and appeal:
         # Some consumers read the body as a bare appeal, so its fields stand at the top as well.
-        yield _Draft(PENALTIES, f"penalty.appeal.filed.{agent}", "appeal_filed", {"appeal": appeal, **appeal})
+        yield _Draft(PENALTIES, f"penalty.appeal.filed.{agent}", APPEAL_FILED, {"appeal": appeal, **appeal})
     if isinstance(event, events.AppealFiled | events.ReviewOpened) and review:
         waiting = {"penaltyId": penalty.id, "agentId": penalty.agent, "causes": review.causes, "dueAt": review.due_at}
         fields = {"review": waiting, "appeal": appeal, **about}

@@ -1,13 +1,19 @@
 """`serve`: the API and the dashboard."""
 
 import shlex
+from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Annotated
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter, validators
 
 from fairmark.cli.options import TARGET, Flag, Target
 from fairmark.errors import InputError, MissingExtraError
+
+if TYPE_CHECKING:
+    from fairmark import Fleet
+    from fairmark.broker.part import Broker
 
 Port = Annotated[int, Parameter(env_var="FAIRMARK_PORT", validator=validators.Number(gte=0, lte=65535))]
 
@@ -16,6 +22,7 @@ def serve(
     *,
     host: Annotated[str, Parameter(env_var="FAIRMARK_HOST")] = "127.0.0.1",
     port: Port = 8470,
+    broker: Annotated[str | None, Parameter(env_var="FAIRMARK_BROKER")] = None,
     log_json: Flag = False,
     access_log: Flag = False,
     target: Target = TARGET,
@@ -29,6 +36,7 @@ def serve(
     Args:
         host: The address to listen on. 0.0.0.0 opens it to other machines: put TLS in front.
         port: The port to listen on. 0 takes a free one.
+        broker: The amqp:// URL of a RabbitMQ virtual host, to take outcomes and appeals from and publish to.
         log_json: Write the log as JSON lines.
         access_log: Log every request.
     """
@@ -42,12 +50,14 @@ def serve(
 
     if target.is_served or target.store == ":memory:":
         raise InputError("serve needs a store that `fairmark token create` can open too", "Give --store a file.")
+    broker_for = _broker_at(broker) if broker else None
     logs.configure(as_json=log_json)
     # The port comes first, so that a start that fails leaves no new store behind.
     with running.listen(host, port) as listener, Fleet(target.store, fleet=target.fleet) as fleet:
         if fleet.is_new:
             logger.info("Created %s in enforce mode.", target)
-        app, url = create_app(fleet), running.url_of(listener)
+        parts = [broker_for(fleet).routes] if broker_for else []
+        app, url = create_app(fleet, parts=parts), running.url_of(listener)
         logger.info("Serving %s at %s (the API is described at /docs)", target, url)
         if not running.is_loopback(listener):
             logger.warning("Other machines can connect, and tokens travel in the clear. Put TLS in front.")
@@ -58,6 +68,16 @@ def serve(
     logger.info("Stopped.")
 
 
+def _broker_at(url: str) -> "Callable[[Fleet], Broker]":
+    try:
+        from fairmark.broker.link import Address
+        from fairmark.broker.part import Broker
+    except ModuleNotFoundError as error:
+        raise MissingExtraError("The broker", "rabbitmq") from error
+    return partial(Broker, address=Address(url))
+
+
 def _first_token_command(target: Target) -> str:
-    command = ["fairmark", "token", "create", "--role", "operator", "--name", "admin", "--store", target.store]
+    store = target.store if target.store == target.shown_store else "THE_SAME_URL"  # which holds a password
+    command = ["fairmark", "token", "create", "--role", "operator", "--name", "admin", "--store", store]
     return shlex.join(command if target.fleet == Target.fleet else [*command, "--fleet", target.fleet])
