@@ -1,0 +1,1 @@
+"""Fairmark inside other tools: agent frameworks, Claude Code and MCP. Each module is imported on its own."""
