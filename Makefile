@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: bench-broker help demo setup test lint types layers format reference constraints bench-http bench-nodes bench-fair bench-useful bench-way-back bench-alarms bench-client
+.PHONY: bench-speed bench-broker help demo setup test lint types layers format reference constraints bench-http bench-nodes bench-fair bench-useful bench-way-back bench-alarms bench-client
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -37,6 +37,9 @@ reference: setup ## Rewrite the parts of the manual that are generated
 	$(BIN)/python tests/client/shapes.py
 	$(BIN)/python tests/drawings.py
 
+bench-speed: $(VENV)/bench.stamp ## Measure recording, routing and opening, beside their peers
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
 bench-fair: $(VENV)/bench.stamp ## Measure who gets restricted, and how soon; options go in ARGS
 	$(BIN)/python -m benchmarks.fair $(ARGS)
 
@@ -61,14 +64,11 @@ bench-broker: setup ## Measure outcomes and penalties through RabbitMQ, on SQLit
 bench-nodes: setup ## Measure nodes and fleets on PostgreSQL, beside bare inserts; needs wrk
 	$(BIN)/python -m benchmarks.nodes $(ARGS)
 
-constraints: ## Pin the newest release of every dependency
-	$(PYTHON) -m venv --clear build/pins
-	build/pins/bin/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+constraints: | $(BIN)/pip ## Pin the newest release of every dependency
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv # pip takes many minutes to resolve the frameworks
 	{ echo '# The releases that the tests ran on. `make constraints` rewrites this file.'; \
-	  build/pins/bin/python -m pip list --format freeze --disable-pip-version-check \
-	    --exclude-editable --exclude pip --exclude setuptools; } > build/constraints.txt
-	mv build/constraints.txt constraints.txt
-	rm -rf build/pins
+	  $(BIN)/uv pip compile --quiet --no-header --no-annotate --python $(BIN)/python --extra dev pyproject.toml; \
+	} > constraints.new && mv constraints.new constraints.txt
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Fairmark needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'

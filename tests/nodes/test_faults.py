@@ -129,7 +129,9 @@ def test_the_database_goes_away_and_the_nodes_come_back_with_it(start_nodes, rel
             assert node.api.get("/healthz").status_code == 200
             for refusal in (node.api.get("/v1/agents"), node.api.post("/v1/outcomes", json=outcome(-1))):
                 assert (refusal.status_code, refusal.json()["code"]) == (503, "store_unavailable")
-                assert refusal.headers["Retry-After"] and "hunter2" not in refusal.text
+                assert (
+                    refusal.headers["Retry-After"] and "hunter2" not in refusal.text and "127.0.0.1" not in refusal.text
+                )
         relay.down = False
         load.wait_for(100)
 

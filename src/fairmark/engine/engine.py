@@ -223,17 +223,12 @@ class Engine:
         if head == (self._stored_seq, self._chain) and not (ahead and writing):
             return
         try:
-            if ahead or head.seq <= self._stored_seq or not self._is_still_stored():
+            if ahead or head.seq <= self._stored_seq or not self._stored_seq:
                 self._load_snapshot()
             self._apply_stored(head.seq)
         except BaseException:
             self._stored_seq = -1
             raise
-
-    def _is_still_stored(self) -> bool:
-        """After a restore or a failover, the store may have gone on from an earlier entry than memory has."""
-        last = self.store.search(Search(after=self._stored_seq - 1, before=self._stored_seq + 1))
-        return [row.chain for row in last] == [self._chain]
 
     def _load_snapshot(self) -> None:
         snapshot = self.store.snapshot()
@@ -252,7 +247,13 @@ class Engine:
 
     def _apply_stored(self, head_seq: int) -> None:
         held_seq = self._stored_seq
-        for row in history.rows(self.store, Search(after=held_seq)):
+        rows = history.rows(self.store, Search(after=max(0, held_seq - 1)))
+        if held_seq and next((row.chain for row in rows), None) != self._chain:
+            # After a restore or a failover, the store has gone on from an earlier entry than memory has.
+            self._load_snapshot()
+            self._apply_stored(head_seq)
+            return
+        for row in rows:
             entry = codec.to_entry(row)
             if entry.seq != self._stored_seq + 1:
                 raise codec.damaged(self._stored_seq + 1, "is missing")

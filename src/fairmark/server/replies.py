@@ -9,7 +9,7 @@ from litestar import Request, Response
 from litestar.exceptions import HTTPException
 
 from fairmark.calls import STATUSES
-from fairmark.errors import FairmarkError, InputError, NotFoundError, shown
+from fairmark.errors import FairmarkError, InputError, NotFoundError, StoreError, shown
 from fairmark.server.service import logger
 
 AnyRequest = Request[Any, Any, Any]
@@ -43,7 +43,16 @@ def status_of(error: FairmarkError) -> int:
     return next((STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES), 500)
 
 
+def for_callers(error: FairmarkError) -> FairmarkError:
+    """A store's errors name its path, or its host and user. While it is down, no caller's token can be checked."""
+    if isinstance(error, StoreError) and error.place:
+        remedy = "Send it again: an id makes it count once. The server's log has the details."
+        return StoreError("the store cannot be used now", remedy)
+    return error
+
+
 def as_problem(error: FairmarkError, status: int) -> Problem:
+    error = for_callers(error)
     return Problem(
         title=HTTPStatus(status).phrase,
         status=status,

@@ -21,7 +21,7 @@ from fairmark.server.dashboard.rendering import Asset, assets, render
 from fairmark.server.dashboard.views import PAGES
 from fairmark.server.dashboard.wording import link, sentence
 from fairmark.server.guard import PUBLIC, header, open_to, token_of
-from fairmark.server.replies import AnyRequest, on_error, status_of
+from fairmark.server.replies import AnyRequest, for_callers, on_error, status_of
 from fairmark.server.service import Service
 
 # A key of the application's state. Its text stands at the top of every page.
@@ -159,7 +159,7 @@ def _door(request: AnyRequest, back: str, error: FairmarkError | None = None) ->
         "sign_in.html",
         back=session.own_page(back),
         csrf=session.csrf(secret),
-        problem=error and sentence(error),
+        problem=error and sentence(for_callers(error)),
         opened_by_hand=header(request, b"sec-fetch-site") == "none",
     )
     return _html(page, status_of(error) if error else HTTPStatus.OK, session.cookie(request, "visitor", secret))
@@ -172,7 +172,11 @@ def _on_error(request: AnyRequest, error: Exception) -> Response[Any]:
     if isinstance(error, HTTPException):
         return on_error(request, error)
     status = on_error(request, error).status_code or HTTPStatus.INTERNAL_SERVER_ERROR
-    problem = sentence(error) if isinstance(error, FairmarkError) else "The server failed. Its log has the details."
+    problem = (
+        sentence(for_callers(error))
+        if isinstance(error, FairmarkError)
+        else "The server failed. Its log has the details."
+    )
     return _html(render("problem.html", heading=HTTPStatus(status).phrase.capitalize(), problem=problem), status)
 
 
