@@ -4,8 +4,8 @@ import functools
 import logging
 import os
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Mapping
-from contextlib import aclosing
+from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterator, Mapping
+from contextlib import aclosing, contextmanager
 from contextvars import ContextVar
 from types import TracebackType
 from typing import Any, TypeVar, cast
@@ -15,7 +15,8 @@ from fairmark.errors import FairmarkError, InputError, RefusedError, shown
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
-Grader = Callable[[Any], bool | str | None]
+Grade = bool | str | None
+Grader = Callable[[Any], Grade | Awaitable[Grade]]
 
 _ASKED = frozenset({"task_type", "priority", "difficulty", "task_id"})
 
@@ -40,6 +41,10 @@ class Run:
         self.outcome = outcome or self.outcome
         self.fields.update(fields)
 
+    def stop(self) -> None:
+        """Stop the clock, so that what follows, such as grading, is no part of the duration."""
+        self.fields.setdefault("duration_s", time.monotonic() - self.started)
+
 
 class Watch:
     """A decorator and a context manager, for sync and async code alike."""
@@ -55,10 +60,10 @@ class Watch:
         self._end(self._closed(), error)
 
     async def __aenter__(self) -> Run:
-        return self._opened(await _off_the_loop(self._begin))
+        return self._opened(await off_the_loop(self._begin))
 
     async def __aexit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
-        await _off_the_loop(self._end, self._closed(), error)
+        await off_the_loop(self._end, self._closed(), error)
 
     def __call__(self, function: F) -> F:
         import inspect  # slow to load, and a process that only records never needs it
@@ -73,12 +78,11 @@ class Watch:
             # A lambda or another decorator can hide an async function, whose work has then not yet begun.
             if inspect.iscoroutine(result):
                 return self._awaited(run, lambda: result)
-            self._grade(run, result)
-            self._end(run, None)
+            self._finish(run, result)
             return result
 
         async def awaited(*args: Any, **kwargs: Any) -> Any:
-            return await self._awaited(await _off_the_loop(self._begin), lambda: function(*args, **kwargs))
+            return await self._awaited(await off_the_loop(self._begin), lambda: function(*args, **kwargs))
 
         def streamed(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
             run = self._begin()
@@ -91,15 +95,15 @@ class Watch:
             return result
 
         async def streamed_async(*args: Any, **kwargs: Any) -> AsyncIterator[Any]:
-            run = await _off_the_loop(self._begin)
+            run = await off_the_loop(self._begin)
             try:
                 async with aclosing(function(*args, **kwargs)) as items:
                     async for item in items:
                         yield item
             except BaseException as error:
-                await _off_the_loop(self._end, run, error)
+                await off_the_loop(self._end, run, error)
                 raise
-            await _off_the_loop(self._end, run, None)
+            await off_the_loop(self._end, run, None)
 
         kinds: list[tuple[Callable[[Any], bool], Callable[..., Any]]] = [
             (inspect.iscoroutinefunction, awaited),
@@ -113,10 +117,9 @@ class Watch:
         try:
             result = await work()
         except BaseException as error:
-            await _off_the_loop(self._end, run, error)
+            await off_the_loop(self._end, run, error)
             raise
-        self._grade(run, result)
-        await _off_the_loop(self._end, run, None)
+        await self._finish_async(run, result)
         return result
 
     def _opened(self, run: Run) -> Run:
@@ -142,16 +145,38 @@ class Watch:
             raise RefusedError(admission.reason, remedy, retry_after=wait)
         return Run(admission, self._fields)
 
-    def _grade(self, run: Run, result: Any) -> None:
+    def _finish(self, run: Run, result: Any) -> None:
+        run.stop()
         try:
-            grade = self._grader(result) if self._grader else None
+            with self._grading():
+                grade = self._grader(result) if self._grader else None
+                self._grade(run, _waited_for(grade) if isinstance(grade, Awaitable) else grade)
+        finally:
+            self._end(run, None)
+
+    async def _finish_async(self, run: Run, result: Any) -> None:
+        run.stop()
+        try:
+            with self._grading():
+                # A plain grader may be slow. An async one only makes its coroutine in the thread, and runs here.
+                grade = await off_the_loop(self._grader, result) if self._grader else None
+                self._grade(run, await grade if isinstance(grade, Awaitable) else grade)
+        finally:
+            await off_the_loop(self._end, run, None)
+
+    @contextmanager
+    def _grading(self) -> Iterator[None]:
+        try:
+            yield
         except Exception:
             _log.exception("The grader of %r raised, so its work stays ungraded.", self._agent)
-        else:
-            run.report(grade if grade is None or isinstance(grade, str) else "success" if grade else "failure")
+
+    def _grade(self, run: Run, grade: Grade) -> None:
+        run.report(grade if grade is None or isinstance(grade, str) else "success" if grade else "failure")
 
     def _end(self, run: Run, error: BaseException | None) -> None:
-        fields = {"duration_s": time.monotonic() - run.started, **run.fields}
+        run.stop()
+        fields = dict(run.fields)
         outcome = run.outcome or "finished"
         if error is not None:
             outcome = blame(error)
@@ -165,11 +190,20 @@ class Watch:
             _log.error("The outcome of %r was not recorded: %s", self._agent, failure)
 
 
-async def _off_the_loop(work: Callable[..., T], *arguments: object) -> T:
+async def off_the_loop(work: Callable[..., T], *arguments: object) -> T:
     """Shielded, so that an outcome that still waits for a thread is recorded even if its task is cancelled."""
     import asyncio  # slow to load, and whoever gets here has loaded it already
 
     return await asyncio.shield(asyncio.to_thread(work, *arguments))
+
+
+def _waited_for(pending: Awaitable[T]) -> T:
+    """In a thread of its own, because this one may be running a loop already."""
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(lambda: asyncio.run(asyncio.wait_for(pending, None))).result()
 
 
 class Watching:
@@ -179,8 +213,8 @@ class Watching:
         """Wrap an agent's work, as a decorator or in a `with` or `async with` block.
 
         A refused admission raises `RefusedError`. An exception is recorded as the agent's or its provider's, and then
-        let through. `grader` turns a decorated function's result into True, False or an outcome. `fields` are those
-        of `record`.
+        let through. `grader`, sync or async, turns a decorated function's result into True, False or an outcome.
+        `fields` are those of `record`.
         """
         if grader is not None and not callable(grader):
             raise InputError(f"grader cannot be {shown(grader)}", "Give a function of the result.")
