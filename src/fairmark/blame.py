@@ -14,11 +14,14 @@ _BY_NAME: tuple[tuple[re.Pattern[str], Blame], ...] = tuple(
         [
             (r"^RunTimedOut$", "timeout"),
             (r"Cancel|^(KeyboardInterrupt|SystemExit|GeneratorExit)$", "cancelled"),
+            # Someone else stopped the work: Fairmark refused a delegate, or a guardrail refused the request.
+            (r"^(RefusedError|InputGuardrailTripwireTriggered)$", "cancelled"),
             (r"ContextWindow|ContextLength|ContextOverflow", "failure"),
             (
                 r"RateLimit|Quota|Overloaded|Unavailable|Throttl|Authentication|PermissionDenied|ResourceExhausted"
                 r"|ServerError$|Connect(ion)?(Error|Timeout)$|APIError$|^(Read|Write|Pool)Timeout$"
-                r"|(API|Model|Tool)(Request)?Timeout|^(TransportError|SSLError|gaierror|FairmarkError)$",
+                r"|(API|Model|Tool)(Request)?Timeout|^(TransportError|SSLError|gaierror|FairmarkError)$"
+                r"|^(UserError|ConcurrencyLimitExceeded|IncompleteStreamError)$",
                 "system_error",
             ),
             (r"Timeout|TimedOut|DeadlineExceeded", "timeout"),
