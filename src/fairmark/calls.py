@@ -49,6 +49,7 @@ CALLS: Mapping[str, Call] = {
         Call("grade", "POST", "/v1/outcomes/{id}/grade", STAFF),
         Call("amend", "POST", "/v1/outcomes/{id}/amendments", REVIEWERS),
         Call("note", "POST", "/v1/agents/{agent}/notes", REPORTERS),
+        Call("speak_up", "POST", "/v1/agents/{agent}/messages", OPERATORS, own="agent"),
         Call("conditions", "PUT", "/v1/conditions", REPORTERS),
         Call("incident", "POST", "/v1/incidents", REVIEWERS),
         Call("end_incident", "POST", "/v1/incidents/{incident_id}/end", REVIEWERS),
@@ -116,6 +117,7 @@ LOCAL_ONLY: Mapping[str, str] = {
     "outboxes": "it is how the server sends webhooks, and it gives their secrets",
     "recent_work": "it gathers, for one page of the dashboard, what `details` and `log` give",
     "record_together": "it is how the server makes requests share a commit",
+    "trace_desk": "it is how the server takes in POST /v1/traces",
     "unfollow": "followers are made and removed where the store is open",
     "watch": "it runs the caller's own code, between `admit` and `record`",
 }

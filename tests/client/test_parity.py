@@ -70,6 +70,7 @@ def test_one_story_through_every_call_ends_the_same(both, clock):
     both.grade("first", "success", quality=0.9)
     both.amend("first", "failure", reason="It broke the build")
     both.note("coder", "production_bug", text="Dropped an index", id="note-1")
+    both.speak_up("coder", "escalated", "The database is read-only")
     for turn in range(25):
         clock.advance(seconds=10)
         outcomes = {"coder": "failure" if turn % 2 else "success", "writer": "success", "tester": "success"}

@@ -33,6 +33,7 @@ POST   /v1/agents/{agent}/cross-training                               reviewer 
 GET    /v1/agents/{agent}/details                                      reviewer operator
 GET    /v1/agents/{agent}/events                         self          reviewer operator
 GET    /v1/agents/{agent}/explanation                    self          reviewer operator
+POST   /v1/agents/{agent}/messages                       self                   operator
 POST   /v1/agents/{agent}/notes                               reporter          operator
 GET    /v1/agents/{agent}/notices                        self          reviewer operator
 GET    /v1/agents/{agent}/peers                                        reviewer operator
@@ -59,6 +60,7 @@ POST   /v1/incidents/{incident_id}/end                                 reviewer 
 GET    /v1/ledger                                                      reviewer operator
 GET    /v1/log                                                         reviewer operator
 POST   /v1/log/{seq}/redaction                                                  operator
+POST   /v1/logs                                               reporter          operator
 POST   /v1/outcomes                                           reporter          operator
 POST   /v1/outcomes/{id}/amendments                                    reviewer operator
 POST   /v1/outcomes/{id}/grade                                reporter reviewer operator
@@ -77,6 +79,8 @@ POST   /v1/tick                                                                 
 GET    /v1/tokens                                                               operator
 POST   /v1/tokens                                                               operator
 DELETE /v1/tokens/{token_id}                                                    operator
+POST   /v1/traces                                             reporter          operator
+GET    /v1/traces/status                                      reporter reviewer operator
 GET    /v1/ungraded                                                    reviewer operator
 GET    /v1/verification                                                reviewer operator
 GET    /v1/webhooks                                                             operator
@@ -100,7 +104,7 @@ def test_every_route_with_every_role_and_with_no_token(http, fleet, sign):
             before = fleet.log(newest_first=True, limit=1)
             # A cursor past the log's end keeps a stream that is let in from staying open.
             reply = http.request(method, path.format_map(names), headers=headers | {"Last-Event-ID": "999"})
-            assert reply.status_code in (200, 400, 401, 403, 404, 409), (method, path, reply.text)
+            assert reply.status_code in (200, 400, 401, 403, 404, 409, 415), (method, path, reply.text)
             assert "there is no route" not in reply.text
             if reply.status_code in (401, 403):
                 assert reply.status_code == (401 if caller == "nobody" else 403)
@@ -156,6 +160,7 @@ def test_nothing_that_an_agent_may_do_moves_a_mark_or_shows_another_agent(http, 
     marks, rival = fleet.leaderboard(), fleet.details("rival-1")
 
     bodies = {"account": {"text": "I am well."}, "admissions": {"task_id": theirs}, "check-ins": {"task_id": theirs}}
+    bodies["messages"] = {"kind": "escalated", "text": "No access.", "task_id": theirs}
     own = [route for route, who in ALLOWED.items() if "self" in who and "other" not in who and "events" not in route[1]]
     succeeded = set()
     for method, path in own * 3:

@@ -5,13 +5,14 @@ from functools import partial
 from typing import Literal, TypedDict, Unpack
 
 from fairmark.engine import history
+from fairmark.errors import InputError
 from fairmark.fleet.base import Base, checked_actor
 from fairmark.fleet.work import receipt
 from fairmark.model import inputs
 from fairmark.model.events import ConditionsReported
-from fairmark.model.inputs import CollaborationResult, Conduct
+from fairmark.model.inputs import CollaborationResult, Conduct, Message
 from fairmark.model.parsing import parse, parse_value
-from fairmark.model.terms import Name, Outcome, QaVerdict, Severity
+from fairmark.model.terms import Name, Outcome, QaVerdict, Severity, Text
 from fairmark.model.views import IncidentView, Receipt, Standing
 from fairmark.queries import agents, log
 from fairmark.rules import conduct, outages, outcomes
@@ -54,6 +55,16 @@ class Context(Base):
             return receipt(engine.state, agent, name, repeat)
 
         return self._engine.write(command)
+
+    def speak_up(
+        self, agent: str, kind: Message, text: str, *, task_id: str | None = None, actor: str | None = None
+    ) -> Receipt:
+        """The agent escalates a blocker or suggests an improvement. Both are free, and neither earns it anything."""
+        # It takes no `id`: notes share theirs with outcomes, so an agent could use up that of its next failure.
+        kind, text = parse_value(Message, "kind", kind), parse_value(Text, "text", text)
+        if not text.strip():
+            raise InputError("text is empty", "Say what is in the way, or what should change.")
+        return self.note(agent, kind, text=text, task_id=task_id, actor=actor)
 
     def grade(self, id: str, outcome: Outcome, **fields: Unpack[RevisionFields]) -> Standing:
         """Settle a `finished` task, named by its outcome's id or its task id. The same grade again changes nothing."""

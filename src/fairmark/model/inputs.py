@@ -50,6 +50,8 @@ Conduct = Literal[
     "collaboration",
     "resources",
 ]
+# What an agent may put on its own record. Neither moves a mark.
+Message = Literal["escalated", "improvement_suggested"]
 CollaborationResult = Literal[
     "success", "communication_timeout", "invalid_response", "protocol_violation", "consensus_failure"
 ]
