@@ -43,6 +43,7 @@ COMMANDS: Mapping[str, Mapping[str, str]] = {
     },
     "Run the service": {
         "serve": "serve:serve",
+        "mcp": "mcp:mcp",
         "token": "token:app",
         "webhook": "webhook:app",
         "dead-letters": "dead_letters:app",

@@ -1,0 +1,1 @@
+"""A fleet as tools of the Model Context Protocol. Only `server` needs the `mcp` extra."""
