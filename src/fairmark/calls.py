@@ -68,6 +68,7 @@ CALLS: Mapping[str, Call] = {
         # The reply is JSON Lines, one outcome a line.
         Call("export_history", "GET", "/v1/history", REVIEWERS),
         Call("import_history", "POST", "/v1/history", OPERATORS),
+        Call("inherit", "POST", "/v1/inheritance", OPERATORS),
         Call("penalize", "POST", "/v1/penalties", REVIEWERS),
         Call("penalties", "GET", "/v1/penalties", REVIEWERS),
         Call("penalty", "GET", "/v1/penalties/{penalty_id}", REVIEWERS, own="penalty_id"),

@@ -57,6 +57,7 @@ POST   /v1/history                                                              
 GET    /v1/incidents                                                   reviewer operator
 POST   /v1/incidents                                                   reviewer operator
 POST   /v1/incidents/{incident_id}/end                                 reviewer operator
+POST   /v1/inheritance                                                          operator
 GET    /v1/ledger                                                      reviewer operator
 GET    /v1/log                                                         reviewer operator
 POST   /v1/log/{seq}/redaction                                                  operator

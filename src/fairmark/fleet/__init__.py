@@ -9,6 +9,7 @@ from fairmark.fleet.publishing import Publishing
 from fairmark.fleet.records import Records
 from fairmark.fleet.rehabilitation import Rehabilitation
 from fairmark.fleet.tokens import Tokens
+from fairmark.fleet.tracing import Tracing
 from fairmark.fleet.upkeep import Upkeep
 from fairmark.fleet.webhooks import Webhooks
 from fairmark.fleet.work import Work
@@ -25,6 +26,7 @@ class Fleet(
     Overseeing,
     Following,
     Publishing,
+    Tracing,
     Webhooks,
     Upkeep,
 ):

@@ -59,6 +59,19 @@ def check_batch_size(size: int) -> None:
         raise InputError(f"a batch holds more than the limit of {limits.BATCH_ITEMS:,}", "Send it in smaller batches.")
 
 
+def check_depth(value: object) -> None:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(limits.NESTING_DEPTH):
+        children = (child for parent in level for child in (parent.values() if isinstance(parent, dict) else parent))
+        level = [child for child in children if type(child) in (dict, list)]
+    if level:
+        raise too_deep()
+
+
+def too_deep() -> InputError:
+    return InputError(f"the body's nesting is over the limit of {limits.NESTING_DEPTH} levels", "Send flatter JSON.")
+
+
 def _convert(values: object, kind: type[T]) -> T:
     try:
         return msgspec.convert(values, kind)

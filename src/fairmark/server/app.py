@@ -10,7 +10,7 @@ from litestar.types import ControllerRouterHandler
 
 from fairmark import limits
 from fairmark.fleet import Fleet
-from fairmark.server import api, events, health, manual, metrics, webhooks
+from fairmark.server import api, events, health, manual, metrics, traces, webhooks
 from fairmark.server.dashboard import routes as dashboard
 from fairmark.server.guard import guard
 from fairmark.server.replies import on_error
@@ -25,6 +25,7 @@ PARTS: Sequence[Part] = (
     events.routes,
     manual.routes,
     metrics.routes,
+    traces.routes,
     webhooks.routes,
     dashboard.routes,
 )

@@ -10,11 +10,13 @@ import msgspec
 from fairmark import limits
 from fairmark.calls import TooLargeError
 from fairmark.errors import InputError, shown
+from fairmark.model.parsing import check_depth, too_deep
 from fairmark.server.guard import header
 from fairmark.server.replies import AnyRequest
 
 ARRIVAL_S = 30.0
 _WINDOW_BITS = {"gzip": 31, "x-gzip": 31, "deflate": 15}
+ENCODINGS = frozenset({"identity", *_WINDOW_BITS})
 # Each member of a gzip stream costs a copy of the rest, so very many tiny ones would be slow to refuse.
 _MOST_MEMBERS = 100
 
@@ -47,21 +49,12 @@ def parse_json(body: bytes) -> Any:
     try:
         value = msgspec.json.decode(body.removeprefix(codecs.BOM_UTF8) or b"{}")
     except RecursionError:
-        raise _too_deep() from None
+        raise too_deep() from None
     except (msgspec.DecodeError, UnicodeError) as error:
         raise InputError(f"the body is not valid JSON ({error})", "Send JSON in UTF-8, with finite numbers.") from None
     if body.count(b"[") + body.count(b"{") > limits.NESTING_DEPTH:
-        _check_depth(value)
+        check_depth(value)
     return value
-
-
-def _check_depth(value: object) -> None:
-    level = [value] if isinstance(value, dict | list) else []
-    for _ in range(limits.NESTING_DEPTH):
-        children = (child for parent in level for child in (parent.values() if isinstance(parent, dict) else parent))
-        level = [child for child in children if type(child) in (dict, list)]
-    if level:
-        raise _too_deep()
 
 
 def decompressed(data: bytes, encoding: str) -> bytes:
@@ -85,7 +78,3 @@ def decompressed(data: bytes, encoding: str) -> bytes:
 
 def _too_large(what: str) -> TooLargeError:
     return TooLargeError(f"{what} is over the limit of {limits.REQUEST_BYTES // 10**6} MB", "Send it in smaller parts.")
-
-
-def _too_deep() -> InputError:
-    return InputError(f"the body's nesting is over the limit of {limits.NESTING_DEPTH} levels", "Send flatter JSON.")

@@ -34,6 +34,7 @@ def routes(service: Service) -> list[HTTPRouteHandler]:
 
 def _page(service: Service) -> bytes:
     families = [*fleet_metrics(service.fleet), *_writes(service), *service.traffic.collect()]
+    families += [family for collect in service.collectors for family in collect()]
     return generate_latest(_Page([family for family in families if family.samples]))
 
 

@@ -3,11 +3,13 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
+
+from prometheus_client import Metric
 
 from fairmark.calls import CALLS, UnauthenticatedError
 from fairmark.errors import FairmarkError, StoreError
@@ -37,7 +39,7 @@ logger = logging.getLogger("fairmark.server")
 
 
 class Service:
-    """Parts of the server add to `tasks` and `checks` before it starts.
+    """Parts of the server add to `tasks`, `checks` and the `collectors` of metrics before it starts.
 
     A task runs for as long as the server does: it is started again if it fails, and cancelled at the end. A check
     raises a `FairmarkError` to say why the server is not ready.
@@ -47,6 +49,7 @@ class Service:
         self.fleet = fleet
         self.tasks: list[Callable[[], Awaitable[None]]] = [self._follow_log]
         self.checks: dict[str, Callable[[], Awaitable[object]]] = {"store": partial(self.run, fleet.tick)}
+        self.collectors: list[Callable[[], Iterable[Metric]]] = []
         self.head = 0  # the last entry of the log, as of a moment ago
         self.stopping = False
         self.traffic = Traffic()

@@ -1,0 +1,193 @@
+"""What a receiver of traces needs of a fleet.
+
+What has arrived of a trace is kept in the store, in the commit that acknowledges it. So a run is put together from
+requests to any node, before and after any restart.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from fairmark.engine import codec, history
+from fairmark.engine.engine import Engine
+from fairmark.engine.shelf import Shelf
+from fairmark.errors import ConflictError, FairmarkError, InputError, NotFoundError
+from fairmark.fleet.base import Base
+from fairmark.model.inputs import Revision
+from fairmark.otlp import runs
+from fairmark.otlp.batches import Batch
+from fairmark.otlp.runs import Run
+from fairmark.otlp.sightings import Reason, Trace
+from fairmark.rules import outcomes
+
+KEPT_S = 3600
+KEPT_TRACES = 10_000
+KEPT_SPANS = 200_000
+KEPT_OF_ONE_TRACE = 2_000
+_SWEEP_S = 60
+_SWEEP_SPANS = 5_000
+
+
+class _Held(NamedTuple):
+    """Enough of a trace to choose which to forget, which is the order that these sort in."""
+
+    is_open: bool
+    touched: float
+    size: int
+    verdicts: int
+
+
+class _Waiting(NamedTuple):
+    until: float
+    actor: str | None
+
+
+_TRACES = Shelf("trace", Trace)
+_HELD = Shelf("trace_held", _Held)
+_WAITING = Shelf("trace_waiting", _Waiting)
+
+
+@dataclass
+class Taken:
+    """What one commit made of traces."""
+
+    runs: list[Run] = field(default_factory=list)
+    evaluations: int = 0
+    ignored: Counter[Reason] = field(default_factory=Counter)
+    rejected: list[FairmarkError] = field(default_factory=list)
+
+
+class TraceDesk:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._swept_at = 0.0
+        self._kept_since_sweep = 0
+
+    def take(self, batch: Batch, actor: str | None) -> Taken:
+        """Record the runs that the batch completes and keep the rest, in one commit."""
+
+        def command(now: datetime) -> Taken:
+            taken = Taken()
+            for trace_id, arrived in batch.traces.items():
+                known = _TRACES.get(self._engine.store, trace_id)
+                if known or trace_id in batch.of_agents:
+                    trace = known or Trace()
+                    taken.ignored["repeat"] += runs.merge(trace, arrived)
+                    self._settle(trace_id, trace, actor, now, taken)
+            if self._kept_since_sweep >= _SWEEP_SPANS:
+                self._sweep(now, taken)
+            return taken
+
+        return self._engine.write(command) if batch.traces else Taken()
+
+    def tidy(self) -> Taken:
+        """Record the runs that have waited long enough, and forget old traces. Call it every second or so."""
+        is_due = self._engine.read(lambda _, now: bool(self._due(now)) or self._should_sweep(now))
+        return self._engine.write(self._tidy) if is_due else Taken()
+
+    def _tidy(self, now: datetime) -> Taken:
+        taken = Taken()
+        for trace_id, actor in self._due(now).items():
+            self._settle(trace_id, _TRACES.get(self._engine.store, trace_id) or Trace(), actor, now, taken, waited=True)
+        self._sweep(now, taken)
+        return taken
+
+    def _due(self, now: datetime) -> dict[str, str | None]:
+        waiting = _WAITING.all(self._engine.store)
+        return {trace_id: actor for trace_id, (until, actor) in waiting.items() if until <= now.timestamp()}
+
+    def _should_sweep(self, now: datetime) -> bool:
+        if now.timestamp() < self._swept_at + _SWEEP_S:
+            return False
+        self._swept_at = now.timestamp()
+        return bool(self._to_forget(now))
+
+    def _settle(
+        self, trace_id: str, trace: Trace, actor: str | None, now: datetime, taken: Taken, *, waited: bool = False
+    ) -> None:
+        store = self._engine.store
+        waited = waited or runs.due(trace) is not None
+        found = runs.find(trace_id, trace, now, self._is_recorded)
+        taken.ignored += found.ignored
+        taken.evaluations += found.evaluations
+        repeats = self._record(found.runs, actor, now, taken)
+        # An adapter may have recorded the run without the evaluation that its trace holds.
+        graded = (run.report for run in repeats if run.report.outcome in ("success", "failure") and found.evaluations)
+        for grade in (*found.grades, *(Revision(id=r.id or "", outcome=r.outcome, quality=r.quality) for r in graded)):
+            self._grade(replace(grade, actor=actor), now, taken)
+
+        taken.ignored["evaluation_unplaced"] += len(trace.verdicts[:-KEPT_OF_ONE_TRACE])
+        runs.shorten(trace, KEPT_OF_ONE_TRACE)
+        size = len(trace.spans) + len(trace.verdicts)
+        self._kept_since_sweep += size
+        _TRACES.put(store, trace_id, trace)
+        _HELD.put(store, trace_id, _Held(runs.is_open(trace), now.timestamp(), size, len(trace.verdicts)))
+        if until := runs.due(trace):
+            _WAITING.put(store, trace_id, _Waiting(until, actor))
+        elif waited:
+            _WAITING.delete(store, trace_id)
+
+    def _record(self, found: Iterable[Run], actor: str | None, now: datetime, taken: Taken) -> list[Run]:
+        """Gives the runs that were on the record already, with whatever content."""
+        engine, repeats = self._engine, []
+        for run in found:
+            report = run.report
+            if self._is_recorded(report.id or ""):
+                taken.ignored["repeat"] += 1
+                repeats.append(run)
+                continue
+            try:
+                outcomes.check(engine.state, [report], now)
+            except (InputError, ConflictError) as error:
+                taken.rejected.append(error)
+                continue
+            engine.machine.run(outcomes.record(engine.state, report, now, codec.fingerprint(report), actor), now)
+            engine.flush()
+            taken.runs.append(run)
+        return repeats
+
+    def _grade(self, grade: Revision, now: datetime, taken: Taken) -> None:
+        engine = self._engine
+        try:
+            agent, mark = history.find_outcome(engine.store, engine.state, grade.id, None)
+        except NotFoundError:
+            taken.ignored["evaluation_unplaced"] += 1
+            return
+        if mark.outcome != "finished" or grade.actor == agent.name:
+            taken.ignored["evaluation_unused"] += 1
+            return
+        engine.machine.run(outcomes.revise(engine.state, agent, mark, grade, now, cause="grade"), now)
+        engine.flush()
+        taken.evaluations += 1
+
+    def _is_recorded(self, run_id: str) -> bool:
+        return bool(self._engine.store.by_keys([run_id]))
+
+    def _sweep(self, now: datetime, taken: Taken) -> None:
+        self._kept_since_sweep = 0
+        for trace_id, held in self._to_forget(now).items():
+            taken.ignored["evaluation_unplaced"] += held.verdicts
+            _TRACES.delete(self._engine.store, trace_id)
+            _HELD.delete(self._engine.store, trace_id)
+
+    def _to_forget(self, now: datetime) -> dict[str, _Held]:
+        """Traces that are old or that there is no room for, but never one whose run waits to be recorded."""
+        waiting, forgotten = _WAITING.all(self._engine.store), {}
+        traces = spans = 0
+        for trace_id, held in sorted(_HELD.all(self._engine.store).items(), key=lambda item: item[1], reverse=True):
+            is_fresh = held.touched + KEPT_S > now.timestamp()
+            if trace_id in waiting or (is_fresh and traces < KEPT_TRACES and spans + held.size <= KEPT_SPANS):
+                traces, spans = traces + 1, spans + held.size
+            else:
+                forgotten[trace_id] = held
+        return forgotten
+
+
+class Tracing(Base):
+    def trace_desk(self) -> TraceDesk:
+        """For whatever receives OpenTelemetry traces: where it hands them in."""
+        return TraceDesk(self._engine)

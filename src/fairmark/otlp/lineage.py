@@ -1,0 +1,63 @@
+"""Which run each span of a trace belongs to. The spans come in any order, and their parents may be missing or loop."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from fairmark.otlp.sightings import Sighting
+
+
+class Lineage:
+    """A run is known by its outermost span, its head. Spans just inside that, under the same name, are its echoes."""
+
+    def __init__(self, spans: Mapping[str, Sighting]) -> None:
+        self._spans = spans
+        self._parents = {key: span.parent for key, span in spans.items()} | _adoptions(spans)
+        self._owners: dict[str, str] = {}
+        self.heads: list[str] = []
+        self.members = defaultdict[str, list[Sighting]](list)  # of each head, without itself and its delegates' spans
+        self.delegates = defaultdict[str, list[Sighting]](list)
+        for key in sorted(spans, key=lambda key: spans[key].end_ns):
+            if (owner := self.owner(key)) != key:
+                self.members[owner].append(spans[key])
+            elif spans[key].role in ("run", "body"):
+                self.heads.append(key)
+                if (parent := self._parents[key]) and (caller := self.owner(parent)) != key:
+                    self.delegates[caller].append(spans[key])
+
+    def owner(self, key: str) -> str:
+        """The head of the span's run. Failing that, as far up as can be told: a root, or a span that has not come."""
+        path: dict[str, None] = {}
+        while key not in self._owners and key not in path and (parent := self._step_up(key)):
+            path[key] = None
+            key = parent
+        owner = self._owners.get(key, key)
+        self._owners.update(dict.fromkeys(path, owner))
+        return owner
+
+    def _step_up(self, key: str) -> str | None:
+        span, parent = self._spans.get(key), self._parents.get(key)
+        if span is None or parent is None:
+            return None
+        if span.role not in ("run", "body"):
+            return parent
+        outer = self._spans.get(parent)
+        is_echo = outer and outer.role in ("run", "body") and (outer.name == span.name or _wraps(outer, span))
+        return parent if is_echo else None
+
+
+def _wraps(outer: Sighting, inner: Sighting) -> bool:
+    """A graph's body has another name if the caller named the run."""
+    return inner.role == "body" and inner.is_graph and outer.is_graph
+
+
+def _adoptions(spans: Mapping[str, Sighting]) -> dict[str, str]:
+    """OpenLLMetry puts the steps of a nested graph under a task beside its run, which has the same name."""
+    graphs = defaultdict[tuple[str | None, str | None], list[str]](list)
+    adopted = {}
+    for key in sorted(spans, key=lambda key: (-spans[key].end_ns, spans[key].role != "run")):
+        span = spans[key]
+        if span.role == "run" and span.is_graph:
+            graphs[span.parent, span.name].append(key)
+        elif span.role == "step" and (beside := graphs.get((span.parent, span.name))):
+            adopted[key] = beside.pop()
+    return adopted

@@ -1,0 +1,171 @@
+"""Finding the runs in what has arrived of a trace."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple, TypeVar
+
+from msgspec.structs import replace
+
+from fairmark.model.inputs import Report, Revision
+from fairmark.model.terms import AGAINST, NEVER
+from fairmark.otlp.lineage import Lineage
+from fairmark.otlp.sightings import Ending, Reason, Sighting, Trace, Usage, Verdict
+from fairmark.otlp.spans import Place
+
+N = TypeVar("N", int, float)
+
+# Longer than the five seconds between an exporter's batches, and short enough for a run to show within ten.
+WAIT_S = 7.0
+
+
+class Run(NamedTuple):
+    report: Report
+    usage: Usage
+
+
+@dataclass
+class Findings:
+    runs: list[Run] = field(default_factory=list)
+    grades: list[Revision] = field(default_factory=list)  # of runs that were found earlier
+    evaluations: int = 0  # that are part of `runs`
+    ignored: Counter[Reason] = field(default_factory=Counter)
+
+
+def merge(trace: Trace, arrived: Trace) -> int:
+    """Add to a trace, and tell how many of the runs it had already."""
+    repeats = sum(span.role in ("run", "body") and key in trace.spans for key, span in arrived.spans.items())
+    # Copies, since a commit that is tried again starts from the same arrivals.
+    trace.spans |= {key: replace(span) for key, span in arrived.spans.items() if key not in trace.spans}
+    trace.verdicts = list(dict.fromkeys([*trace.verdicts, *arrived.verdicts]))
+    return repeats
+
+
+def find(trace_id: str, trace: Trace, now: datetime | None, is_recorded: Callable[[str], bool]) -> Findings:
+    """Settle what can be settled, and mark it in `trace`. Without `now`, no more is coming, and nothing waits."""
+    found, lineage = Findings(), Lineage(trace.spans)
+    verdicts: dict[str, list[Verdict]] = {}
+    for verdict in trace.verdicts:
+        verdicts.setdefault(lineage.owner(verdict.span), []).append(verdict)
+
+    for key in lineage.heads:
+        head, members = trace.spans[key], lineage.members[key]
+        echoes = [span for span in members if span.role in ("run", "body")]
+        unsettled = [span for span in (head, *echoes) if not span.is_settled]
+        if not unsettled or (now and _waits(trace, head, members, now.timestamp())):
+            continue
+        counted_as = next((span.counted_as for span in (head, *echoes) if span.counted_as), None)
+        ending = _ending(head, members, lineage.delegates[key])
+        if reason := "nested" if len(unsettled) <= len(echoes) else _why_no_outcome(ending, [head, *echoes]):
+            found.ignored[reason] += 1
+        else:
+            counted_as = head.parent if head.is_graph and _lacks_its_wrapper(trace, head) else key
+            run = _run(Place(trace_id, counted_as or key), head, members, ending)
+            if run.report.outcome == "finished" and key in verdicts:
+                found.evaluations += len(verdicts[key])
+                verdict = _decisive(verdicts.pop(key))
+                quality = run.report.quality if verdict.quality is None else verdict.quality
+                run = run._replace(report=replace(run.report, outcome=verdict.outcome, quality=quality))
+            found.runs.append(run)
+        found.ignored["nested"] += len(unsettled) - 1
+        for span in unsettled:
+            span.is_settled, span.waits_until, span.counted_as = True, None, counted_as
+
+    trace.verdicts = []
+    for key, given in verdicts.items():
+        owner = trace.spans.get(key)
+        run_id = Place(trace_id, (owner and owner.counted_as) or key).run_id
+        if (owner and owner.counted_as) or is_recorded(run_id):
+            verdict = _decisive(given)
+            found.grades.append(Revision(id=run_id, outcome=verdict.outcome, quality=verdict.quality))
+        else:
+            trace.verdicts += given
+    return found
+
+
+def due(trace: Trace) -> float | None:
+    """When a run of the trace stops waiting."""
+    return min((span.waits_until for span in trace.spans.values() if span.waits_until), default=None)
+
+
+def _waits(trace: Trace, head: Sighting, members: list[Sighting], now: float) -> bool:
+    # A graph that paused looks as if it had finished, except in its steps.
+    lacks_steps = head.is_graph and head.ending == Ending() and all(span.role == "body" for span in members)
+    if head.is_settled or head.is_recorded or not (lacks_steps or _lacks_its_wrapper(trace, head)):
+        return False
+    head.waits_until = min(span.waits_until or now + WAIT_S for span in (head, *members))
+    return now < head.waits_until
+
+
+def _lacks_its_wrapper(trace: Trace, head: Sighting) -> bool:
+    return head.role == "body" and head.parent is not None and head.parent not in trace.spans
+
+
+def _ending(head: Sighting, members: list[Sighting], delegates: list[Sighting]) -> Ending:
+    ending = head.ending
+    if ending == Ending():
+        inner = (span.ending for span in members if span.ending.kind == "paused" or span.role == "body")
+        return next((found for found in inner if found != ending), ending)
+    if ending.kind not in AGAINST:
+        return ending
+    # The run's own error may only wrap the provider's, or say nothing.
+    calls = [span for span in members if span.role == "model_call"]
+    if calls and calls[-1].ending.kind == "system_error":
+        return calls[-1].ending
+    # One error is one agent's fault: the caller of a delegate that failed was only cut short by it.
+    if delegates and ending.error_class and delegates[-1].ending == ending:
+        return Ending("cancelled", ending.error_class)
+    return ending
+
+
+def _why_no_outcome(ending: Ending, spans: list[Sighting]) -> Reason | None:
+    if any(span.is_recorded for span in spans):
+        return "recorded_by_adapter"
+    return ending.kind if ending.kind == "paused" or ending.kind == "refused" else None
+
+
+def _run(place: Place, head: Sighting, members: list[Sighting], ending: Ending) -> Run:
+    usage = _usage(head.usage, [span.usage for span in members if span.role == "model_call"])
+    values: dict[str, Any] = {"outcome": ending.kind, "provider": usage.provider, "cost_usd": usage.cost_usd}
+    for fields in (head.defaults, *(span.fields for span in members), head.fields):
+        values |= fields
+    at = NEVER + timedelta(microseconds=head.end_ns // 1000) if head.end_ns else None
+    values |= {"agent": head.name, "at": at, "duration_s": head.duration_s, "error_class": ending.error_class}
+    return Run(Report(id=place.run_id, **values), usage)
+
+
+def _usage(own: Usage, calls: list[Usage]) -> Usage:
+    """A run's own totals include its calls. Its provider is that of its last call, which may be a fallback."""
+    return Usage(
+        provider=next((call.provider for call in reversed(calls) if call.provider), own.provider),
+        model=next((call.model for call in reversed(calls) if call.model), own.model),
+        input_tokens=_total(own.input_tokens, (call.input_tokens for call in calls)),
+        output_tokens=_total(own.output_tokens, (call.output_tokens for call in calls)),
+        cost_usd=_total(own.cost_usd, (call.cost_usd for call in calls)),
+    )
+
+
+def _total(own: N | None, parts: Iterable[N | None]) -> N | None:
+    known = [part for part in parts if part is not None]
+    return own if own is not None or not known else min(sum(known), 10**12)
+
+
+def _decisive(verdicts: list[Verdict]) -> Verdict:
+    """Of several evaluations, the worst."""
+    return min(verdicts, key=lambda verdict: (verdict.outcome == "success", verdict.quality is None, verdict.quality))
+
+
+def is_open(trace: Trace) -> bool:
+    """Whether a run is likely still to come: the span that ended last is no run, nor has a run been seen above it."""
+    last = max(trace.spans.values(), key=lambda span: span.end_ns, default=None)
+    return bool(trace.verdicts) or (last is not None and last.parent is not None and not last.is_settled)
+
+
+def shorten(trace: Trace, most: int) -> None:
+    """Keep the latest spans and verdicts, and in any case the spans that decide a run which is still to be settled."""
+    del trace.verdicts[:-most]
+    for key in sorted(trace.spans, key=lambda key: trace.spans[key].end_ns)[:-most]:
+        span = trace.spans[key]
+        if span.role not in ("run", "body") or span.is_settled:
+            del trace.spans[key]

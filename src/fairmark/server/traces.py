@@ -1,0 +1,124 @@
+"""OpenTelemetry in: OTLP over HTTP, with the replies that its specification asks for."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from http import HTTPStatus
+from typing import Any, NamedTuple
+
+import msgspec
+from google.protobuf.json_format import MessageToDict
+from google.rpc import code_pb2
+from google.rpc.status_pb2 import Status
+from litestar import Response, get, post
+from litestar.handlers import HTTPRouteHandler
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceResponse
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+
+from fairmark.errors import FairmarkError, InputError, shown
+from fairmark.model.parsing import check_batch_size
+from fairmark.otlp import from_json, from_protobuf
+from fairmark.otlp.batches import Batch, gather
+from fairmark.otlp.spans import Item
+from fairmark.roles import REPORTERS, STAFF
+from fairmark.server.bodies import ENCODINGS, read_body
+from fairmark.server.guard import header, open_to, token_of
+from fairmark.server.openapi import Operation
+from fairmark.server.replies import HEADERS, JSON, AnyRequest, reply, status_of
+from fairmark.server.service import Service, logger
+from fairmark.server.trace_counts import TraceCounts, TraceStatus
+
+PROTOBUF = "application/x-protobuf"
+_TIDY_S = 0.5
+_RPC_CODES = {
+    400: code_pb2.INVALID_ARGUMENT,
+    401: code_pb2.UNAUTHENTICATED,
+    403: code_pb2.PERMISSION_DENIED,
+    413: code_pb2.RESOURCE_EXHAUSTED,
+    415: code_pb2.INVALID_ARGUMENT,
+    429: code_pb2.RESOURCE_EXHAUSTED,
+    503: code_pb2.UNAVAILABLE,
+}
+
+
+class _UnsupportedError(InputError):
+    """The body's type or compression is none that OTLP has."""
+
+
+class _Signal(NamedTuple):
+    name: str
+    read_protobuf: Callable[[bytes], Iterator[Item]]
+    response: Any
+    rejected_field: str
+
+
+_SIGNALS = (
+    _Signal("traces", from_protobuf.read_spans, ExportTraceServiceResponse, "rejected_spans"),
+    # The convention sends an evaluation as a log event.
+    _Signal("logs", from_protobuf.read_logs, ExportLogsServiceResponse, "rejected_log_records"),
+)
+
+
+def routes(service: Service) -> list[HTTPRouteHandler]:
+    desk, counts = service.fleet.trace_desk(), TraceCounts()
+
+    async def tidy() -> None:
+        while True:
+            counts.add_taken(await service.run(desk.tidy))
+            await asyncio.sleep(_TIDY_S)
+
+    def receiver(signal: _Signal) -> HTTPRouteHandler:
+        async def export(request: AnyRequest) -> Response[bytes]:
+            read = signal.read_protobuf if _checked_type(request) == PROTOBUF else from_json.read
+            batch = await service.run(_gathered, read, await read_body(request))
+            taken = await service.run(desk.take, batch, token_of(request).holder)
+            counts.add(batch, taken)
+            response, rejected = signal.response(), [*batch.rejected, *taken.rejected]
+            if complaint := rejected[0] if rejected else batch.warning:
+                setattr(response.partial_success, signal.rejected_field, len(rejected))
+                response.partial_success.error_message = str(complaint)
+            return _answer(request, response, 200)
+
+        path, opt = f"/v1/{signal.name}", open_to(REPORTERS)
+        return post(path, status_code=200, opt=opt, exception_handlers={Exception: _on_error})(export)
+
+    about = Operation("trace_status", "What this node has made of the traces sent to it.", result=TraceStatus)
+
+    @get("/v1/traces/status", opt=open_to(STAFF) | about.opt)
+    async def status() -> Response[bytes]:
+        return reply(counts.status())
+
+    service.tasks.append(tidy)
+    service.collectors.append(counts.collect)
+    return [*map(receiver, _SIGNALS), status]
+
+
+def _gathered(read: Callable[[bytes], Iterator[Item]], body: bytes) -> Batch:
+    batch = gather(read(body))
+    check_batch_size(max(batch.runs, len(batch.of_agents)))
+    return batch
+
+
+def _media_type(request: AnyRequest) -> str:
+    return (header(request, b"content-type") or "").partition(";")[0].strip().lower()
+
+
+def _checked_type(request: AnyRequest) -> str:
+    if (media_type := _media_type(request)) not in (PROTOBUF, JSON):
+        raise _UnsupportedError(f"Content-Type cannot be {shown(media_type)}", f"Use {PROTOBUF} or {JSON}.")
+    if (encoding := (header(request, b"content-encoding") or "identity").strip().lower()) not in ENCODINGS:
+        raise _UnsupportedError(f"Content-Encoding cannot be {shown(encoding)}", "Use gzip, deflate or none.")
+    return media_type
+
+
+def _answer(request: AnyRequest, message: Any, status: int) -> Response[bytes]:
+    is_json = _media_type(request) == JSON
+    body = msgspec.json.encode(MessageToDict(message)) if is_json else message.SerializeToString()
+    return Response(body, status_code=status, media_type=JSON if is_json else PROTOBUF, headers=HEADERS.get(status))
+
+
+def _on_error(request: AnyRequest, error: Exception) -> Response[bytes]:
+    if not isinstance(error, FairmarkError):
+        logger.error("A request failed unexpectedly", exc_info=error)
+        error = FairmarkError("the server failed unexpectedly", "Its log has the details.")
+    status = HTTPStatus.UNSUPPORTED_MEDIA_TYPE if isinstance(error, _UnsupportedError) else status_of(error)
+    return _answer(request, Status(code=_RPC_CODES.get(status, code_pb2.INTERNAL), message=str(error)), status)
