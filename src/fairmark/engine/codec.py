@@ -6,7 +6,7 @@ from hashlib import blake2b, sha256
 import msgspec
 
 from fairmark.errors import StoreError
-from fairmark.model.events import Entry, Event, Noted, Recorded, kind_of
+from fairmark.model.events import Entry, Event, FailureInherited, Noted, Recorded, kind_of
 from fairmark.model.inputs import Note, Report
 from fairmark.store.base import NewRow, Row
 
@@ -27,7 +27,7 @@ def columns(event: Event) -> tuple[str, str | None, str | None, str | None, bool
     """Kind, agent, key, task and notable: what an entry can be looked up by."""
     if type(event) is Recorded:
         return "recorded", event.agent, event.report.id, event.report.task_id, False
-    key = event.note.id if type(event) is Noted else None
+    key = event.note.id if type(event) is Noted else event.failure.id if type(event) is FailureInherited else None
     return kind_of(event), event.agent, key, None, not event.routine
 
 

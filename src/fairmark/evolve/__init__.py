@@ -12,6 +12,8 @@ _APPLY: dict[type, Callable[[State, Any, Entry], None]] = {
     events.PolicySet: roster.policy_set,
     events.Registered: roster.registered,
     events.Seeded: roster.seeded,
+    events.WorkInherited: roster.work_inherited,
+    events.FailureInherited: roster.failure_inherited,
     events.Retired: roster.retired,
     events.Redacted: lambda state, event, entry: None,
     events.TokenCreated: tokens.created,

@@ -83,8 +83,12 @@ def add_up_form(agent: Agent, policy: Reputation) -> None:
 
 def keep_lesson(agent: Agent, mark: Mark, lesson: str) -> None:
     fault = _fault(agent, mark)
-    fault.lessons = [*(known for known in fault.lessons if known != lesson), lesson][-_MOST_LESSONS:]
+    add_lesson(fault, lesson)
     fault.last_at = max(fault.last_at, mark.at)
+
+
+def add_lesson(fault: Fault, lesson: str) -> None:
+    fault.lessons = [*(known for known in fault.lessons if known != lesson), lesson][-_MOST_LESSONS:]
 
 
 def skill_at(work: Work, task_type: str | None) -> Skill:
@@ -133,7 +137,11 @@ def _count_in_form(form: Form, mark: Mark, sign: int, policy: Reputation) -> Non
 
 
 def _fault(agent: Agent, mark: Mark) -> Fault:
-    key = (mark.task_type or "", mark.error_class or mark.outcome)
+    return fault_at(agent, mark.task_type, mark.error_class or mark.outcome)
+
+
+def fault_at(agent: Agent, task_type: str | None, error_class: str) -> Fault:
+    key = (task_type or "", error_class)
     if key not in agent.faults:
         if len(agent.faults) >= _MOST_FAULTS:
             del agent.faults[min(agent.faults, key=lambda known: agent.faults[known].last_at)]

@@ -1,7 +1,17 @@
 """The policy, who is in the fleet, and who holds which task."""
 
 from fairmark.evolve import baselines, figures, throttle
-from fairmark.model.events import Assigned, Entry, PolicySet, Registered, Retired, Seeded, TrustSet
+from fairmark.model.events import (
+    Assigned,
+    Entry,
+    FailureInherited,
+    PolicySet,
+    Registered,
+    Retired,
+    Seeded,
+    TrustSet,
+    WorkInherited,
+)
 from fairmark.model.inputs import Profile
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import LOW_RISK
@@ -45,6 +55,19 @@ def seeded(state: State, event: Seeded, entry: Entry) -> None:
     seed = event.seed
     figures.skill_at(state.work, seed.task_type)
     state.agents[event.agent].seeds[seed.task_type or ""] = Skill(0, 0, seed.tasks, seed.tasks * seed.affinity / 100)
+
+
+def work_inherited(state: State, event: WorkInherited, entry: Entry) -> None:
+    state.agents[event.agent].inherited = event.work
+
+
+def failure_inherited(state: State, event: FailureInherited, entry: Entry) -> None:
+    failure = event.failure
+    fault = figures.fault_at(state.agents[event.agent], failure.task_type, failure.error_class)
+    fault.count += 1
+    fault.last_at = max(fault.last_at, min(failure.at, entry.at))
+    if failure.lesson:
+        figures.add_lesson(fault, failure.lesson)
 
 
 def retired(state: State, event: Retired, entry: Entry) -> None:

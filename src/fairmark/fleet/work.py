@@ -6,17 +6,21 @@ from functools import partial
 from itertools import islice
 from typing import Any, TypedDict, Unpack
 
+import msgspec
+
 from fairmark import limits
 from fairmark.engine import history
 from fairmark.errors import InputError, StoreError, shown
 from fairmark.fleet.base import Base, checked_actor, standing_of
+from fairmark.fleet.tracing import without_counted_runs
+from fairmark.model.inheritance import PastFailure, PastWork
 from fairmark.model.inputs import Profile, Report, Task
 from fairmark.model.parsing import check_batch_size, parse, parse_each
 from fairmark.model.state import State
 from fairmark.model.terms import Difficulty, Outcome, Priority, QaVerdict, Severity
-from fairmark.model.views import Assignment, Imported, Receipt, Standing
+from fairmark.model.views import Assignment, Imported, Inherited, Receipt, Standing
 from fairmark.queries.agents import plain
-from fairmark.rules import outcomes, roster, routing
+from fairmark.rules import inheritance, outcomes, roster, routing
 
 _IMPORT_CHUNK = 2000
 
@@ -156,12 +160,41 @@ class Work(Base):
             while given := list(islice(remaining, _IMPORT_CHUNK)):
                 chunk = parse_each(Report, given, "report", first=recorded + duplicates + 1)
                 outcomes.check(engine.state, chunk, now)
+                chunk = without_counted_runs(engine, chunk, actor)
+                duplicates += len(given) - len(chunk)
                 for report, fingerprint, repeat in history.sort_out_repeats(engine.store, chunk):
                     if not repeat:
                         engine.machine.replay(report, until=now, fingerprint=fingerprint, actor=actor)
                     recorded, duplicates = recorded + (not repeat), duplicates + repeat
                 engine.flush()
             return Imported(recorded, duplicates)
+
+        return self._engine.write_alone(command)
+
+    def inherit(
+        self, *, work: Sequence[PastWork] = (), failures: Sequence[PastFailure] = (), actor: str | None = None
+    ) -> Inherited:
+        """Take over another system's totals and errors, in one commit. They move no mark, and cause no penalty.
+
+        Totals seed affinity and add to an agent's counts; later ones replace them. Failures enter the error ledger
+        alone, and a repeated `id` counts once.
+        """
+        totals = parse_each(PastWork, [*map(_unbuilt, _each("work", work))], "work")
+        errors = parse_each(PastFailure, list(_each("failures", failures)), "failure")
+        by_id, actor = {failure.id: failure for failure in reversed(errors)}, checked_actor(actor)
+
+        def command(now: datetime) -> Inherited:
+            machine, changed = self._engine.machine, 0
+            state, ids = machine.state, list(by_id)
+            chunks = (ids[start : start + _IMPORT_CHUNK] for start in range(0, len(ids), _IMPORT_CHUNK))
+            known = {row.key for chunk in chunks for row in self._engine.store.by_keys(chunk)}
+            new = [failure for failure in reversed(by_id.values()) if failure.id not in known]
+            for each in totals:
+                before = state.agents[each.agent].inherited if each.agent in state.agents else None
+                machine.run(inheritance.inherit_work(state, each, actor), now)
+                changed += state.agents[each.agent].inherited != before
+            machine.run(inheritance.inherit_failures(state, new, actor), now)
+            return Inherited(agents=changed, failures=len(new), duplicates=len(errors) - len(new))
 
         return self._engine.write_alone(command)
 
@@ -200,6 +233,11 @@ def _each(name: str, given: object) -> Iterator[object]:
     if isinstance(given, Mapping | str | bytes) or not isinstance(given, Iterable):
         raise InputError(f"{name} cannot be {shown(given)}", "Give a list of outcomes, each a mapping.")
     return iter(given)
+
+
+def _unbuilt(given: object) -> object:
+    """Building a struct checks no types, and parsing does not look inside one that is nested."""
+    return msgspec.to_builtins(given) if isinstance(given, PastWork) else given
 
 
 def receipt(state: State, agent_name: str, name: str, repeat: bool) -> Receipt:

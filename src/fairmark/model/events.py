@@ -20,6 +20,7 @@ from fairmark.model.discipline import (
     TrialResult,
 )
 from fairmark.model.evidence import Case, Finding
+from fairmark.model.inheritance import PastFailure, PastWork
 from fairmark.model.inputs import Conditions, Note, Profile, Report, Seed
 from fairmark.model.policy import Policy
 from fairmark.model.terms import Grounds, Mode, Priority, Qa, Status, Verdict
@@ -66,6 +67,22 @@ class Registered(AgentFact, frozen=True, kw_only=True):
 class Seeded(AgentFact, frozen=True, kw_only=True):
     setup = True
     seed: Seed
+
+
+class WorkInherited(AgentFact, frozen=True, kw_only=True):
+    """Totals from another system, in place of any earlier ones. What they do to affinity follows as seeds."""
+
+    routine = True
+    setup = True
+    work: PastWork
+
+
+class FailureInherited(AgentFact, frozen=True, kw_only=True):
+    """An error from another system. It enters the error ledger, and no other figure."""
+
+    routine = True
+    setup = True
+    failure: PastFailure
 
 
 class Retired(AgentFact, frozen=True, kw_only=True):
@@ -360,6 +377,8 @@ Event = (
     PolicySet
     | Registered
     | Seeded
+    | WorkInherited
+    | FailureInherited
     | Retired
     | Redacted
     | TokenCreated

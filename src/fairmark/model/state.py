@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from fairmark.errors import NotFoundError, shown
 from fairmark.model.discipline import Alert, Bucket, Course, Penalty, Ramp, Trial
 from fairmark.model.evidence import Baseline, Gauge, Incident, ResourceSample, Wave
+from fairmark.model.inheritance import PastWork
 from fairmark.model.inputs import Conditions, Profile
 from fairmark.model.policy import Policy
 from fairmark.model.terms import NEVER, Mode, Trigger
@@ -25,6 +26,7 @@ class Agent(Struct, kw_only=True):
     totals: Totals = field(default_factory=Totals)
     work: Work = field(default_factory=Work)
     seeds: dict[str, Skill] = {}
+    inherited: PastWork | None = None  # shown in its counts; no rule judges by it
     marks: list[Mark] = []  # the latest outcomes that count, oldest first
     recent_task_ids: list[str | None] = []
     form: Form = field(default_factory=Form)

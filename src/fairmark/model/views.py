@@ -6,13 +6,14 @@ from typing import Any
 from msgspec import Struct
 
 from fairmark.model.evidence import Case
+from fairmark.model.inheritance import PastWork
 from fairmark.model.inputs import Profile
 from fairmark.model.policy import Policy
 from fairmark.model.terms import Mode, Qa, Status, Tier
 
 
 class Standing(Struct, frozen=True, kw_only=True):
-    """An agent's three marks. Level 0 means no penalty, and `tasks` counts every recorded outcome."""
+    """An agent's three marks. Level 0 means no penalty, and `tasks` counts every outcome, recorded or inherited."""
 
     agent: str
     trust: float
@@ -56,6 +57,12 @@ class Receipt(Struct, frozen=True):
 class Imported(Struct, frozen=True):
     recorded: int
     duplicates: int
+
+
+class Inherited(Struct, frozen=True, kw_only=True):
+    agents: int  # whose totals changed
+    failures: int
+    duplicates: int  # failures that were known already
 
 
 class Prediction(Struct, frozen=True, kw_only=True):
@@ -123,6 +130,7 @@ class Details(Struct, frozen=True, kw_only=True):
     specialties: tuple[str, ...]
     weaknesses: tuple[str, ...]
     versions: tuple[Version, ...]
+    inherited: PastWork | None  # the part of the standing's and affinities' counts that another system saw
 
 
 class Explanation(Struct, frozen=True, kw_only=True):

@@ -4,6 +4,7 @@ from datetime import datetime
 from itertools import pairwise
 from statistics import pvariance
 
+from fairmark.model.inheritance import Tally
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import FOR
 from fairmark.model.views import Affinity, Details, Figures, LedgerLine, Prediction, Standing, Version
@@ -13,10 +14,12 @@ from fairmark.rules.odds import Z_95, differ, wilson
 
 # A type is a specialty or a weakness only if the agent is at least this far from its own other work there.
 _NOTICEABLE = 0.05
+_NOTHING = Tally()
 
 
 def standing(state: State, agent: Agent, now: datetime) -> Standing:
     policy, graded = state.policy, agent.work.overall
+    past = agent.inherited.overall if agent.inherited else _NOTHING
     return Standing(
         agent=agent.name,
         trust=plain(agent.trust),
@@ -25,9 +28,9 @@ def standing(state: State, agent: Agent, now: datetime) -> Standing:
         tier=reputation.tier(agent, policy.reputation, now),
         level=state.level_of(agent),
         penalty_id=agent.penalty_id,
-        tasks=agent.totals.tasks,
-        graded=graded.tasks,
-        success_rate=ratio(graded.successes, graded.tasks),
+        tasks=agent.totals.tasks + past.tasks,
+        graded=graded.tasks + past.graded,
+        success_rate=ratio(graded.successes + past.successes, graded.tasks + past.graded),
         ungraded_share=ratio(agent.totals.outcomes.get("finished", 0), graded.tasks) or 0.0,
         provisional=reputation.is_provisional(agent, policy.reputation),
         enforced_level=gates.enforced_level(state, agent),
@@ -54,17 +57,19 @@ def predicted(state: State, agent: Agent, task_type: str | None) -> Prediction:
 
 def affinities(state: State, agent: Agent) -> tuple[Affinity, ...]:
     found = []
+    inherited = {tally.task_type: tally for tally in agent.inherited.by_type} if agent.inherited else {}
     for task_type in sorted({*agent.work.by_type, *agent.seeds} - {""}):
         skill, score = agent.work.by_type.get(task_type, Skill()), prediction.affinity(state, agent, task_type)
         low, high = _interval(score, prediction.predict(state, agent, task_type)[1])
+        past = inherited.get(task_type, _NOTHING)
         found.append(
             Affinity(
                 task_type=task_type,
                 affinity=round(100 * score, 1),
                 low=round(100 * low, 1),
                 high=round(100 * high, 1),
-                tasks=skill.tasks,
-                successes=skill.successes,
+                tasks=skill.tasks + past.graded,
+                successes=skill.successes + past.successes,
                 tier=reputation.tier_at(100 * score, state.policy.reputation),
             )
         )
@@ -81,6 +86,7 @@ def details(state: State, agent: Agent, now: datetime) -> Details:
         specialties=specialties,
         weaknesses=weaknesses,
         versions=_versions(agent),
+        inherited=agent.inherited,
     )
 
 

@@ -27,10 +27,11 @@ _ADVICE: dict[Trigger, str] = {
 def brief(state: State, agent: Agent) -> Brief:
     patterns = diagnosis(state, agent)
     task_types = list(dict.fromkeys(pattern.task_type or "" for pattern in patterns))
+    own_lessons = _lessons(agent, task_types and [*task_types, ""])  # one without a type may bear on any work
     sections = {
         "Where your recent work went wrong:": [_describe(pattern, patterns) for pattern in patterns[:_MOST_PATTERNS]],
         "Your supervisor's corrections:": _corrections(agent),
-        "Lessons from reviews of your work:": list(dict.fromkeys(_lessons(agent, task_types)))[:_MOST_LESSONS],
+        "Lessons from reviews of your work:": list(dict.fromkeys(own_lessons))[:_MOST_LESSONS],
         "Lessons from the agents that are best at this work:": _peers_lessons(state, agent, task_types),
         "Your own account:": [_quoted(agent.course.account)] if agent.course and agent.course.account else [],
     }
