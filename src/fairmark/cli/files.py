@@ -11,7 +11,7 @@ from cyclopts import Group, Parameter
 
 from fairmark.cli import output
 from fairmark.cli.options import Flag
-from fairmark.intake import FileSummary, History, Options, read_history
+from fairmark.intake import FileSummary, History, Options, Skipped, read_history
 from fairmark.intake.options import DateOrder, DecimalMark
 from fairmark.queries.sentences import counted
 
@@ -38,7 +38,7 @@ def _check_paths(_: object, paths: Sequence[str] | None) -> None:
 Files = Annotated[
     list[str],
     Parameter(
-        help="CSV, TSV, JSON, JSON Lines or .xlsx, gzipped or not; - for standard input.",
+        help="CSV, TSV, JSON, JSON Lines, .xlsx or saved OTLP traces, gzipped or not; - for standard input.",
         allow_leading_hyphen=True,
         validator=_check_paths,
     ),
@@ -120,13 +120,17 @@ def tracked(rows: Iterable[T], total: int, advance: Advance) -> Iterator[T]:
         yield row
 
 
+def describe_skipped(skipped: Skipped) -> None:
+    if skipped.count:
+        output.notice(f"Left out {counted(skipped.count, 'bad row')}, starting with:")
+        for error in skipped.errors:
+            output.notice(str(error), indent=2)
+
+
 def _describe(history: History) -> None:
     for file in history.files:
         _describe_file(file)
-    if history.skipped.count:
-        output.notice(f"Left out {counted(history.skipped.count, 'bad row')}, starting with:")
-        for error in history.skipped.errors:
-            output.notice(str(error), indent=2)
+    describe_skipped(history.skipped)
     if history.duplicates:
         output.notice(f"Left out {counted(history.duplicates, 'row')} that the files hold more than once.")
     for names in history.lookalikes[:_NAMES_SHOWN]:
@@ -135,10 +139,12 @@ def _describe(history: History) -> None:
 
 def _describe_file(file: FileSummary) -> None:
     form = [file.format, file.encoding, file.sheet and f"sheet {file.sheet!r}", _DATE_ORDERS.get(file.date_order or "")]
-    output.notice(f"Read {counted(file.rows, 'row')} from {file.name} ({', '.join(filter(None, form))}).")
+    output.notice(f"Read {counted(file.rows, file.row_noun)} from {file.name} ({', '.join(filter(None, form))}).")
     taken = (field if header == field else f"{header!r} as {field}" for field, header in file.columns.items())
     if file.columns:
         output.notice(f"Columns: {', '.join(taken)}.", indent=2)
+    for what in file.passed_over:
+        output.notice(f"Ignored: {what}.", indent=2)
     if file.ignored:
         output.notice(f"Ignored: {_listed(file.ignored)}.", indent=2)
 

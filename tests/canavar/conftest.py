@@ -1,0 +1,1 @@
+from cli.conftest import empty_folder, fairmark  # noqa: F401
