@@ -3,7 +3,6 @@
 import logging
 import os
 from datetime import UTC, datetime
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from fairmark.client.remote import Remote
 from fairmark.client.spool import Parcel, Spool
 from fairmark.client.suspensions import Suspensions
 from fairmark.errors import InputError, StoreError, shown
+from fairmark.folders import state_folder
 
 # The calls whose reply gives the level that now holds for an agent, and the field that gives it.
 _LEVEL_FIELDS = {"admit": "level"} | dict.fromkeys(
@@ -56,7 +56,7 @@ class Client(Remote):
         if not isinstance(spool, str | os.PathLike | bool):
             raise InputError(f"spool cannot be {shown(spool)}", "Give a folder, True or False.")
         super().__init__(url, token=token or os.environ.get("FAIRMARK_TOKEN") or None, timeout=timeout)
-        folder = _usual_folder(self._connection.url) if spool is True else Path(spool).absolute() if spool else None
+        folder = state_folder(self._connection.url) if spool is True else Path(spool).absolute() if spool else None
         self._fail_open, self._was_down = fail_open, False
         self._suspensions = Suspensions(folder)
         self._courier = Courier(Spool(folder, spool_mb), self._send) if folder else None
@@ -159,9 +159,3 @@ def _with_id(given: object) -> dict[str, Any]:
     except (TypeError, AttributeError):
         raise InputError(f"an outcome cannot be {shown(given)}", "Give a mapping of its fields.") from None
     return {"id": os.urandom(16).hex(), **outcome}
-
-
-def _usual_folder(url: str) -> Path:
-    state = os.environ.get("XDG_STATE_HOME") or os.environ.get("LOCALAPPDATA") or "~/.local/state"
-    # Path.expanduser raises for a user with no home, and a client that cannot spool should still start.
-    return Path(os.path.expanduser(state), "fairmark", sha256(url.encode()).hexdigest()[:16]).absolute()  # noqa: PTH111
