@@ -26,6 +26,7 @@ COMMANDS: Mapping[str, Mapping[str, str]] = {
         "note": "context:note",
         "incident": "context:incident",
         "conditions": "context:conditions",
+        "hook": "hook:app",
     },
     "See where agents stand": {
         "leaderboard": "standings:leaderboard",

@@ -1,0 +1,92 @@
+"""Acting on one event. The fleet is opened, and its code loaded, only if the event needs it."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fairmark.adapters.claude_code import replies
+from fairmark.adapters.claude_code.payloads import Event
+from fairmark.adapters.claude_code.runs import Due, Runs
+from fairmark.addresses import without_password
+from fairmark.errors import ConflictError, InputError, StoreError
+from fairmark.folders import state_folder
+
+if TYPE_CHECKING:
+    from fairmark import Fleet
+
+# For the connection and again for the reply, which leaves time to answer in the server's place.
+_SERVER_SECONDS = 1.5
+
+
+class Hook:
+    def __init__(self, store: str, fleet: str, token: str | None) -> None:
+        self._store, self._fleet, self._token = _anchored(store), fleet, token
+        self._runs = Runs(state_folder(f"claude-code {fleet} {without_password(self._store)}"))
+
+    def replies_to(self, event: Event) -> Iterator[replies.Reply]:
+        """Each reply improves on the one before, so that a denial stands even if the search for a choice hangs."""
+        if event.kind == "called":
+            yield from self._admit(event)
+        elif event.kind == "started":
+            with self._open() as fleet:
+                if brief := fleet.admit(event.agent, tokens=0).brief:
+                    yield replies.briefing(brief)
+        else:
+            self._record(event)
+
+    def _admit(self, event: Event) -> Iterator[replies.Reply]:
+        with self._open() as fleet:
+            admission = fleet.admit(event.agent)
+            if admission.allowed:
+                with suppress(OSError):  # the run will lack only its duration
+                    self._runs.note(event)
+                return
+            yield replies.denial(admission, [])
+            with suppress(StoreError):
+                yield replies.denial(admission, replies.better_choices(fleet, event.agent))
+
+    def _record(self, event: Event) -> None:
+        try:
+            self._runs.note(event)
+            outcomes = self._runs.due()
+        except OSError:  # nothing can wait on this disk
+            outcomes = [Due(report)] if (report := event.report()) else []
+        if not outcomes:
+            return
+        with self._open() as fleet:
+            for due in outcomes:
+                try:
+                    fleet.record(**due.report)
+                except ConflictError:
+                    pass  # the run's other report came first
+                except InputError:
+                    due.settle()  # it would be refused every time, and hold up the rest
+                    raise
+                due.settle()
+
+    def _open(self) -> "Fleet":
+        if self._store.lower().startswith(("http://", "https://")):
+            from fairmark.client import Client
+
+            if not self._token:
+                raise InputError("a server needs a token", "Set FAIRMARK_TOKEN to a reporter's, or give --token.")
+            if self._fleet != "default":
+                raise InputError("--fleet cannot be used with a server", "Leave it out: a server has one fleet.")
+            return Client(self._store, token=self._token, timeout=_SERVER_SECONDS)
+
+        from fairmark import Fleet
+
+        fleet = Fleet(self._store, fleet=self._fleet)
+        if fleet.is_new:
+            print(f"Created {without_password(self._store)} in enforce mode.", file=sys.stderr)
+        return fleet
+
+
+def _anchored(store: str) -> str:
+    """A hook runs wherever Claude last changed directory to, so a relative path starts at the project's root."""
+    if not store or ":" in store or "=" in store:  # no plain path: the store opens it, or says why not
+        return store
+    return str(Path(os.environ.get("CLAUDE_PROJECT_DIR", ""), store).absolute())
