@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: bench-speed bench-broker help demo setup test lint types layers format reference constraints bench-http bench-nodes bench-fair bench-useful bench-way-back bench-alarms bench-client
+.PHONY: bench-speed bench-broker help demo setup test lint types layers format reference constraints bench-http bench-nodes bench-fair bench-useful bench-way-back bench-alarms bench-hook
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -36,6 +36,7 @@ reference: setup ## Rewrite the parts of the manual that are generated
 	$(BIN)/python tests/cli/reference.py
 	$(BIN)/python tests/client/shapes.py
 	$(BIN)/python tests/drawings.py
+	$(BIN)/python tests/claude_code/plugin.py
 
 bench-speed: $(VENV)/bench.stamp ## Measure recording, routing and opening, beside their peers
 	$(BIN)/python -m benchmarks.speed $(ARGS)
@@ -52,8 +53,8 @@ bench-way-back: $(VENV)/core.stamp ## Measure how an agent gets its work back af
 bench-alarms: $(VENV)/core.stamp ## Measure the false-alarm rate beside the one that the policy names
 	$(BIN)/python -m benchmarks.false_alarms $(ARGS)
 
-bench-client: $(VENV)/dev.stamp ## Measure how soon a new process has an answer from the server
-	$(BIN)/python -m benchmarks.client_start
+bench-hook: $(VENV)/dev.stamp ## Measure the Claude Code hook and the client, each as a new process
+	$(BIN)/python -m benchmarks.hook
 
 bench-http: setup ## Measure durable outcomes a second over HTTP, beside an empty route; needs wrk
 	$(BIN)/python -m benchmarks.served $(ARGS)
