@@ -120,6 +120,13 @@ def test_importing_again_and_after_growth_counts_nothing_twice(fairmark, stored)
     assert (stored.standing("spark").tasks, sum(line.count for line in stored.ledger("spark"))) == (41, 4)
 
 
+def test_a_line_keeps_its_id_across_releases_and_spellings(fleet):
+    replace_in(LEDGER, "2026-02-25T10:12:00.000Z", "2026-02-25T15:42:00+05:30")
+    replace_in(LEDGER, '"run00001"', '" run00001 "')
+    for path in (LEDGER, SAMPLE):
+        assert read_canavar([path]).failures_for(fleet)[0].id == "canavar-035b4411ed1a7c268183eac8c053404f"
+
+
 def test_a_redacted_lesson_does_not_come_back(stored):
     inherit(stored, "canavar")
     stored.redact(stored.log(text="package.json")[0].seq)

@@ -179,8 +179,8 @@ class Work(Base):
         Totals seed affinity and add to an agent's counts; later ones replace them. Failures enter the error ledger
         alone, and a repeated `id` counts once.
         """
-        totals = parse_each(PastWork, [*map(_unbuilt, _each("work", work))], "work")
-        errors = parse_each(PastFailure, list(_each("failures", failures)), "failure")
+        totals = parse_each(PastWork, [*map(_unbuilt, _each("work", work, "totals"))], "work")
+        errors = parse_each(PastFailure, list(_each("failures", failures, "failures")), "failure")
         by_id, actor = {failure.id: failure for failure in reversed(errors)}, checked_actor(actor)
 
         def command(now: datetime) -> Inherited:
@@ -229,9 +229,9 @@ class Work(Base):
         return tuple(receipts)
 
 
-def _each(name: str, given: object) -> Iterator[object]:
+def _each(name: str, given: object, items: str = "outcomes") -> Iterator[object]:
     if isinstance(given, Mapping | str | bytes) or not isinstance(given, Iterable):
-        raise InputError(f"{name} cannot be {shown(given)}", "Give a list of outcomes, each a mapping.")
+        raise InputError(f"{name} cannot be {shown(given)}", f"Give a list of {items}, each a mapping.")
     return iter(given)
 
 

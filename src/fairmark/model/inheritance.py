@@ -19,15 +19,15 @@ class Tally(Input, frozen=True, kw_only=True):
     failures: Count = 0
 
     def __post_init__(self) -> None:
-        if self.graded > self.tasks:
+        if graded_in(self) > self.tasks:
             raise InputError(
                 f"{self.successes:,} successes and {self.failures:,} failures are more than the {self.tasks:,} tasks",
                 "Correct the counts.",
             )
 
-    @property
-    def graded(self) -> int:
-        return self.successes + self.failures
+
+def graded_in(tally: Tally) -> int:
+    return tally.successes + tally.failures
 
 
 class PastWork(Input, frozen=True, kw_only=True):

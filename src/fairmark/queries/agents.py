@@ -4,7 +4,7 @@ from datetime import datetime
 from itertools import pairwise
 from statistics import pvariance
 
-from fairmark.model.inheritance import Tally
+from fairmark.model.inheritance import Tally, graded_in
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import FOR
 from fairmark.model.views import Affinity, Details, Figures, LedgerLine, Prediction, Standing, Version
@@ -29,8 +29,8 @@ def standing(state: State, agent: Agent, now: datetime) -> Standing:
         level=state.level_of(agent),
         penalty_id=agent.penalty_id,
         tasks=agent.totals.tasks + past.tasks,
-        graded=graded.tasks + past.graded,
-        success_rate=ratio(graded.successes + past.successes, graded.tasks + past.graded),
+        graded=graded.tasks + graded_in(past),
+        success_rate=ratio(graded.successes + past.successes, graded.tasks + graded_in(past)),
         ungraded_share=ratio(agent.totals.outcomes.get("finished", 0), graded.tasks) or 0.0,
         provisional=reputation.is_provisional(agent, policy.reputation),
         enforced_level=gates.enforced_level(state, agent),
@@ -68,7 +68,7 @@ def affinities(state: State, agent: Agent) -> tuple[Affinity, ...]:
                 affinity=round(100 * score, 1),
                 low=round(100 * low, 1),
                 high=round(100 * high, 1),
-                tasks=skill.tasks + past.graded,
+                tasks=skill.tasks + graded_in(past),
                 successes=skill.successes + past.successes,
                 tier=reputation.tier_at(100 * score, state.policy.reputation),
             )

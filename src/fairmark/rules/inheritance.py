@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from fairmark.model.events import Event, FailureInherited, WorkInherited
-from fairmark.model.inheritance import PastFailure, PastWork, Tally
+from fairmark.model.inheritance import PastFailure, PastWork, Tally, graded_in
 from fairmark.model.inputs import Profile, Seed
 from fairmark.model.state import State
 from fairmark.rules import roster
@@ -21,7 +21,7 @@ def inherit_work(state: State, work: PastWork, actor: str | None) -> Iterator[Ev
     roster.check_not_own_case(work.agent, actor, "give its own totals")
     yield WorkInherited(agent=work.agent, work=work, actor=actor)
     seeds = list(_seeds(work))
-    dropped = {tally.task_type for tally in (known.overall, *known.by_type) if tally.graded}
+    dropped = {tally.task_type for tally in (known.overall, *known.by_type) if graded_in(tally)}
     dropped -= {seed.task_type for seed in seeds}
     seeds += [Seed(agent=work.agent, task_type=name, affinity=0, tasks=0) for name in sorted(dropped, key=str)]
     for seed in seeds:
@@ -42,16 +42,16 @@ def _welcome(state: State, agent: str, actor: str | None) -> Iterator[Event]:
 
 def _seeds(work: PastWork) -> Iterator[Seed]:
     """The types describe the same work as the total does, so they share its weight and do not add to it."""
-    typed = sum(tally.graded for tally in work.by_type)
-    weight = min(_MOST_WEIGHT, work.overall.graded or typed)
-    typed_weight = min(typed, weight / 2 if work.overall.graded else weight)
-    if work.overall.graded:
+    typed = sum(graded_in(tally) for tally in work.by_type)
+    weight = min(_MOST_WEIGHT, graded_in(work.overall) or typed)
+    typed_weight = min(typed, weight / 2 if graded_in(work.overall) else weight)
+    if graded_in(work.overall):
         yield _seed(work.agent, work.overall, weight - typed_weight)
     for tally in work.by_type:
-        if tally.graded:
-            yield _seed(work.agent, tally, typed_weight * tally.graded / typed)
+        if graded_in(tally):
+            yield _seed(work.agent, tally, typed_weight * graded_in(tally) / typed)
 
 
 def _seed(agent: str, tally: Tally, weight: float) -> Seed:
-    affinity = round(100 * tally.successes / tally.graded, 2)
+    affinity = round(100 * tally.successes / graded_in(tally), 2)
     return Seed(agent=agent, task_type=tally.task_type, affinity=affinity, tasks=max(1, round(weight)))

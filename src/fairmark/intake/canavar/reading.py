@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -144,19 +144,19 @@ def _ledger(text: TextFile, bad_rows: BadRows) -> Iterator[_Failure]:
 
 
 def _failure(line: Node, repeats: Counter[str]) -> _Failure:
-    agent = line.get("agent_type", Name) or line.get("agent", Name) or line.require("agent_type", Name)
-    at = line.require("ts", Moment)
-    group, lesson, ours = line.get("error_type", Name), line.get("lesson", Text), line.child(OURS)
-    error_class = line.get("error_pattern", Name) or group or line.require("error_pattern", Name)
-    content = failure_id(agent, at.isoformat(), group, error_class, lesson, ascii([*map(line.fields.get, _TELLING)]))
-    repeats[content] += 1
+    group, ours = line.get("error_type", Name), line.child(OURS)
     failure = PastFailure(
-        id=ours.get("id", Name) or failure_id(content, repeats[content]),
-        agent=agent,
-        at=at,
+        id=ours.get("id", Name) or "",
+        agent=line.get("agent_type", Name) or line.get("agent", Name) or line.require("agent_type", Name),
+        at=line.require("ts", Moment),
         task_type=line.get("task_type", Name),
-        error_class=error_class,
+        error_class=line.get("error_pattern", Name) or group or line.require("error_pattern", Name),
         error_group=group,
-        lesson=lesson,
+        lesson=line.get("lesson", Text),
     )
+    if not failure.id:
+        telling = [line.get(key, Any) for key in _TELLING if isinstance(line.fields.get(key), str)]
+        content = failure_id(failure.agent, failure.at, group, failure.error_class, failure.lesson, telling)
+        repeats[content] += 1
+        failure = replace(failure, id=failure_id(content, repeats[content]))
     return _Failure(failure, ours.get("recorded_in", Name))

@@ -13,7 +13,7 @@ from fairmark import limits
 from fairmark.errors import ConflictError
 from fairmark.fleet import Fleet
 from fairmark.intake.canavar.files import LEDGER, MATRIX, OURS, failure_id, origin_of
-from fairmark.model.inheritance import PastFailure, PastWork, Tally
+from fairmark.model.inheritance import PastFailure, PastWork, Tally, graded_in
 from fairmark.model.terms import AGAINST
 from fairmark.model.views import Details, LogEntry
 
@@ -116,7 +116,7 @@ def _profile(details: Details, errors: Counter[str], origin: str) -> dict[str, A
         if skill.tasks:
             rate = round(skill.successes / skill.tasks, 2)
             skills[skill.task_type] = {"attempts": skill.tasks, "successes": skill.successes, "rate": rate}
-        if own := skill.tasks - before.graded:
+        if own := skill.tasks - graded_in(before):
             own_skills[skill.task_type] = {"attempts": own, "successes": skill.successes - before.successes}
     return {
         "name": standing.agent,
