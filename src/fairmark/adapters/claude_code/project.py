@@ -93,7 +93,8 @@ class Project:
     def _missing(self, kit: Kit) -> set[str]:
         values = self._settings.values
         paths = {path.name for path in (self.folder, self._commands, self._settings_file) if not path.exists()}
-        return paths | ({"hooks"} - values.keys()) | (kit.hooks().keys() - values.get("hooks", {}).keys())
+        events = {event for event in kit.hooks() if event not in values.get("hooks", {})}
+        return paths | events | ({"hooks"} - values.keys())
 
     def _is_users(self, name: str) -> bool:
         file = self._commands / name
