@@ -5,9 +5,9 @@ requests to any node, before and after any restart.
 """
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -17,11 +17,12 @@ from fairmark.engine.engine import Engine
 from fairmark.engine.shelf import Shelf
 from fairmark.errors import ConflictError, FairmarkError, InputError, NotFoundError
 from fairmark.fleet.base import Base
-from fairmark.model.inputs import Revision
+from fairmark.model.inputs import Report, Revision
 from fairmark.otlp import runs
 from fairmark.otlp.batches import Batch
 from fairmark.otlp.runs import Run
 from fairmark.otlp.sightings import Reason, Trace
+from fairmark.otlp.spans import RUN_ID
 from fairmark.rules import outcomes
 
 KEPT_S = 3600
@@ -86,14 +87,15 @@ class TraceDesk:
 
     def tidy(self) -> Taken:
         """Record the runs that have waited long enough, and forget old traces. Call it every second or so."""
-        is_due = self._engine.read(lambda _, now: bool(self._due(now)) or self._should_sweep(now))
-        return self._engine.write(self._tidy) if is_due else Taken()
+        is_due, is_stale = self._engine.read(lambda _, now: (bool(self._due(now)), self._should_sweep(now)))
+        return self._engine.write(partial(self._tidy, sweep=is_stale)) if is_due or is_stale else Taken()
 
-    def _tidy(self, now: datetime) -> Taken:
+    def _tidy(self, now: datetime, *, sweep: bool) -> Taken:
         taken = Taken()
         for trace_id, actor in self._due(now).items():
             self._settle(trace_id, _TRACES.get(self._engine.store, trace_id) or Trace(), actor, now, taken, waited=True)
-        self._sweep(now, taken)
+        if sweep:
+            self._sweep(now, taken)
         return taken
 
     def _due(self, now: datetime) -> dict[str, str | None]:
@@ -113,12 +115,13 @@ class TraceDesk:
         waited = waited or runs.due(trace) is not None
         found = runs.find(trace_id, trace, now, self._is_recorded)
         taken.ignored += found.ignored
-        taken.evaluations += found.evaluations
-        repeats = self._record(found.runs, actor, now, taken)
-        # An adapter may have recorded the run without the evaluation that its trace holds.
-        graded = (run.report for run in repeats if run.report.outcome in ("success", "failure") and found.evaluations)
-        for grade in (*found.grades, *(Revision(id=r.id or "", outcome=r.outcome, quality=r.quality) for r in graded)):
-            self._grade(replace(grade, actor=actor), now, taken)
+        for run in found.runs:
+            self._record(run, actor, now, taken)
+        for grade in found.grades:
+            if reason := _grade(self._engine, replace(grade, actor=actor), now):
+                taken.ignored[reason] += 1
+            else:
+                taken.evaluations += 1
 
         taken.ignored["evaluation_unplaced"] += len(trace.verdicts[:-KEPT_OF_ONE_TRACE])
         runs.shorten(trace, KEPT_OF_ONE_TRACE)
@@ -131,38 +134,19 @@ class TraceDesk:
         elif waited:
             _WAITING.delete(store, trace_id)
 
-    def _record(self, found: Iterable[Run], actor: str | None, now: datetime, taken: Taken) -> list[Run]:
-        """Gives the runs that were on the record already, with whatever content."""
-        engine, repeats = self._engine, []
-        for run in found:
-            report = run.report
-            if self._is_recorded(report.id or ""):
-                taken.ignored["repeat"] += 1
-                repeats.append(run)
-                continue
-            try:
-                outcomes.check(engine.state, [report], now)
-            except (InputError, ConflictError) as error:
-                taken.rejected.append(error)
-                continue
-            engine.machine.run(outcomes.record(engine.state, report, now, codec.fingerprint(report), actor), now)
-            engine.flush()
-            taken.runs.append(run)
-        return repeats
-
-    def _grade(self, grade: Revision, now: datetime, taken: Taken) -> None:
-        engine = self._engine
+    def _record(self, run: Run, actor: str | None, now: datetime, taken: Taken) -> None:
+        engine, report = self._engine, run.report
+        if self._is_recorded(report.id or ""):
+            taken.ignored["repeat"] += 1
+            return
         try:
-            agent, mark = history.find_outcome(engine.store, engine.state, grade.id, None)
-        except NotFoundError:
-            taken.ignored["evaluation_unplaced"] += 1
+            outcomes.check(engine.state, [report], now)
+        except (InputError, ConflictError) as error:
+            taken.rejected.append(error)
             return
-        if mark.outcome != "finished" or grade.actor == agent.name:
-            taken.ignored["evaluation_unused"] += 1
-            return
-        engine.machine.run(outcomes.revise(engine.state, agent, mark, grade, now, cause="grade"), now)
+        engine.machine.run(outcomes.record(engine.state, report, now, codec.fingerprint(report), actor), now)
         engine.flush()
-        taken.evaluations += 1
+        taken.runs.append(run)
 
     def _is_recorded(self, run_id: str) -> bool:
         return bool(self._engine.store.by_keys([run_id]))
@@ -185,6 +169,30 @@ class TraceDesk:
             else:
                 forgotten[trace_id] = held
         return forgotten
+
+
+def without_counted_runs(engine: Engine, reports: list[Report], actor: str | None) -> list[Report]:
+    """Within an import: a run that is on the record has counted, whatever its content. It may yet take its grade."""
+    run_ids = [report.id for report in reports if report.id and RUN_ID.fullmatch(report.id)]
+    counted = {row.key for row in engine.store.by_keys(run_ids)} if run_ids else set()
+    for report in reports if counted else ():
+        if report.id and report.id in counted and report.outcome in ("success", "failure"):
+            grade = Revision(id=report.id, outcome=report.outcome, quality=report.quality, actor=actor)
+            _grade(engine, grade, engine.state.clock)
+    return [report for report in reports if report.id not in counted] if counted else reports
+
+
+def _grade(engine: Engine, grade: Revision, now: datetime) -> Reason | None:
+    """Gives the reason if it changed nothing."""
+    try:
+        agent, mark = history.find_outcome(engine.store, engine.state, grade.id, None)
+    except NotFoundError:
+        return "evaluation_unplaced"
+    if mark.outcome != "finished" or grade.actor == agent.name:
+        return "evaluation_unused"
+    engine.machine.run(outcomes.revise(engine.state, agent, mark, grade, now, cause="grade"), now)
+    engine.flush()
+    return None
 
 
 class Tracing(Base):

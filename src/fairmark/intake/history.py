@@ -12,17 +12,19 @@ from msgspec.structs import force_setattr
 
 from fairmark import limits
 from fairmark.errors import InputError, StoreError, shown
-from fairmark.intake.formats import open_table
+from fairmark.intake.formats import open_otlp, open_table
 from fairmark.intake.identity import RowIds
 from fairmark.intake.options import Options
 from fairmark.intake.reading import BadRows, FileReader, FileSummary, Skipped
 from fairmark.intake.sources import stage
 from fairmark.intake.spool import MICROSECOND, Entry, Spool
+from fairmark.intake.traces import TraceFile, TraceFiles
 from fairmark.intake.words import lookalikes
 from fairmark.model.inputs import Report
 from fairmark.model.terms import NEVER
 
 Progress = Callable[[int, int | None], None]
+_Reader = FileReader | TraceFile
 
 _ROUND = timedelta(minutes=2)
 _PROGRESS_ROWS = 10_000
@@ -85,11 +87,15 @@ def _gathered(
 ) -> History:
     scratch = Path(stack.enter_context(TemporaryDirectory(prefix="fairmark-")))
     bad_rows = BadRows(skip=options.skip_bad)
-    readers = []
+    readers: list[_Reader] = []
+    traces = stack.enter_context(closing(TraceFiles(scratch / "traces.db")))
     for number, path in enumerate(paths):
         (folder := scratch / str(number)).mkdir()
         source = stage(path, folder)
-        readers.append(FileReader(source, open_table(source, options, stack), options))
+        if requests := open_otlp(source, options):
+            readers.append(traces.add(source, requests))
+        else:
+            readers.append(FileReader(source, open_table(source, options, stack), options))
 
     spool = stack.enter_context(closing(Spool(scratch / "rows.db")))
     entries = _entries(readers, options, now, bad_rows)
@@ -120,7 +126,7 @@ def _gathered(
     )
 
 
-def _entries(readers: Sequence[FileReader], options: Options, now: datetime, bad_rows: BadRows) -> Iterator[Entry]:
+def _entries(readers: Sequence[_Reader], options: Options, now: datetime, bad_rows: BadRows) -> Iterator[Entry]:
     latest = now + timedelta(minutes=limits.MINUTES_AHEAD)
     agents: set[str] = set()
     task_types: set[str] = set()
@@ -141,7 +147,7 @@ def _entries(readers: Sequence[FileReader], options: Options, now: datetime, bad
                 yield file, line, report, ids.derive(report) if ids else None
 
 
-def _announced(entries: Iterable[Entry], readers: Sequence[FileReader], progress: Progress) -> Iterator[Entry]:
+def _announced(entries: Iterable[Entry], readers: Sequence[_Reader], progress: Progress) -> Iterator[Entry]:
     estimates = [reader.expected_rows for reader in readers]
     total = None if None in estimates else sum(filter(None, estimates))
     done = 0
@@ -152,7 +158,7 @@ def _announced(entries: Iterable[Entry], readers: Sequence[FileReader], progress
     progress(done, done)
 
 
-def _count_repeats(spool: Spool, readers: Sequence[FileReader], bad_rows: BadRows) -> tuple[int, int]:
+def _count_repeats(spool: Spool, readers: Sequence[_Reader], bad_rows: BadRows) -> tuple[int, int]:
     duplicates = conflicts = 0
     for (file, line, report, _), (first_file, first_line, first, _) in spool.repeats():
         if report == first:

@@ -44,6 +44,8 @@ class FileSummary:
     ignored: tuple[str, ...]
     date_order: DateOrder | None  # set if any date needed it
     rows: int
+    row_noun: str = "row"
+    passed_over: tuple[str, ...] = ()  # what gave no row, and why
 
 
 @dataclass

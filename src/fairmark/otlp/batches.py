@@ -46,7 +46,7 @@ def _add_span(batch: Batch, span: Span) -> None:
         batch.ignored[ignored_as or "repeat"] += 1
     spans.setdefault(span.place.span, sighting)
     batch.runs += sighting.role == "run"
-    if ignored_as != "not_genai" or sighting.fields:
+    if ignored_as != "not_genai" or sighting.fields or sighting.is_recorded:
         batch.of_agents.add(span.place.trace)
     if bad_attributes:
         batch.ignored["bad_attribute"] += len(bad_attributes)

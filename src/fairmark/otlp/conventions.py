@@ -44,10 +44,11 @@ def read(span: Span) -> Reading:
         raise InputError("a span's end time is out of range", "Give nanoseconds since 1970.")
 
     role, name = _role(span, metadata)
+    mark = "recorded" if role in ("run", "body") else "parent_recorded"
+    sighting.is_recorded = str(span.attributes.get(_OWN + mark)).lower() == "true"
     if role in ("run", "body") and (name := span.attributes.get(f"{_OWN}agent") or name):
         sighting.role, sighting.name = role, parse_value(Name, "an agent's name", name)
         sighting.is_graph = _is_graph(span, metadata) or span.attributes.get("gen_ai.provider.name") == "langgraph"
-        sighting.is_recorded = str(span.attributes.get(f"{_OWN}recorded")).lower() == "true"
         sighting.duration_s = (span.end_ns - span.start_ns) / 1e9 if 0 < span.start_ns <= span.end_ns else None
         sighting.usage = _usage(span.attributes, is_graph=sighting.is_graph)
         sighting.defaults = _fields(_own(span.resource), bad)

@@ -33,6 +33,8 @@ def ending_of(span: Span) -> Ending:
     classes = [found for name in (thrown.get("exception.type", ""), kind) if (found := _class_name(str(name)))]
     if classes and classes[0] in _NO_FAULT:
         return _NO_FAULT[classes[0]]
+    if "pydantic_ai.tool.deferral.name" in span.attributes:
+        return Ending("paused")
     if span.status != STATUS_ERROR and (span.status == STATUS_OK or not kind):
         return Ending("cancelled") if _was_cut_short(span) else Ending()
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -76,17 +77,23 @@ class _Request(_Message):
     resource_logs: list[_Resource] | None = None
 
 
-def read(body: bytes | str) -> Iterator[Item]:
+def read(body: bytes) -> Iterator[Item]:
     """The spans or log records of one export request."""
-    try:
+    with explained():
         # Unlike msgspec, this takes the half of a surrogate pair that a sender leaves when it cuts a prompt short.
         request = json.loads(body or "{}")
+    return items(request)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
     except RecursionError:
         raise too_deep() from None
     except ValueError as error:
         where = f" ({error.msg.lower()}: character {error.pos:,})" if isinstance(error, json.JSONDecodeError) else ""
         raise InputError(f"the JSON is broken{where}", _REMEDY) from None
-    return items(request)
 
 
 def items(request: object) -> Iterator[Item]:

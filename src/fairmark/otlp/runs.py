@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
+from fairmark import limits
 from fairmark.model.inputs import Report, Revision
 from fairmark.model.terms import AGAINST, NEVER
 from fairmark.otlp.lineage import Lineage
@@ -18,18 +19,19 @@ N = TypeVar("N", int, float)
 
 # Longer than the five seconds between an exporter's batches, and short enough for a run to show within ten.
 WAIT_S = 7.0
+_SHARED_FIELDS = ("task_type", "priority", "difficulty")
 
 
 class Run(NamedTuple):
     report: Report
     usage: Usage
+    span: str  # its head
 
 
 @dataclass
 class Findings:
     runs: list[Run] = field(default_factory=list)
-    grades: list[Revision] = field(default_factory=list)  # of runs that were found earlier
-    evaluations: int = 0  # that are part of `runs`
+    grades: list[Revision] = field(default_factory=list)
     ignored: Counter[Reason] = field(default_factory=Counter)
 
 
@@ -45,10 +47,6 @@ def merge(trace: Trace, arrived: Trace) -> int:
 def find(trace_id: str, trace: Trace, now: datetime | None, is_recorded: Callable[[str], bool]) -> Findings:
     """Settle what can be settled, and mark it in `trace`. Without `now`, no more is coming, and nothing waits."""
     found, lineage = Findings(), Lineage(trace.spans)
-    verdicts: dict[str, list[Verdict]] = {}
-    for verdict in trace.verdicts:
-        verdicts.setdefault(lineage.owner(verdict.span), []).append(verdict)
-
     for key in lineage.heads:
         head, members = trace.spans[key], lineage.members[key]
         echoes = [span for span in members if span.role in ("run", "body")]
@@ -57,31 +55,34 @@ def find(trace_id: str, trace: Trace, now: datetime | None, is_recorded: Callabl
             continue
         counted_as = next((span.counted_as for span in (head, *echoes) if span.counted_as), None)
         ending = _ending(head, members, lineage.delegates[key])
-        if reason := "nested" if len(unsettled) <= len(echoes) else _why_no_outcome(ending, [head, *echoes]):
+        if reason := "nested" if len(unsettled) <= len(echoes) else _why_no_outcome(ending, [head, *members]):
             found.ignored[reason] += 1
         else:
             counted_as = head.parent if head.is_graph and _lacks_its_wrapper(trace, head) else key
-            run = _run(Place(trace_id, counted_as or key), head, members, ending)
-            if run.report.outcome == "finished" and key in verdicts:
-                found.evaluations += len(verdicts[key])
-                verdict = _decisive(verdicts.pop(key))
-                quality = run.report.quality if verdict.quality is None else verdict.quality
-                run = run._replace(report=replace(run.report, outcome=verdict.outcome, quality=quality))
-            found.runs.append(run)
+            found.runs.append(_run(Place(trace_id, counted_as or key), key, trace, members, ending))
         found.ignored["nested"] += len(unsettled) - 1
         for span in unsettled:
             span.is_settled, span.waits_until, span.counted_as = True, None, counted_as
 
-    trace.verdicts = []
+    found.grades = _grades(trace_id, trace, lineage, is_recorded)
+    return found
+
+
+def _grades(trace_id: str, trace: Trace, lineage: Lineage, is_recorded: Callable[[str], bool]) -> list[Revision]:
+    """Takes the verdicts whose run is known out of the trace."""
+    verdicts: dict[str, list[Verdict]] = {}
+    for verdict in trace.verdicts:
+        verdicts.setdefault(lineage.owner(verdict.span), []).append(verdict)
+    grades, trace.verdicts = [], []
     for key, given in verdicts.items():
         owner = trace.spans.get(key)
         run_id = Place(trace_id, (owner and owner.counted_as) or key).run_id
         if (owner and owner.counted_as) or is_recorded(run_id):
             verdict = _decisive(given)
-            found.grades.append(Revision(id=run_id, outcome=verdict.outcome, quality=verdict.quality))
+            grades.append(Revision(id=run_id, outcome=verdict.outcome, quality=verdict.quality))
         else:
             trace.verdicts += given
-    return found
+    return grades
 
 
 def due(trace: Trace) -> float | None:
@@ -103,14 +104,15 @@ def _lacks_its_wrapper(trace: Trace, head: Sighting) -> bool:
 
 
 def _ending(head: Sighting, members: list[Sighting], delegates: list[Sighting]) -> Ending:
-    ending = head.ending
+    ending, calls = head.ending, [span for span in members if span.role == "model_call"]
     if ending == Ending():
-        inner = (span.ending for span in members if span.ending.kind == "paused" or span.role == "body")
+        # A run that went on to call its model had the answer that it paused for. A graph may have other branches.
+        since = calls[-1].end_ns if calls and not head.is_graph else 0
+        inner = (s.ending for s in members if s.role == "body" or (s.ending.kind == "paused" and s.end_ns >= since))
         return next((found for found in inner if found != ending), ending)
     if ending.kind not in AGAINST:
         return ending
     # The run's own error may only wrap the provider's, or say nothing.
-    calls = [span for span in members if span.role == "model_call"]
     if calls and calls[-1].ending.kind == "system_error":
         return calls[-1].ending
     # One error is one agent's fault: the caller of a delegate that failed was only cut short by it.
@@ -125,14 +127,26 @@ def _why_no_outcome(ending: Ending, spans: list[Sighting]) -> Reason | None:
     return ending.kind if ending.kind == "paused" or ending.kind == "refused" else None
 
 
-def _run(place: Place, head: Sighting, members: list[Sighting], ending: Ending) -> Run:
+def _run(place: Place, key: str, trace: Trace, members: list[Sighting], ending: Ending) -> Run:
+    head = trace.spans[key]
     usage = _usage(head.usage, [span.usage for span in members if span.role == "model_call"])
     values: dict[str, Any] = {"outcome": ending.kind, "provider": usage.provider, "cost_usd": usage.cost_usd}
-    for fields in (head.defaults, *(span.fields for span in members), head.fields):
+    for fields in (head.defaults, _from_around(trace, head), *(span.fields for span in members), head.fields):
         values |= fields
     at = NEVER + timedelta(microseconds=head.end_ns // 1000) if head.end_ns else None
     values |= {"agent": head.name, "at": at, "duration_s": head.duration_s, "error_class": ending.error_class}
-    return Run(Report(id=place.run_id, **values), usage)
+    return Run(Report(id=place.run_id, **values), usage, key)
+
+
+def _from_around(trace: Trace, span: Sighting) -> dict[str, Any]:
+    """What the spans around a run say of its task, as far as they have arrived. Each may hold several runs."""
+    fields: dict[str, Any] = {}
+    for _ in range(limits.NESTING_DEPTH):
+        outer = trace.spans.get(span.parent or "")
+        if outer is None or outer.role != "step":
+            break
+        fields, span = outer.fields | fields, outer
+    return {name: value for name, value in fields.items() if name in _SHARED_FIELDS}
 
 
 def _usage(own: Usage, calls: list[Usage]) -> Usage:
@@ -157,15 +171,19 @@ def _decisive(verdicts: list[Verdict]) -> Verdict:
 
 
 def is_open(trace: Trace) -> bool:
-    """Whether a run is likely still to come: the span that ended last is no run, nor has a run been seen above it."""
+    """Whether a run is likely still to come: an evaluation waits, or the last span is a step of something."""
     last = max(trace.spans.values(), key=lambda span: span.end_ns, default=None)
     return bool(trace.verdicts) or (last is not None and last.parent is not None and not last.is_settled)
 
 
 def shorten(trace: Trace, most: int) -> None:
-    """Keep the latest spans and verdicts, and in any case the spans that decide a run which is still to be settled."""
-    del trace.verdicts[:-most]
-    for key in sorted(trace.spans, key=lambda key: trace.spans[key].end_ns)[:-most]:
+    """Keep the latest spans and verdicts, before them the spans that may decide a run, and every run that waits."""
+
+    def worth(key: str) -> tuple[bool, int]:
         span = trace.spans[key]
-        if span.role not in ("run", "body") or span.is_settled:
+        return span.is_recorded or span.ending.kind == "paused", span.end_ns
+
+    del trace.verdicts[:-most]
+    for key in sorted(trace.spans, key=worth)[:-most]:
+        if not trace.spans[key].waits_until:
             del trace.spans[key]

@@ -48,8 +48,8 @@ REASONS: dict[Reason, str] = {
 }
 
 
-def in_words(ignored: Counter[Reason]) -> str:
-    return "; ".join(f"{count:,} {reason} ({REASONS[reason]})" for reason, count in (+ignored).most_common())
+def each_in_words(ignored: Counter[Reason]) -> list[str]:
+    return [f"{count:,} {reason} ({REASONS[reason]})" for reason, count in (+ignored).most_common()]
 
 
 class Ending(Struct, frozen=True, omit_defaults=True):
@@ -76,7 +76,7 @@ class Sighting(Struct, omit_defaults=True):
     fields: dict[str, Any] = {}  # of a report, from `fairmark.*` attributes
     defaults: dict[str, Any] = {}  # the same, from the resource
     is_graph: bool = False
-    is_recorded: bool = False
+    is_recorded: bool = False  # an adapter records the run that this span is, or is part of
     waits_until: float | None = None
     is_settled: bool = False
     counted_as: str | None = None  # the span whose id the run has on the record

@@ -46,6 +46,7 @@ class Operation(NamedTuple):
     media_type: str = JSON
     is_paged: bool = False
     errors: Sequence[int] = tuple(ERRORS)
+    protocol_types: Sequence[str] = ()  # of the request and of every reply, where another protocol defines them
 
     @property
     def opt(self) -> dict[str, Any]:
@@ -130,7 +131,14 @@ def _operation(route: _Route, schemas: Iterator[Json]) -> Json:
             **{str(status): {"$ref": f"#/components/responses/{_error_name(status)}"} for status in errors},
         },
     }
-    if operation.body:
+    if operation.protocol_types:
+        content: Json = {media_type: {"schema": {}} for media_type in operation.protocol_types}
+        described["requestBody"] = {"required": False, "content": content}
+        described["responses"] = {
+            str(status): {"description": HTTPStatus(status).phrase, "content": content}
+            for status in (200, *operation.errors)
+        }
+    elif operation.body:
         described["requestBody"] = {"required": not _may_be_empty(operation.body), "content": {JSON: {"schema": body}}}
     return described
 

@@ -10,7 +10,7 @@ from fairmark.fleet.tracing import Taken
 from fairmark.model.terms import Outcome
 from fairmark.otlp.batches import Batch
 from fairmark.otlp.runs import Run
-from fairmark.otlp.sightings import REASONS, Reason, in_words
+from fairmark.otlp.sightings import REASONS, Reason, each_in_words
 from fairmark.server.service import logger
 
 _LATEST = 20
@@ -54,18 +54,18 @@ class TraceCounts:
 
     def add(self, batch: Batch, taken: Taken) -> None:
         self._spans += batch.spans
-        self._ignored += batch.ignored + Counter[Reason](malformed=len(batch.rejected))
+        self._ignored += batch.ignored + Counter[Reason]({"malformed": len(batch.rejected)})
         if problem := batch.rejected[0] if batch.rejected else batch.warning:
             self._last_problem = str(problem)
         self.add_taken(taken)
         if not self._runs and self._spans >= self._explain_at:
             self._explain_at = 10 * self._spans
-            logger.info("Traces have held no agent run so far. Ignored: %s.", in_words(self._ignored))
+            logger.info("Traces have held no agent run so far. Ignored: %s.", "; ".join(each_in_words(self._ignored)))
 
     def add_taken(self, taken: Taken) -> None:
         self._runs += len(taken.runs)
         self._evaluations += taken.evaluations
-        self._ignored += taken.ignored + Counter[Reason](malformed=len(taken.rejected))
+        self._ignored += taken.ignored + Counter[Reason]({"malformed": len(taken.rejected)})
         self._latest.extendleft(taken.runs)
         if taken.rejected:
             self._last_problem = str(taken.rejected[0])
@@ -74,7 +74,7 @@ class TraceCounts:
         ignored = [Ignored(reason, count, REASONS[reason]) for reason, count in self._ignored.most_common()]
         latest = [
             TracedRun(r.id, r.agent, r.outcome, r.error_class, r.provider, u.model, u.input_tokens, u.output_tokens)
-            for r, u in self._latest
+            for r, u, _ in self._latest
         ]
         return TraceStatus(self._spans, self._runs, self._evaluations, ignored, self._last_problem, latest)
 

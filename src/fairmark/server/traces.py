@@ -28,6 +28,7 @@ from fairmark.server.service import Service, logger
 from fairmark.server.trace_counts import TraceCounts, TraceStatus
 
 PROTOBUF = "application/x-protobuf"
+_DETAILS = "OTLP over HTTP, in protobuf or JSON. The reply has the request's type, and an error is a google.rpc.Status."
 _TIDY_S = 0.5
 _RPC_CODES = {
     400: code_pb2.INVALID_ARGUMENT,
@@ -46,15 +47,27 @@ class _UnsupportedError(InputError):
 
 class _Signal(NamedTuple):
     name: str
+    summary: str
     read_protobuf: Callable[[bytes], Iterator[Item]]
     response: Any
     rejected_field: str
 
 
 _SIGNALS = (
-    _Signal("traces", from_protobuf.read_spans, ExportTraceServiceResponse, "rejected_spans"),
-    # The convention sends an evaluation as a log event.
-    _Signal("logs", from_protobuf.read_logs, ExportLogsServiceResponse, "rejected_log_records"),
+    _Signal(
+        "traces",
+        "Take in OpenTelemetry traces, and record the agent runs in them.",
+        from_protobuf.read_spans,
+        ExportTraceServiceResponse,
+        "rejected_spans",
+    ),
+    _Signal(
+        "logs",
+        "Take in OpenTelemetry log events, and grade runs by the evaluations among them.",
+        from_protobuf.read_logs,
+        ExportLogsServiceResponse,
+        "rejected_log_records",
+    ),
 )
 
 
@@ -78,7 +91,10 @@ def routes(service: Service) -> list[HTTPRouteHandler]:
                 response.partial_success.error_message = str(complaint)
             return _answer(request, response, 200)
 
-        path, opt = f"/v1/{signal.name}", open_to(REPORTERS)
+        about = Operation(
+            f"export_{signal.name}", signal.summary, _DETAILS, errors=tuple(_RPC_CODES), protocol_types=(PROTOBUF, JSON)
+        )
+        path, opt = f"/v1/{signal.name}", open_to(REPORTERS) | about.opt
         return post(path, status_code=200, opt=opt, exception_handlers={Exception: _on_error})(export)
 
     about = Operation("trace_status", "What this node has made of the traces sent to it.", result=TraceStatus)

@@ -1,7 +1,8 @@
 """Recognise a file by its content, whatever it is called, and open it as a table.
 
 A format is a function that gives a `Table`, or None for a file that is not its own. The first to give one wins, so a
-new format that is written in JSON goes before `open_json`.
+new format that is written in JSON goes before `open_json`. Traces are no table, as a run may be spread over
+several files: `open_otlp` is asked before any of these.
 """
 
 from contextlib import ExitStack
@@ -9,11 +10,14 @@ from contextlib import ExitStack
 from fairmark.errors import InputError
 from fairmark.intake.formats.delimited import open_delimited
 from fairmark.intake.formats.json_records import open_json
+from fairmark.intake.formats.otlp import open_otlp
 from fairmark.intake.formats.workbook import open_workbook
 from fairmark.intake.options import Options
 from fairmark.intake.sources import Source
 from fairmark.intake.table import Table
 from fairmark.intake.text import decoded
+
+__all__ = ["open_otlp", "open_table"]
 
 _BINARY_FORMATS = (open_workbook,)
 _TEXT_FORMATS = (open_json,)
