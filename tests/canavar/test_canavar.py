@@ -86,6 +86,7 @@ def test_totals_seed_counts_and_affinity_and_the_ledger_adds_only_lessons(fairma
     stored.record("spark", "failure", task_type="api")
     assert "Add a new package to package.json." in stored.brief("spark").text
     assert stored.log(text="dayjs") == stored.notices("spark") == ()
+    assert "40 tasks from another system" in stored.explain("spark").summary
     assert stored.verify().ok
 
 

@@ -24,6 +24,10 @@ def explain(state: State, agent: Agent, now: datetime) -> Explanation:
     else:
         tasks = sentences.counted(standing.graded, "graded task")
         summary = f"{agent.name} has no penalty, and succeeded at {standing.success_rate:.0%} of its {tasks}."
+    if agent.inherited and (inherited := agent.inherited.overall.tasks):
+        summary += (
+            f" Its counts include {sentences.counted(inherited, 'task')} from another system, which move no mark."
+        )
     if agent.retired:
         summary += " It is retired."
     if agent.totals.excused:
