@@ -22,7 +22,7 @@ with Fleet(sys.argv[1]) as fleet:
         fleet.record("busy", "success", id=f"shared-{n}")
         fleet.record("busy", "success", id=f"{sys.argv[2]}-{n}")
         jobs += fleet.assign(among=["scarce"]).agent is not None
-print(jobs)
+print(jobs, int(fleet.is_new))
 """
 
 ENDLESS_WRITER = """
@@ -42,7 +42,8 @@ def test_processes_that_start_together_on_a_new_store_agree(location, opened, sp
         writer.stdout.readline()
     for writer in writers:
         print(file=writer.stdin, flush=True)
-    assert sum(int(writer.stdout.read()) for writer in writers) == 5
+    jobs, made_it = zip(*(map(int, writer.stdout.read().split()) for writer in writers), strict=True)
+    assert (sum(jobs), sum(made_it)) == (5, 1)
 
     fleet = opened(location)
     assert fleet.standing("busy").tasks == 40 + 3 * 40

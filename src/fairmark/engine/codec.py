@@ -36,7 +36,8 @@ def to_rows(entries: Iterable[Entry], chain: bytes) -> list[NewRow]:
     for entry in entries:
         body = _encode(entry)
         chain = link(chain, digest(body))
-        rows.append((entry.seq, *columns(entry.event), body.decode(), chain))
+        kind, agent, key, task, notable = columns(entry.event)
+        rows.append((entry.seq, kind, agent, key, task, notable, body.decode(), chain))
     return rows
 
 

@@ -28,7 +28,7 @@ def restore(snapshot: Snapshot | None) -> State | None:
 
 def entries_between(size_bytes: int) -> int:
     """A large state is saved less often, which keeps the cost of saving it a small share of each write."""
-    return max(5000, size_bytes // 200)
+    return max(5000, size_bytes // 100)
 
 
 def _stamp(body: bytes) -> str:

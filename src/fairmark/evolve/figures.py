@@ -1,7 +1,7 @@
 """An agent's figures and the fleet's, as marks are added and taken back."""
 
 from bisect import bisect_left
-from datetime import datetime
+from datetime import datetime, timedelta
 from operator import attrgetter
 
 from fairmark.model.policy import Reputation
@@ -29,19 +29,24 @@ def count(state: State, agent: Agent, mark: Mark, sign: int) -> None:
         return
 
     gain = sign if outcome in FOR else 0
-    priors, task_type, of_type = state.priors, mark.task_type or "", skill_at(agent.work, mark.task_type)
-    pool = agent.work.pool = agent.work.pool or pooling.pool_of(priors, agent.work.by_type)
-    pooling.add(pool, priors, task_type, of_type, -1)
-    for skill in (agent.work.overall, state.work.overall, of_type, skill_at(state.work, task_type)):
+    work, task_type = agent.work, mark.task_type or ""
+    of_type, of_fleet = work.by_type.get(task_type), state.work.by_type.get(task_type)
+    if of_type is None or of_fleet is None:
+        of_type, of_fleet = skill_at(work, task_type), skill_at(state.work, task_type)
+    if work.pool:
+        pooling.add(work.pool, state.priors, task_type, of_type, -1.0)
+    weight, gained = float(sign), float(gain)
+    for skill in (work.overall, state.work.overall, of_type, of_fleet):
         skill.tasks += sign
         skill.successes += gain
-        skill.faded_tasks += sign
-        skill.faded_successes += gain
+        skill.faded_tasks += weight
+        skill.faded_successes += gained
         if sign < 0:
             # The mark has faded since it was added, so taking it out whole can overshoot.
             skill.faded_tasks = max(0.0, skill.faded_tasks)
             skill.faded_successes = max(0.0, min(skill.faded_successes, skill.faded_tasks))
-    pooling.add(pool, priors, task_type, of_type)
+    if work.pool:
+        pooling.add(work.pool, state.priors, task_type, of_type)
     if mark.version and (of_version := agent.versions.get(mark.version)):
         of_version.tasks += sign
         of_version.successes += gain
@@ -105,18 +110,19 @@ def fade(work: Work, factor: float) -> None:
 def step_priors(state: State, now: datetime) -> None:
     """Let old counts fade, and take the fleet's priors afresh, once enough time or work has gone by."""
     priors, tasks = state.priors, state.work.overall.tasks
-    half_lives = (now - priors.faded_at).total_seconds() / 3600 / state.policy.routing.half_life_hours
-    if half_lives * _FADES_PER_HALF_LIFE >= 1:
+    if now >= priors.next_fade_at:
+        half_life = timedelta(hours=state.policy.routing.half_life_hours)
         for work in (state.work, *(agent.work for agent in state.agents.values())):
-            fade(work, 0.5**half_lives)
-        priors.faded_at = now
+            fade(work, 0.5 ** ((now - priors.faded_at) / half_life))
+        priors.faded_at, priors.next_fade_at = now, now + half_life / _FADES_PER_HALF_LIFE
     elif tasks < priors.next_at_tasks:
         return
     pooling.refit(state)
     priors.step += 1
     agents, skills = len(state.agents), 0
     for agent in state.agents.values():
-        agent.work.pool = pooling.pool_of(priors, agent.work.by_type)
+        # A pool only makes prediction quick, which a fleet that never assigns can do without.
+        agent.work.pool = pooling.pool_of(priors, agent.work.by_type) if state.has_assigned else None
         skills += len(agent.work.by_type)
     # A step costs a pass over the fleet, so a larger fleet waits longer between steps.
     priors.next_at_tasks = tasks + max(1 + agents // 10, min(tasks // 4, 200 + 20 * agents + 2 * skills))
@@ -126,7 +132,7 @@ def _count_in_form(form: Form, mark: Mark, sign: int, policy: Reputation) -> Non
     form.tasks += sign
     if mark.outcome in FOR:
         form.successes += sign
-        if is_first_pass(mark):
+        if not (mark.retries or mark.qa_failed):
             form.first_passes += sign
         else:
             form.retries += sign * mark.retries

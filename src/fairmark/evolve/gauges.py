@@ -134,7 +134,7 @@ def _add(gauge: Gauge, reading: Reading, trigger: Trigger, policy: Detection) ->
         if reading.seq > gauge.accused.last_seq:
             gauge.recovery = max(0.0, gauge.recovery + weighing.for_recovery(reading, gauge.accused, policy))
     elif trigger == "error_rate":
-        better = gauge.better + weighing.against_past(reading, weighing.BETTER, 0)
+        better = gauge.better + weighing.against_past(reading, weighing.BETTER, 0.0)
         gauge.better = better if better > 0.0 else 0.0
 
 

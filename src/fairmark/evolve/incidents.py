@@ -1,6 +1,6 @@
 """Incidents, system conditions, and the waves of shared failure from which outages are found."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from fairmark.evolve import baselines, gauges
 from fairmark.model.events import ConditionsReported, Entry, IncidentEnded, IncidentOpened
@@ -57,16 +57,16 @@ def ended(state: State, event: IncidentEnded, entry: Entry) -> None:
 
 def swell(state: State, agent: Agent, reading: Reading) -> None:
     """Add a reading to the fleet's wave and its provider's. A wave ends at 0, or after a long silence."""
-    weight = weighing.against_past(reading, SURGE, 0)
-    quiet = timedelta(minutes=state.policy.context.outage_quiet_minutes)
+    weight = weighing.against_past(reading, SURGE, 0.0)
+    quiet_s = 60.0 * state.policy.context.outage_quiet_minutes
     for key in ("", agent.profile.provider) if agent.profile.provider else ("",):
         wave = state.waves.get(key)
-        if wave and reading.at < wave.since - quiet:
+        if wave and reading.at < wave.since and (wave.since - reading.at).total_seconds() > quiet_s:
             continue  # a late report says nothing about what is happening now
-        if wave is None or reading.at - wave.last_at > quiet:
+        if wave is None or (reading.at - wave.last_at).total_seconds() > quiet_s:
             wave = state.waves[key] = Wave(reading.at, reading.at)
         _score(wave, agent, weight, reading.at)
-        if wave.total <= 0:
+        if wave.total <= 0.0:
             del state.waves[key]
 
 
@@ -81,7 +81,7 @@ def shelter(state: State, agent: Agent, mark: Mark) -> None:
             bad = expectation.failed(mark)
             reading = expectation.read(gauge.baseline, group, "error_rate", mark.seq, mark.at, kind, bad, state.policy)
             calm = incident.calm or Wave(mark.at, mark.at)
-            _score(calm, agent, weighing.against_past(reading, SURGE, 0), mark.at)
+            _score(calm, agent, weighing.against_past(reading, SURGE, 0.0), mark.at)
             incident.calm = calm if calm.total < 0 else None
 
 
@@ -93,6 +93,7 @@ def count_excused(incident: Incident, agent: Agent, at: datetime) -> None:
 def _score(wave: Wave, agent: Agent, weight: float, at: datetime) -> None:
     before = wave.scores.get(agent.name, 0.0)
     # Some room above the cap keeps one lucky success from clearing an agent that is still failing.
-    after = wave.scores[agent.name] = min(before + weight, 2 * MOST_SCORE)
-    wave.total += min(after, MOST_SCORE) - min(before, MOST_SCORE)
-    wave.last_at = max(wave.last_at, at)
+    after = wave.scores[agent.name] = min(before + weight, 2.0 * MOST_SCORE)
+    wave.total += (after if after < MOST_SCORE else MOST_SCORE) - (before if before < MOST_SCORE else MOST_SCORE)
+    if at > wave.last_at:
+        wave.last_at = at

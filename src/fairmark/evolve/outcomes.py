@@ -1,6 +1,6 @@
 """Outcomes, their corrections, and notes."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from fairmark.evolve import figures, gauges, incidents, roster
 from fairmark.model.events import BlockIgnored, Corrected, Entry, Improved, Noted, NotesExcused, Recorded
@@ -14,6 +14,7 @@ from fairmark.rules.marks import mark_of
 
 _MOST_OUTSIDE_FAULTS = 50
 _MOST_BLOCKED = 1000
+_HOUR = timedelta(hours=1)
 
 
 def recorded(state: State, event: Recorded, entry: Entry) -> None:
@@ -137,10 +138,9 @@ def _keep_mark(state: State, agent: Agent, mark: Mark) -> None:
 
 
 def _keep_pace(pace: Pace, now: datetime) -> None:
-    hour = int(now.timestamp()) // 3600
-    if hour != pace.hour:
-        pace.last_hour = pace.this_hour if hour == pace.hour + 1 else 0
-        pace.hour, pace.this_hour = hour, 0
+    if now >= pace.until:
+        pace.last_hour = pace.this_hour if now < pace.until + _HOUR else 0
+        pace.until, pace.this_hour = now.replace(minute=0, second=0, microsecond=0) + _HOUR, 0
     pace.this_hour += 1
 
 

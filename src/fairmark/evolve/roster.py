@@ -29,6 +29,7 @@ def policy_set(state: State, event: PolicySet, entry: Entry) -> None:
     state.policy, state.mode = event.policy, event.mode
     state.policy_version += 1
     state.priors.step += 1
+    state.priors.next_fade_at = state.priors.faded_at  # the half-life may have changed
     for agent in state.agents.values():
         figures.add_up_form(agent, state.policy.reputation)
         throttle.follow_level(state, agent, entry.at)
@@ -98,6 +99,7 @@ def assigned(state: State, event: Assigned, entry: Entry) -> None:
 
     throttle.spend(state, agent, event.tokens, entry.at)
 
+    state.has_assigned = True
     state.turns += event.priority in LOW_RISK
     agent.last_turn = state.turns
     state.queue[agent.name] = state.queue.pop(agent.name)
@@ -117,7 +119,7 @@ def give_trust(state: State, agent: Agent, trust: float) -> None:
     # Trust that is earned back counts in every mode. Otherwise shadow mode would be stricter than enforcing.
     if agent.ordered_trust is not None and trust > agent.ordered_trust:
         was, agent.ordered_trust = min(was, agent.ordered_trust), trust
-    if min(was, trust) < state.policy.trust.warning_from:
+    if (was if was < trust else trust) < state.policy.trust.warning_from:
         track_restriction(state, agent)
 
 

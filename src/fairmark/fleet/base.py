@@ -4,12 +4,14 @@ import os
 import secrets
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from types import TracebackType
 from typing import Self
 
 from fairmark.engine.engine import Clock, Engine
 from fairmark.errors import InputError, shown
 from fairmark.model.parsing import parse_value
+from fairmark.model.policy import Policy
 from fairmark.model.state import State
 from fairmark.model.terms import Mode, Name
 from fairmark.model.views import Standing
@@ -53,11 +55,9 @@ class Base:
         opened = open_store(os.fsdecode(store), parse_value(Name, "fleet", fleet), create=create)
         self._engine = Engine(opened, clock, seed)
         try:
-            self._is_new = opened.head().seq == 0
-            if self._is_new or wanted_policy or wanted_mode:
-                self._engine.decide(
-                    lambda state, _: roster.set_policy(state, wanted_policy, wanted_mode), lambda *_: None
-                )
+            self._is_new = False
+            if opened.head().seq == 0 or wanted_policy or wanted_mode:
+                self._is_new = self._engine.write(partial(self._set_up, wanted_policy, wanted_mode))
         except BaseException:
             opened.close()
             raise
@@ -78,6 +78,13 @@ class Base:
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         self.close()
+
+    def _set_up(self, policy: Policy | None, mode: Mode | None, now: datetime) -> bool:
+        """Whether the fleet is new is known only under the lock: another process may be making it too."""
+        state = self._engine.state
+        is_new = state.seq == 0
+        self._engine.machine.run(roster.set_policy(state, policy, mode), now)
+        return is_new
 
 
 def standing_of(agent: str) -> Callable[[State, datetime], Standing]:

@@ -9,12 +9,12 @@ from fairmark.model.terms import Basis, Outcome, Trigger
 
 
 class Tally(Struct, array_like=True, gc=False):
-    tasks: float = 0
-    bad: float = 0
-    usual: float = 0  # how bad the same tasks usually are in the agent's group
+    tasks: float = 0.0
+    bad: float = 0.0
+    usual: float = 0.0  # how bad the same tasks usually are in the agent's group
     agents: int = 0
-    voice: float = 0  # `tasks` and `bad` again, weighted so that no one busy agent speaks for all its peers
-    voice_bad: float = 0
+    voice: float = 0.0  # `tasks` and `bad` again, weighted so that no one busy agent speaks for all its peers
+    voice_bad: float = 0.0
 
 
 class Baseline(Struct):
@@ -47,11 +47,11 @@ class Gauge(Struct):
     readings: list[Reading] = []
     dropped_seq: int = 0  # the newest reading that is no longer kept
     since_seq: int = 0  # the sums cover later readings
-    worse: float = 0
-    much_worse: float = 0
-    below_peers: float = 0
-    better: float = 0
-    recovery: float = 0
+    worse: float = 0.0
+    much_worse: float = 0.0
+    below_peers: float = 0.0
+    better: float = 0.0
+    recovery: float = 0.0
     accused: "Finding | None" = None
     accepted: bool = False  # a reviewer took this agent's level as normal, so peers are no longer its measure
 
@@ -115,7 +115,7 @@ class Wave(Struct):
 
     since: datetime
     last_at: datetime
-    total: float = 0
+    total: float = 0.0
     scores: dict[str, float] = {}
 
 

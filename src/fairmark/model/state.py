@@ -79,6 +79,7 @@ class State(Struct, kw_only=True):
     leases: dict[str, Lease] = {}
     queue: dict[str, None] = {}  # agents, longest without an assignment first
     restricted: dict[str, None] = {}  # agents that are owed a way back
+    has_assigned: bool = False
     turns: int = 0  # low-risk assignments so far
     probed_turn: int = 0
     waited_turn: int = 0

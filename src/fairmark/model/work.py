@@ -39,8 +39,8 @@ class Skill(Struct, array_like=True, gc=False):
 
     tasks: int = 0
     successes: int = 0
-    faded_tasks: float = 0
-    faded_successes: float = 0
+    faded_tasks: float = 0.0
+    faded_successes: float = 0.0
 
 
 class Form(Struct, array_like=True, gc=False):
@@ -67,9 +67,9 @@ class Totals(Struct):
     costed: int = 0
     notes: dict[str, int] = {}
     ratings: int = 0
-    rating_sum: float = 0
+    rating_sum: float = 0.0
     answers: int = 0
-    answer_seconds: float = 0
+    answer_seconds: float = 0.0
 
 
 class Fault(Struct):
@@ -83,7 +83,7 @@ class Fault(Struct):
 class Pace(Struct, array_like=True, gc=False):
     """Outcomes in the present clock hour and the one before."""
 
-    hour: int = 0
+    until: datetime = NEVER
     this_hour: int = 0
     last_hour: int = 0
 
@@ -94,20 +94,21 @@ class Priors(Struct):
     step: int = 0
     next_at_tasks: int = 0
     faded_at: datetime = NEVER
+    next_fade_at: datetime = NEVER
     success: float = 0.5
     typical: dict[str, float] = {}  # by task type: the success rate of a typical agent
-    agent_lean: float = 6  # how many tasks the typical rate weighs against an agent's record
-    knack_lean: float = 30  # how many tasks an agent's record weighs against its work at one type
-    horizon: float = 0  # how many more tasks to plan for
+    agent_lean: float = 6.0  # how many tasks the typical rate weighs against an agent's record
+    knack_lean: float = 30.0  # how many tasks an agent's record weighs against its work at one type
+    horizon: float = 0.0  # how many more tasks to plan for
     mix: dict[str, float] = {}  # each type's share of them
 
 
 class Pool(Struct, array_like=True, gc=False):
     """Weighted work across task types, beside the successes that were to be expected of it."""
 
-    tasks: float = 0
-    successes: float = 0
-    typical: float = 0
+    tasks: float = 0.0
+    successes: float = 0.0
+    typical: float = 0.0
 
 
 class Lease(Struct, frozen=True):

@@ -53,7 +53,7 @@ def read(
     own: Baseline, group: Baseline, trigger: Trigger, seq: int, at: datetime, kind: str, bad: float, policy: Policy
 ) -> Reading:
     """An observation beside what the agent's past and its peers would have led one to expect."""
-    prior = 1 - (policy.detection.quality_start if trigger == "quality_drop" else policy.trust.prior_success)
+    prior = 1.0 - (policy.detection.quality_start if trigger == "quality_drop" else policy.trust.prior_success)
     everyone, mine = group.overall, own.overall
     theirs_here, mine_here = group.by_kind.get(kind, _UNSEEN), own.by_kind.get(kind, _UNSEEN)
     average = (everyone.bad + _GROUP_LEANS_ON_PRIOR * prior) / (everyone.tasks + _GROUP_LEANS_ON_PRIOR)

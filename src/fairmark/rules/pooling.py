@@ -25,7 +25,7 @@ _DEFAULTS = Priors()
 Skills = Mapping[str, Skill]
 
 
-def add(pool: Pool, priors: Priors, task_type: str, skill: Skill, sign: int = 1) -> None:
+def add(pool: Pool, priors: Priors, task_type: str, skill: Skill, sign: float = 1.0) -> None:
     """Work at one type weighs at most `knack_lean` tasks: beyond that it shows the knack, and not the agent."""
     weight = sign * priors.knack_lean / (priors.knack_lean + skill.faded_tasks)
     tasks = weight * skill.faded_tasks

@@ -79,7 +79,7 @@ def _step(state: State, ramp: Ramp) -> timedelta:
 
 def _per_hour(pace: Pace, now: datetime) -> float:
     """Outcomes in the last 60 minutes, taking those of the hour before as evenly spread."""
-    hour, past = divmod(now.timestamp() / 3600, 1)
-    if hour == pace.hour:
-        return pace.this_hour + pace.last_hour * (1 - past)
-    return pace.this_hour * (1 - past) if hour == pace.hour + 1 else 0
+    hours_left = (pace.until - now).total_seconds() / 3600
+    if hours_left > 0:
+        return pace.this_hour + pace.last_hour * hours_left
+    return pace.this_hour * max(0, 1 + hours_left)

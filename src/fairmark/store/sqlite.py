@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from fairmark.store import sqlite_file
 from fairmark.store.base import Head, NewRow, Row, Search
 from fairmark.store.copying import new_file
 from fairmark.store.sql import COLUMNS, SqlStore
+
+_ROWS_AT_ONCE = 50
 
 
 class SqliteStore(SqlStore):
@@ -69,10 +72,11 @@ class SqliteStore(SqlStore):
         return [Row(*row) for row in self._run(sql, self._fleet, json.dumps(keys))]
 
     def append(self, rows: Sequence[NewRow]) -> None:
-        try:
-            self._db.executemany(f"INSERT INTO entries VALUES ({self._fleet}, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-        except sqlite3.Error as error:
-            raise sqlite_file.explained(error, self.name) from error
+        one = f"({self._fleet}, ?, ?, ?, ?, ?, ?, ?, ?)"
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            some = rows[start : start + _ROWS_AT_ONCE]
+            # OR FAIL spares each statement a journal of its own. An error rolls the whole commit back anyway.
+            self._run(f"INSERT OR FAIL INTO entries VALUES {', '.join([one] * len(some))}", *chain.from_iterable(some))
         self._run("UPDATE fleets SET head_seq = ?, head_chain = ? WHERE id = ?", rows[-1][0], rows[-1][-1], self._fleet)
 
     def rewrite(self, seq: int, body: str) -> None:

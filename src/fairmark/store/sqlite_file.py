@@ -92,10 +92,11 @@ def _prepare(db: sqlite3.Connection, name: str, *, create: bool) -> None:
     run(db, "PRAGMA secure_delete = ON")
     run(db, "PRAGMA cache_size = -32000")
     # One large batch fills the default of 1,000 pages, and would then write each page twice in every commit.
-    run(db, "PRAGMA wal_autocheckpoint = 16000")
+    run(db, "PRAGMA wal_autocheckpoint = 8000")
     run(db, "PRAGMA journal_size_limit = 100000000")
     if version == len(scripts):
         return
+    run(db, "PRAGMA page_size = 8192")
     run(db, "PRAGMA journal_mode = WAL")
     run(db, "BEGIN IMMEDIATE")
     # Another process may have migrated while this one waited for the lock.
