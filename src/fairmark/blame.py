@@ -38,7 +38,7 @@ def blame(error: BaseException) -> Blame:
     """An error is the agent's unless it, or the error that it was raised from, points elsewhere."""
     if isinstance(error, BaseExceptionGroup):
         return min(map(blame, error.exceptions), key=get_args(Blame).index)
-    for link in _chain(error):
+    for link in causes(error):
         if found := blame_for((kind.__name__ for kind in type(link).__mro__), _status(link)):
             return found
     return "failure"
@@ -54,7 +54,8 @@ def blame_for(class_names: Iterable[str], status: int | None = None) -> Blame | 
     return next((found for pattern, found in _BY_NAME if any(map(pattern.search, names))), None)
 
 
-def _chain(error: BaseException | None) -> Iterator[BaseException]:
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    """The error, and then those that it was raised from."""
     for _ in range(_LONGEST_CHAIN):
         if error is None:
             return

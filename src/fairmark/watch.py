@@ -6,11 +6,11 @@ import os
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterator, Mapping
 from contextlib import aclosing, contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from types import TracebackType
 from typing import Any, TypeVar, cast
 
-from fairmark.blame import blame
+from fairmark.blame import Blame, blame
 from fairmark.errors import FairmarkError, InputError, RefusedError, shown
 
 T = TypeVar("T")
@@ -174,12 +174,15 @@ class Watch:
     def _grade(self, run: Run, grade: Grade) -> None:
         run.report(grade if grade is None or isinstance(grade, str) else "success" if grade else "failure")
 
+    def _blame(self, run: Run, error: BaseException) -> Blame:
+        return blame(error)
+
     def _end(self, run: Run, error: BaseException | None) -> None:
         run.stop()
         fields = dict(run.fields)
         outcome = run.outcome or "finished"
         if error is not None:
-            outcome = blame(error)
+            outcome = self._blame(run, error)
             fields.setdefault("error_class", type(error).__name__[:200])
         try:
             self._fleet.record(self._agent, outcome, **fields)
@@ -194,7 +197,9 @@ async def off_the_loop(work: Callable[..., T], *arguments: object) -> T:
     """Shielded, so that an outcome that still waits for a thread is recorded even if its task is cancelled."""
     import asyncio  # slow to load, and whoever gets here has loaded it already
 
-    return await asyncio.shield(asyncio.to_thread(work, *arguments))
+    # Not `to_thread`, whose task a closing loop would cancel before it had handed the work over.
+    call = functools.partial(copy_context().run, work, *arguments)
+    return await asyncio.shield(asyncio.get_running_loop().run_in_executor(None, call))
 
 
 def _waited_for(pending: Awaitable[T]) -> T:

@@ -139,6 +139,25 @@ def test_a_grader_or_the_block_says_how_it_went(fleet):
     assert outcomes(fleet) == ["success", "failure", "rejected", "finished", "finished", "success"]
 
 
+@pytest.mark.parametrize("shape", ["function", "coroutine"])
+def test_a_grader_may_be_async(fleet, shape):
+    async def grader(result):
+        await asyncio.sleep(0)
+        return result == 42
+
+    for answer in (42, 41):
+        shapes(fleet.watch("coder", grader=grader), lambda answer=answer: answer)[shape]()
+    assert outcomes(fleet) == ["success", "failure"]
+
+
+def test_a_delegates_refusal_cancels_its_caller(fleet):
+    fleet.register("tester")
+    fleet.penalize("tester", 6)
+    with pytest.raises(RefusedError), fleet.watch("coder"), fleet.watch("tester"):
+        pytest.fail("it was let in")
+    assert outcomes(fleet) == ["cancelled"]
+
+
 def test_an_assigned_task_can_be_watched_at_full_capacity(fleet):
     fleet.register("coder", capacity=1)
     job = fleet.assign("api")
