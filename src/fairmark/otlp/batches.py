@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from fairmark.errors import InputError
 from fairmark.otlp import conventions
 from fairmark.otlp.evaluations import is_evaluation, verdict_on
-from fairmark.otlp.sightings import Reason, Trace
+from fairmark.otlp.sightings import AGENTS_OWN, Reason, Trace
 from fairmark.otlp.spans import Event, Item, LogRecord, Place, Span
 
 
@@ -45,7 +45,7 @@ def _add_span(batch: Batch, span: Span) -> None:
     if ignored_as or span.place.span in spans:
         batch.ignored[ignored_as or "repeat"] += 1
     spans.setdefault(span.place.span, sighting)
-    batch.runs += sighting.role == "run"
+    batch.runs += sighting.role in AGENTS_OWN
     if ignored_as != "not_genai" or sighting.fields or sighting.is_recorded:
         batch.of_agents.add(span.place.trace)
     if bad_attributes:

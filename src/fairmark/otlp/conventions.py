@@ -7,7 +7,7 @@ from fairmark.errors import InputError
 from fairmark.model.parsing import parse_value
 from fairmark.model.terms import Amount, Count, Difficulty, Name, Outcome, Priority, Share
 from fairmark.otlp.endings import ending_of
-from fairmark.otlp.sightings import Reason, Role, Sighting, Usage
+from fairmark.otlp.sightings import AGENTS_OWN, Reason, Role, Sighting, Usage
 from fairmark.otlp.spans import Attributes, Span
 
 _FIELDS: dict[str, Any] = {
@@ -44,9 +44,9 @@ def read(span: Span) -> Reading:
         raise InputError("a span's end time is out of range", "Give nanoseconds since 1970.")
 
     role, name = _role(span, metadata)
-    mark = "recorded" if role in ("run", "body") else "parent_recorded"
+    mark = "recorded" if role in AGENTS_OWN else "parent_recorded"
     sighting.is_recorded = str(span.attributes.get(_OWN + mark)).lower() == "true"
-    if role in ("run", "body") and (name := span.attributes.get(f"{_OWN}agent") or name):
+    if role in AGENTS_OWN and (name := span.attributes.get(f"{_OWN}agent") or name):
         sighting.role, sighting.name = role, parse_value(Name, "an agent's name", name)
         sighting.is_graph = _is_graph(span, metadata) or span.attributes.get("gen_ai.provider.name") == "langgraph"
         sighting.duration_s = (span.end_ns - span.start_ns) / 1e9 if 0 < span.start_ns <= span.end_ns else None

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from fairmark.otlp.sightings import Sighting
+from fairmark.otlp.sightings import AGENTS_OWN, Sighting
 
 
 class Lineage:
@@ -19,7 +19,7 @@ class Lineage:
         for key in sorted(spans, key=lambda key: spans[key].end_ns):
             if (owner := self.owner(key)) != key:
                 self.members[owner].append(spans[key])
-            elif spans[key].role in ("run", "body"):
+            elif spans[key].role in AGENTS_OWN:
                 self.heads.append(key)
                 if (parent := self._parents[key]) and (caller := self.owner(parent)) != key:
                     self.delegates[caller].append(spans[key])
@@ -38,10 +38,10 @@ class Lineage:
         span, parent = self._spans.get(key), self._parents.get(key)
         if span is None or parent is None:
             return None
-        if span.role not in ("run", "body"):
+        if span.role not in AGENTS_OWN:
             return parent
         outer = self._spans.get(parent)
-        is_echo = outer and outer.role in ("run", "body") and (outer.name == span.name or _wraps(outer, span))
+        is_echo = outer and outer.role in AGENTS_OWN and (outer.name == span.name or _wraps(outer, span))
         return parent if is_echo else None
 
 

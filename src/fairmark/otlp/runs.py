@@ -12,7 +12,7 @@ from fairmark import limits
 from fairmark.model.inputs import Report, Revision
 from fairmark.model.terms import AGAINST, NEVER
 from fairmark.otlp.lineage import Lineage
-from fairmark.otlp.sightings import Ending, Reason, Sighting, Trace, Usage, Verdict
+from fairmark.otlp.sightings import AGENTS_OWN, Ending, Reason, Sighting, Trace, Usage, Verdict
 from fairmark.otlp.spans import Place
 
 N = TypeVar("N", int, float)
@@ -37,7 +37,7 @@ class Findings:
 
 def merge(trace: Trace, arrived: Trace) -> int:
     """Add to a trace, and tell how many of the runs it had already."""
-    repeats = sum(span.role in ("run", "body") and key in trace.spans for key, span in arrived.spans.items())
+    repeats = sum(span.role in AGENTS_OWN and key in trace.spans for key, span in arrived.spans.items())
     # Copies, since a commit that is tried again starts from the same arrivals.
     trace.spans |= {key: replace(span) for key, span in arrived.spans.items() if key not in trace.spans}
     trace.verdicts = list(dict.fromkeys([*trace.verdicts, *arrived.verdicts]))
@@ -49,15 +49,18 @@ def find(trace_id: str, trace: Trace, now: datetime | None, is_recorded: Callabl
     found, lineage = Findings(), Lineage(trace.spans)
     for key in lineage.heads:
         head, members = trace.spans[key], lineage.members[key]
-        echoes = [span for span in members if span.role in ("run", "body")]
-        unsettled = [span for span in (head, *echoes) if not span.is_settled]
+        own_spans = [head, *(span for span in members if span.role in AGENTS_OWN)]
+        unsettled = [span for span in own_spans if not span.is_settled]
         if not unsettled or (now and _waits(trace, head, members, now.timestamp())):
             continue
-        counted_as = next((span.counted_as for span in (head, *echoes) if span.counted_as), None)
+        counted_as = next((span.counted_as for span in own_spans if span.counted_as), None)
         ending = _ending(head, members, lineage.delegates[key])
-        if reason := "nested" if len(unsettled) <= len(echoes) else _why_no_outcome(ending, [head, *members]):
+        if len(unsettled) < len(own_spans):
+            found.ignored["nested"] += 1
+        elif reason := _why_no_outcome(ending, [head, *members]):
             found.ignored[reason] += 1
         else:
+            # A graph's body always has a wrapper, and takes its id so that the two can never both count.
             counted_as = head.parent if head.is_graph and _lacks_its_wrapper(trace, head) else key
             found.runs.append(_run(Place(trace_id, counted_as or key), key, trace, members, ending))
         found.ignored["nested"] += len(unsettled) - 1

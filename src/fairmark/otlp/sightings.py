@@ -9,6 +9,7 @@ from fairmark.model.terms import Outcome
 
 # A `body` is the span of a graph's steps, which some tracers put inside the span of its run and mark just like it.
 Role = Literal["run", "body", "model_call", "step"]
+AGENTS_OWN: frozenset[Role] = frozenset({"run", "body"})
 
 Reason = Literal[
     "model_call",

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 from google.protobuf.json_format import MessageToDict
-from google.rpc import code_pb2
+from google.rpc.code_pb2 import Code
 from google.rpc.status_pb2 import Status
 from litestar import Response, get, post
 from litestar.handlers import HTTPRouteHandler
@@ -31,13 +31,13 @@ PROTOBUF = "application/x-protobuf"
 _DETAILS = "OTLP over HTTP, in protobuf or JSON. The reply has the request's type, and an error is a google.rpc.Status."
 _TIDY_S = 0.5
 _RPC_CODES = {
-    400: code_pb2.INVALID_ARGUMENT,
-    401: code_pb2.UNAUTHENTICATED,
-    403: code_pb2.PERMISSION_DENIED,
-    413: code_pb2.RESOURCE_EXHAUSTED,
-    415: code_pb2.INVALID_ARGUMENT,
-    429: code_pb2.RESOURCE_EXHAUSTED,
-    503: code_pb2.UNAVAILABLE,
+    400: Code.INVALID_ARGUMENT,
+    401: Code.UNAUTHENTICATED,
+    403: Code.PERMISSION_DENIED,
+    413: Code.RESOURCE_EXHAUSTED,
+    415: Code.INVALID_ARGUMENT,
+    429: Code.RESOURCE_EXHAUSTED,
+    503: Code.UNAVAILABLE,
 }
 
 
@@ -137,4 +137,4 @@ def _on_error(request: AnyRequest, error: Exception) -> Response[bytes]:
         logger.error("A request failed unexpectedly", exc_info=error)
         error = FairmarkError("the server failed unexpectedly", "Its log has the details.")
     status = HTTPStatus.UNSUPPORTED_MEDIA_TYPE if isinstance(error, _UnsupportedError) else status_of(error)
-    return _answer(request, Status(code=_RPC_CODES.get(status, code_pb2.INTERNAL), message=str(error)), status)
+    return _answer(request, Status(code=_RPC_CODES.get(status, Code.INTERNAL), message=str(error)), status)
