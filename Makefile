@@ -2,9 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+INSTALL := $(PIP) --constraint constraints.txt --editable
 
-.PHONY: bench-speed bench-broker help demo setup test lint types layers format reference constraints bench-http bench-nodes bench-fair bench-useful bench-way-back bench-alarms bench-hook
+.PHONY: $(shell awk -F : '/^[a-z-]+:/ { print $$1 }' $(MAKEFILE_LIST))
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -14,9 +15,9 @@ demo: $(VENV)/core.stamp ## Audit a generated fleet, with only the core dependen
 
 setup: $(VENV)/dev.stamp ## Install everything that the tests need
 
-test: setup ## Run every check and every test
+test: setup ## Run every check and every test; pytest's options go in ARGS
 	@$(MAKE) --no-print-directory --jobs 2 types lint layers
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest --numprocesses auto $(ARGS)
 
 lint: setup ## Check style and formatting
 	$(BIN)/ruff check
@@ -53,7 +54,7 @@ bench-way-back: $(VENV)/core.stamp ## Measure how an agent gets its work back af
 bench-alarms: $(VENV)/core.stamp ## Measure the false-alarm rate beside the one that the policy names
 	$(BIN)/python -m benchmarks.false_alarms $(ARGS)
 
-bench-hook: $(VENV)/dev.stamp ## Measure the Claude Code hook and the client, each as a new process
+bench-hook: setup ## Measure the Claude Code hook and the client, each as a new process
 	$(BIN)/python -m benchmarks.hook
 
 bench-http: setup ## Measure durable outcomes a second over HTTP, beside an empty route; needs wrk
@@ -66,9 +67,9 @@ bench-nodes: setup ## Measure nodes and fleets on PostgreSQL, beside bare insert
 	$(BIN)/python -m benchmarks.nodes $(ARGS)
 
 constraints: | $(BIN)/pip ## Pin the newest release of every dependency
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv # pip takes many minutes to resolve the frameworks
+	$(PIP) uv # pip takes many minutes to resolve the frameworks
 	{ echo '# The releases that the tests ran on. `make constraints` rewrites this file.'; \
-	  $(BIN)/uv pip compile --quiet --no-header --no-annotate --python $(BIN)/python --extra dev pyproject.toml; \
+	  $(BIN)/uv pip compile --quiet --no-header --no-annotate --universal --python-version 3.11 --extra dev pyproject.toml; \
 	} > constraints.new && mv constraints.new constraints.txt
 
 $(BIN)/pip:
@@ -76,14 +77,16 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/core.stamp: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) .
+	@echo "Installing Fairmark in $(VENV)"
+	@$(INSTALL) .
 	@touch $@
 
 $(VENV)/dev.stamp: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) '.[dev]'
+	@echo "Installing the development tools in $(VENV). This takes a minute or two."
+	@$(INSTALL) '.[dev]'
 	@touch $@ $(VENV)/core.stamp
 
 $(VENV)/bench.stamp: $(VENV)/core.stamp
-	$(BIN)/python -m pip install --quiet 'pip>=25.1' # the first to install dependency groups
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --group bench
+	$(PIP) 'pip>=25.1' # the first to install dependency groups
+	$(PIP) --group bench
 	@touch $@
