@@ -17,7 +17,7 @@ Entry = tuple[int, int, Report, str | None]
 MICROSECOND = timedelta(microseconds=1)
 
 _encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(Report).decode
+_fields = msgspec.msgpack.Decoder().decode
 
 _SET_UP = """
 PRAGMA journal_mode = OFF;
@@ -123,3 +123,8 @@ class Spool:
                     self.unordered_agents.add(report.agent)
             derived = 0 if derived_id is None else 1
             yield file, line, track.number, track.rows, track.last_time, row_id, derived, _encode(report)
+
+
+def _decode(body: bytes) -> Report:
+    """Without the checks, which the row has passed and which take longer than the decoding."""
+    return Report(**_fields(body))
