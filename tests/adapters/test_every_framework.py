@@ -175,6 +175,16 @@ def test_a_cancelled_run_counts_neither_way(framework, model, fleet, way):
     assert outcomes(fleet) == [("support", "cancelled")]
 
 
+def test_a_run_cancelled_while_it_is_graded_stays_finished(framework, model, fleet):
+    async def grader(result):
+        asyncio.current_task().cancel()
+        await asyncio.Event().wait()
+
+    with pytest.raises(asyncio.CancelledError):
+        framework(model, fleet, grader=grader).work()
+    assert outcomes(fleet) == [("support", "finished")]
+
+
 def test_concurrent_runs_of_one_agent_do_not_mix(framework, model, fleet):
     async def together(words):
         everyone = asyncio.Barrier(len(words))

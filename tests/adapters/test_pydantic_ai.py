@@ -53,3 +53,13 @@ def test_a_run_left_half_way_is_cancelled(model, fleet):
     model.script(support=[Use("look_up")])
     asyncio.run(leave())
     assert outcomes(fleet) == [("support", "cancelled")]
+
+
+def test_a_stream_left_half_read_is_cancelled_at_no_known_cost(model, fleet):
+    async def leave():
+        async with PydanticAI(model, fleet).agent.run_stream(PROMPT) as stream:
+            async for _ in stream.stream_text(debounce_by=None):
+                break
+
+    asyncio.run(leave())
+    assert [(report.outcome, report.cost_usd) for report in fleet.export_history()] == [("cancelled", None)]

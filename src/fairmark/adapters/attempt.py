@@ -99,7 +99,7 @@ class Attempt(Watch):
     def _end(self, run: Run, error: BaseException | None) -> None:
         try:
             run.stop()
-            run.report(**{"cost_usd": self.bill.total()} | self._fields)
+            run.fields = {"cost_usd": self.bill.total()} | run.fields | self._fields
             super()._end(run, error)
         except Exception as fault:
             _log.error("The outcome of %r was not recorded: %s", self._agent, fault)

@@ -75,6 +75,6 @@ class Fairmark(AbstractCapability[Any]):
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
     ) -> ModelResponse:
         # The run's own total would include delegates that were given its `usage`.
-        cost = response.usage.cost
+        cost = response.usage.cost if response.usage.input_tokens else None  # a stream cut short reports none
         self._attempt.bill.add(None if cost is None else float(cost))
         return response
