@@ -50,7 +50,7 @@ CALLS: Mapping[str, Call] = {
         Call("amend", "POST", "/v1/outcomes/{id}/amendments", REVIEWERS),
         Call("note", "POST", "/v1/agents/{agent}/notes", REPORTERS),
         Call("speak_up", "POST", "/v1/agents/{agent}/messages", OPERATORS, own="agent"),
-        Call("conditions", "PUT", "/v1/conditions", REPORTERS),
+        Call("report_conditions", "PUT", "/v1/conditions", REPORTERS),
         Call("incident", "POST", "/v1/incidents", REVIEWERS),
         Call("end_incident", "POST", "/v1/incidents/{incident_id}/end", REVIEWERS),
         Call("incidents", "GET", "/v1/incidents", REVIEWERS),
@@ -108,18 +108,9 @@ CALLS: Mapping[str, Call] = {
 }
 
 LOCAL_ONLY: Mapping[str, str] = {
-    "authenticate": "every request does it, and GET /v1/me gives its result",
     "backup": "it writes to a path on the server",
-    "bulletin": "it is how the server publishes to a broker",
     "close": "the server owns its store",
-    "commits": "it describes one process, and GET /metrics gives the server's",
-    "follow": "its lease belongs to a process that has the store open",
     "is_new": "it describes the opening of a store",
-    "outboxes": "it is how the server sends webhooks, and it gives their secrets",
-    "recent_work": "it gathers, for one page of the dashboard, what `details` and `log` give",
-    "record_together": "it is how the server makes requests share a commit",
-    "trace_desk": "it is how the server takes in POST /v1/traces",
-    "unfollow": "followers are made and removed where the store is open",
     "watch": "it runs the caller's own code, between `admit` and `record`",
 }
 

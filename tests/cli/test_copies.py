@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from fairmark import Fleet
+from fairmark.fleet.plumbing import Plumbing
 
 
 @pytest.fixture
@@ -26,7 +27,12 @@ def secret():
 
 def contents(store, secret):
     with Fleet(store, create=False) as fleet, Fleet(store, fleet="staging", create=False) as staging:
-        seen = fleet.verify(), fleet.ledger(), fleet.authenticate(secret), [hook.name for hook in fleet.webhooks()]
+        seen = (
+            fleet.verify(),
+            fleet.ledger(),
+            Plumbing(fleet).authenticate(secret),
+            [hook.name for hook in fleet.webhooks()],
+        )
         return *seen, staging.verify()
 
 

@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from fairmark import Fleet
+from fairmark.fleet.plumbing import Plumbing
+
 READERS = [
     "leaderboard",
     "agent show coder",
@@ -130,3 +133,11 @@ def test_a_policy_is_checked_without_a_store(fairmark):
     assert "window_tasks" in fairmark("policy check policy.toml", status=1).err
     assert 'preset = "classic"' in fairmark("policy show classic").out
     assert not Path("fairmark.db").exists()
+
+
+def test_a_broker_that_was_given_up_is_forgotten(fairmark):
+    with Fleet("fairmark.db") as fleet:
+        Plumbing(fleet).follow("broker", after=0)
+        fairmark("forget-broker")
+        assert fleet.followers() == ()
+    assert "no broker to forget" in " ".join(fairmark("forget-broker", status=1).err.split())

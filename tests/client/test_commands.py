@@ -120,13 +120,14 @@ def test_the_story_leaves_out_no_command_that_takes_a_store():
         name for name, run in functions.items() if run and signature(run).parameters.keys() & {"target", "change"}
     }
     untold = {name for name in with_store if not any(f"{line} ".startswith(f"{name} ") for line in STORY)}
-    assert untold == {"backup", "hook claude-code", "mcp", "restore", "serve"}
+    assert untold == {"backup", "forget-broker", "hook claude-code", "mcp", "restore", "serve"}
 
 
 @pytest.mark.parametrize(
     ("line", "why"),
     [
         ("backup copy.db --token TOKEN", "not possible through a server"),
+        ("forget-broker --token TOKEN", "not possible through a server"),
         ("serve --port 0 --token TOKEN", "Give --store a file"),
         ("leaderboard", "needs a token"),
         ("leaderboard --token wrong", "token"),

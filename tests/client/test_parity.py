@@ -68,7 +68,7 @@ def test_one_story_through_every_call_ends_the_same(both, clock):
         work=[{"agent": "coder", "overall": {"tasks": 9, "successes": 8, "failures": 1}, "by_type": []}],
         failures=[{"id": "old-1", "agent": "coder", "at": START, "error_class": "typo"}],
     )
-    both.conditions(load=0.5, backlog=3)
+    both.report_conditions(load=0.5, backlog=3)
     job = both.assign("api", priority="P1", among=["coder"], deadline=START + timedelta(hours=1))
     both.record(job.agent, "finished", id="first", task_id=job.task_id, quality={"tests": 0.5}, cost_usd=0.12)
     both.grade("first", "success", quality=0.9)

@@ -33,7 +33,7 @@ CALLS = {
     "amend": ({"id": "run", "outcome": "failure"}, REVISION),
     "incident": ({}, "provider task_type start end reason id actor"),
     "end_incident": ({"incident_id": "outage"}, "actor"),
-    "conditions": ({}, "load latency_ms backlog network_trouble actor"),
+    "report_conditions": ({}, "load latency_ms backlog network_trouble actor"),
     "standing": ({"agent": "coder"}, ""),
     "details": ({"agent": "coder"}, ""),
     "explain": ({"agent": "coder"}, ""),

@@ -110,7 +110,7 @@ def test_resources_convict_on_three_samples_running_in_a_quarter_of_an_hour(flee
 def test_context_takes_levels_off_but_conclusive_evidence_stays_at_two(fleet, classic, conditions, expected):
     for each in (fleet, classic):
         each.register("coder")
-        each.conditions(**conditions)
+        each.report_conditions(**conditions)
         for _ in range(3):
             each.note("coder", "resources", cpu=3)
     assert (level(fleet), level(classic)) == expected

@@ -62,7 +62,8 @@ def test_pages_read_only_what_the_api_gives_a_reviewer(fleet, convict):
 
     for _, view in PAGES.values():
         view(Spy(), fleet.overview(), query)
-    assert {name for name in made if name not in CALLS or "reviewer" not in CALLS[name].roles} == {"recent_work"}
+    made.remove("_engine")  # for `Plumbing.recent_work`, which gathers what `details` and `log` give
+    assert all(name in CALLS and "reviewer" in CALLS[name].roles for name in made)
 
 
 def test_a_reviewer_is_not_offered_an_operators_forms(fleet, visitor):

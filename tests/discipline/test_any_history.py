@@ -124,7 +124,7 @@ class AnyHistory(RuleBasedStateMachine):
             lambda: [fleet.note(agent, "resources", cpu=3) for _ in range(3)],
             lambda: [fleet.note(agent, "collaboration", result="invalid_response") for _ in range(12)],
             lambda: fleet.incident(provider=pick([None, "p"]), start=now - timedelta(hours=pick([1, 9])), end=now),
-            lambda: fleet.conditions(load=0.9, network_trouble=True),
+            lambda: fleet.report_conditions(load=0.9, network_trouble=True),
             lambda: fleet.set_trust(agent, pick([0, 10, 95])),
             lambda: fleet.retire(agent) if self.luck.random() < 0.5 else fleet.register(agent, version=pick("12")),
             lambda: fleet.amend(f"#{self.luck.randrange(self.state.seq)}", pick(["success", "failure"])),

@@ -41,7 +41,7 @@ def test_three_samples_over_allocation_give_level_3_and_three_within_it_lift_tha
 
 
 def test_load_and_network_trouble_each_take_a_level_off(fleet, clock):
-    fleet.conditions(load=0.9, network_trouble=True)
+    fleet.report_conditions(load=0.9, network_trouble=True)
     work(fleet, clock, "coder", "......xxxx")
     assert fleet.standing("coder").level == 2
 

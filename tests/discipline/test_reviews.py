@@ -105,7 +105,7 @@ def test_a_plain_fault_is_not_appealed_automatically(team, clock):
 @pytest.mark.parametrize(("preset", "automatic"), [("default", True), ("classic", False)])
 def test_a_drop_shared_under_stress_is_appealed_unless_only_outliers_count(make, clock, preset, automatic):
     fleet = make(preset, context={"detect_outages": False})
-    fleet.conditions(load=0.95, network_trouble=True)
+    fleet.report_conditions(load=0.95, network_trouble=True)
     while not fleet.standing("coder").level:
         work(fleet, clock, "a b c d coder", "x")
     penalty = fleet.penalties("coder")[0]

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from fairmark import Fleet
+from fairmark.fleet.plumbing import Plumbing
 from fairmark.otlp import from_json
 from fairmark.otlp.batches import gather
 from traces import CAPTURES, TYPES, capture, request, spans_of
@@ -47,7 +48,7 @@ def told(reports):
 
 
 def take(fleet, *spans):
-    fleet.trace_desk().take(gather(from_json.read(request(*spans))), "collector")
+    Plumbing(fleet).trace_desk().take(gather(from_json.read(request(*spans))), "collector")
 
 
 def test_every_capture_is_accounted_for():
@@ -93,7 +94,7 @@ def test_in_any_order_each_run_counts_once(clock, name):
             for span in spans:
                 take(fleet, span)
             clock.advance(seconds=8)
-            fleet.trace_desk().tidy()
+            Plumbing(fleet).trace_desk().tidy()
             assert [agent for agent, *_ in told(fleet.export_history())] == [agent for agent, *_ in RUNS[name]]
 
 

@@ -9,6 +9,7 @@ import pytest
 
 from fairmark import FairmarkError
 from fairmark.errors import InputError
+from fairmark.fleet.plumbing import Plumbing
 from fairmark.otlp import from_json, from_protobuf
 from fairmark.otlp.batches import gather
 from traces import CAPTURES, capture, evaluation, spans_of
@@ -63,7 +64,11 @@ def damaged_values(luck, _):
     ("damage", "encoding"), [(damaged_bytes, "pb"), (damaged_bytes, "json"), (damaged_values, "json")]
 )
 def test_damaged_requests(fleet, clock, read, damage, encoding):
-    desk, decode, runs = fleet.trace_desk(), from_json.read if encoding == "json" else from_protobuf.read_spans, 0
+    desk, decode, runs = (
+        Plumbing(fleet).trace_desk(),
+        from_json.read if encoding == "json" else from_protobuf.read_spans,
+        0,
+    )
     for seed in range(CASES):
         body = damage(random.Random(seed), encoding)
         try:

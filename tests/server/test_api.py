@@ -12,6 +12,7 @@ from litestar.testing import TestClient
 
 from fairmark import Fleet, StoreError
 from fairmark.calls import segment
+from fairmark.fleet.plumbing import Plumbing
 from fairmark.server import service
 from fairmark.server.app import create_app
 from fairmark.store.sqlite import SqliteStore
@@ -203,7 +204,7 @@ def test_concurrent_requests_share_a_commit_but_not_a_fault(api, app, fleet, slo
     bodies = [OUTCOME] * 10 + [OUTCOME | {"id": "taken", "outcome": "failure"}]
     arrived, record = [], app.service.record
     monkeypatch.setattr(app.service, "record", lambda *sent: arrived.append(sent) or record(*sent))
-    commits, (entered, released) = fleet.commits().done, slow_disk()
+    commits, (entered, released) = Plumbing(fleet).commits().done, slow_disk()
     with ThreadPoolExecutor(12) as senders:
         first = senders.submit(api.post, "/v1/outcomes", json=OUTCOME)
         entered.wait(30)
@@ -214,7 +215,7 @@ def test_concurrent_requests_share_a_commit_but_not_a_fault(api, app, fleet, slo
     assert [sent.result().status_code for sent in [first, *others]] == [200] * 11 + [409]
     assert fleet.standing("coder").tasks == 12
     assert (
-        fleet.commits().done - commits <= 3
+        Plumbing(fleet).commits().done - commits <= 3
     )  # the first alone, the others together, and those again to find the fault
 
 
@@ -261,9 +262,9 @@ def test_a_fault_in_the_server_shows_its_details_to_the_log_alone(api, monkeypat
 def test_timers_fire_with_no_traffic(http, app, fleet, clock):
     fleet.register("coder")
     fleet.penalize("coder", 1)
-    commits = fleet.commits().done
+    commits = Plumbing(fleet).commits().done
     clock.advance(days=2)
-    wait_until(lambda: fleet.commits().done > commits)  # unlike other calls, this one fires no timer itself
+    wait_until(lambda: Plumbing(fleet).commits().done > commits)  # unlike other calls, this one fires no timer itself
     assert fleet.standing("coder").level == 0
 
 

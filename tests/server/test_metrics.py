@@ -5,6 +5,7 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
+from fairmark.fleet.plumbing import Plumbing
 from fairmark.server import fleet_metrics
 from scenario import work
 
@@ -46,7 +47,7 @@ def troubled(fleet, clock):
     fleet.set_trust("agent-2", 15)
     for _ in range(10):  # enough cases for the fairness audit to judge
         fleet.lift(fleet.penalize("agent-3", 1).id)
-    fleet.follow("archive", after=0)
+    Plumbing(fleet).follow("archive", after=0)
     clock.advance(minutes=1)
 
 
@@ -85,7 +86,7 @@ def test_names_stay_labels(fleet, scrape):
     names = {'a"} 1\nfairmark_forged 1\n#', "back\\", "back\\n", "{a=b},", "Zoë 🤖", "# EOF", "a\u2028b"}
     for name in names:
         fleet.register(name, provider=name, group=name)
-        fleet.follow(name)
+        Plumbing(fleet).follow(name)
     scraped = scrape()
     assert scraped.labels("agent_trust", "agent") == scraped.labels("follower_failures", "follower") == names
     assert "fairmark_forged" not in {sample.name for sample in scraped.samples}

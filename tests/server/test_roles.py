@@ -7,6 +7,7 @@ from litestar.testing import TestClient
 
 from fairmark import Fleet
 from fairmark.calls import CALLS, LOCAL_ONLY, ForbiddenError
+from fairmark.fleet.plumbing import Plumbing
 from fairmark.model.inputs import Report
 from fairmark.server.app import create_app
 from scenario import work
@@ -244,6 +245,6 @@ def test_recording_checks_the_role_itself_whatever_route_asks(app, http, fleet):
 def test_the_store_holds_no_secret_and_the_log_shows_no_hash(tmp_path):
     with Fleet(tmp_path / "fleet.db") as fleet:
         made = fleet.create_token("admin", "operator")
-        assert fleet.authenticate(made.token).name == "admin"
+        assert Plumbing(fleet).authenticate(made.token).name == "admin"
         assert [list(entry.data) for entry in fleet.log(kinds=["token_created"])] == [["token"]]
         assert not any(made.token[3:].encode() in file.read_bytes() for file in tmp_path.iterdir())

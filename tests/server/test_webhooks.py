@@ -12,6 +12,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from fairmark import ConflictError, Fleet, InputError, NotFoundError
 from fairmark.engine.followers import LEASE
+from fairmark.fleet.plumbing import Plumbing
 from fairmark.model.events import KINDS
 from fairmark.server import webhooks
 from fairmark.server.app import create_app
@@ -143,7 +144,7 @@ def test_failures_are_retried_after_growing_pauses_and_nothing_overtakes(fleet, 
         until(lambda: view(fleet).failures == failures)  # noqa: B023
         assert view(fleet).status == "failing"
         clock.advance(seconds=0.99 * pause)
-        assert fleet.outboxes()["pager"].take() == []
+        assert Plumbing(fleet).outboxes()["pager"].take() == []
         clock.advance(seconds=0.27 * pause)
     receiver.wait_for(6)
     assert receiver.agents() == ["first"] * 5 + ["second"]
@@ -195,7 +196,10 @@ def test_two_servers_on_one_store_send_each_entry_once_and_one_takes_over(tmp_pa
 
 
 def test_a_sender_that_lost_its_lease_cannot_move_the_cursor(fleet, clock):
-    slow, quick = fleet.follow("archive", kinds=["penalty_applied"]), fleet.follow("archive", kinds=["penalty_applied"])
+    slow, quick = (
+        Plumbing(fleet).follow("archive", kinds=["penalty_applied"]),
+        Plumbing(fleet).follow("archive", kinds=["penalty_applied"]),
+    )
     penalize(fleet, "first", "second")
     first, second = slow.take()
     assert quick.take() == []

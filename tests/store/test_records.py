@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from fairmark import InputError
+from fairmark.fleet.plumbing import Plumbing
 from fairmark.store import open_store
 
 
@@ -40,7 +40,7 @@ def test_a_failed_commit_leaves_no_record(location):
 def test_a_follower_gets_its_kinds_in_order_and_resumes_where_it_stopped(location, opened):
     fleet = opened(location)
     fleet.register("before")
-    follower = fleet.follow("feed", kinds=["registered"])
+    follower = Plumbing(fleet).follow("feed", kinds=["registered"])
     for agent in "abc":
         fleet.register(agent)
         fleet.record(agent, "success")
@@ -50,13 +50,13 @@ def test_a_follower_gets_its_kinds_in_order_and_resumes_where_it_stopped(locatio
     assert follower.done(taken[0].seq)
     follower.release()
 
-    assert agents(opened(location).follow("feed", kinds=["registered"]).take()) == ["b", "c"]
-    assert agents(fleet.follow("all", kinds=["registered"], after=0).take()) == ["before", "a", "b", "c"]
+    assert agents(Plumbing(opened(location)).follow("feed", kinds=["registered"]).take()) == ["b", "c"]
+    assert agents(Plumbing(fleet).follow("all", kinds=["registered"], after=0).take()) == ["before", "a", "b", "c"]
 
 
 def test_one_node_follows_at_a_time_and_another_takes_over_when_it_dies(location, opened, clock):
     fleet = opened(location)
-    first, second = fleet.follow("feed"), opened(location).follow("feed")
+    first, second = Plumbing(fleet).follow("feed"), Plumbing(opened(location)).follow("feed")
     fleet.register("a")
     [entry] = first.take()
     assert second.take() == []
@@ -71,7 +71,7 @@ def test_one_node_follows_at_a_time_and_another_takes_over_when_it_dies(location
 
 def test_a_failure_pauses_every_node_and_shows_in_the_lag(location, opened, clock):
     fleet = opened(location)
-    first, second = fleet.follow("feed"), opened(location).follow("feed")
+    first, second = Plumbing(fleet).follow("feed"), Plumbing(opened(location)).follow("feed")
     fleet.register("a")
     fleet.register("b")
     first.take()
@@ -91,17 +91,17 @@ def test_a_failure_pauses_every_node_and_shows_in_the_lag(location, opened, cloc
 
 
 def test_a_forgotten_follower_is_not_brought_back_by_a_node_that_still_runs_it(fleet):
-    follower = fleet.follow("feed")
+    follower = Plumbing(fleet).follow("feed")
     fleet.register("a")
     [entry] = follower.take()
-    fleet.unfollow("feed")
+    Plumbing(fleet).unfollow("feed")
     assert not follower.done(entry.seq)
     assert (follower.take(), fleet.followers()) == ([], ())
 
 
 def test_an_idle_follower_writes_nothing(path, opened, clock):
     fleet = opened(path)
-    follower = fleet.follow("feed", kinds=["penalty_applied"])
+    follower = Plumbing(fleet).follow("feed", kinds=["penalty_applied"])
     fleet.record("a", "success")
     written = path.with_name(f"{path.name}-wal").read_bytes()
     for _ in range(5):
@@ -112,13 +112,8 @@ def test_an_idle_follower_writes_nothing(path, opened, clock):
 
 
 def test_passing_over_a_long_run_of_other_entries_misses_nothing(fleet):
-    follower = fleet.follow("feed", kinds=["noted"])
+    follower = Plumbing(fleet).follow("feed", kinds=["noted"])
     fleet.record_many([{"agent": "a", "outcome": "success"}] * 10_000)
     assert follower.take() == []
     fleet.note("a", "check_in")
     assert agents(follower.take()) == ["a"]
-
-
-def test_an_unknown_kind_is_refused(fleet):
-    with pytest.raises(InputError, match="'penalty' is not a kind of entry"):
-        fleet.follow("feed", kinds=["penalty"])

@@ -55,7 +55,7 @@ def act(fleet, clock, luck, failing):
         lambda: fleet.note(agent, "collaboration", result=pick(["success", "invalid_response"])),
         lambda: [fleet.note(agent, "resources", cpu=luck.uniform(1, 4)) for _ in range(3)],
         lambda: fleet.incident(provider=pick([None, "p"]), start=clock.now - timedelta(minutes=10), end=clock.now),
-        lambda: fleet.conditions(load=luck.random()),
+        lambda: fleet.report_conditions(load=luck.random()),
         lambda: fleet.set_trust(agent, luck.uniform(0, 100), reason="a lesson"),
         lambda: fleet.seed_affinity(agent, pick(TYPES), luck.uniform(0, 100)),
         lambda: fleet.retire(agent) if luck.random() < 0.2 else fleet.register(agent),

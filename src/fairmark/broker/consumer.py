@@ -99,7 +99,7 @@ class Consumer:
                 parsed[index] = incoming.outcomes(message, message_id)
             except Exception as error:
                 errors[index] = error
-        results = self._service.fleet.record_together([(reports, incoming.ACTOR) for reports in parsed.values()])
+        results = self._service.plumbing.record_together([(reports, incoming.ACTOR) for reports in parsed.values()])
         for index, result in zip(parsed, results, strict=True):
             if isinstance(result, StoreError):
                 raise result

@@ -13,6 +13,7 @@ from fairmark.broker import link, outgoing, publisher, topology
 from fairmark.broker.consumer import Consumer
 from fairmark.broker.link import Address, BrokerError, BrokerRefusedError
 from fairmark.fleet import Fleet
+from fairmark.fleet.plumbing import Plumbing
 from fairmark.server.service import Service
 
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.1, 5.0
@@ -29,7 +30,8 @@ class Broker:
     def __init__(self, fleet: Fleet, address: Address) -> None:
         """Declare the topology. A refusal is raised, but a broker that is down is left for the server to wait for."""
         self._address = address
-        self._bulletin = fleet.bulletin()
+        plumbing = Plumbing(fleet)
+        self._bulletin = plumbing.bulletin()
         self._quiet_until: dict[str, float] = {}  # by problem
         # A restart during an outage must not take the node's HTTP service down with it.
         self._declared = self._bulletin.declared_on() == address.place
@@ -41,7 +43,7 @@ class Broker:
             self._report(error)
         else:
             self._note_declared()
-        self._bulletin.start(outgoing.KINDS)
+        plumbing.follow(self._bulletin.name, kinds=outgoing.KINDS, after=0)
 
     def routes(self, service: Service) -> list[HTTPRouteHandler]:
         """It adds tasks and a check, and no route."""

@@ -48,6 +48,7 @@ COMMANDS: Mapping[str, Mapping[str, str]] = {
         "token": "token:app",
         "webhook": "webhook:app",
         "dead-letters": "dead_letters:app",
+        "forget-broker": "upkeep:forget_broker",
     },
     "Look after the store": {
         "log": "log:log",

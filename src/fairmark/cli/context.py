@@ -81,7 +81,7 @@ def conditions(
         network_trouble: The network is failing.
     """
     with open_fleet(change, create=True) as fleet:
-        fleet.conditions(
+        fleet.report_conditions(
             load=load, latency_ms=latency_ms, backlog=backlog, network_trouble=network_trouble, actor=change.actor
         )
     if json:

@@ -1,10 +1,10 @@
-"""Making a store and looking after it: `init`, `verify` and `redact`."""
+"""Making a store and looking after it: `init`, `verify`, `redact` and `forget-broker`."""
 
 from fairmark.cli import output, phrases
 from fairmark.cli.opening import open_fleet
 from fairmark.cli.options import CHANGE, TARGET, Change, Json, Reason, Target
 from fairmark.cli.status import DONE, FAILED
-from fairmark.errors import ConflictError, NotFoundError
+from fairmark.errors import ConflictError, InputError, NotFoundError
 from fairmark.model.terms import Mode
 from fairmark.policy_files import load_policy
 
@@ -74,3 +74,25 @@ def redact(entry: int, *, reason: Reason = None, change: Change = CHANGE, json: 
         output.json({"redacted": entry})
     else:
         output.say(f"Removed the free text of entry {entry}.")
+
+
+def forget_broker(*, target: Target = TARGET, json: Json = False) -> None:
+    """Stop counting how far behind the broker is, after giving it up.
+
+    Stop every server that has --broker first. If one is started again, it publishes the log from its first entry.
+
+    Example: fairmark forget-broker --store fleet.db
+    """
+    from fairmark.fleet.plumbing import Plumbing
+    from fairmark.fleet.publishing import FOLLOWER
+
+    if target.is_served:
+        raise InputError("forget-broker is not possible through a server", "Open the store itself.")
+    with open_fleet(target) as fleet:
+        if all(lag.follower != FOLLOWER for lag in fleet.followers()):
+            raise NotFoundError(f"{target} has no broker to forget", "Check --store and --fleet.")
+        Plumbing(fleet).unfollow(FOLLOWER)
+    if json:
+        output.json({"forgotten": FOLLOWER})
+    else:
+        output.say("Forgot the broker's place in the log.")

@@ -1,15 +1,16 @@
-"""The one public door. Its calls are grouped by who makes them, one file each."""
+"""The one public door. Its calls are grouped by who makes them, one file each.
+
+What only Fairmark's own edges need is not on `Fleet`, but in `plumbing`.
+"""
 
 from fairmark.fleet.admission import Admitting
 from fairmark.fleet.context import Context
 from fairmark.fleet.discipline import Discipline
-from fairmark.fleet.following import Following
+from fairmark.fleet.importing import Importing
 from fairmark.fleet.overview import Overseeing
-from fairmark.fleet.publishing import Publishing
 from fairmark.fleet.records import Records
 from fairmark.fleet.rehabilitation import Rehabilitation
 from fairmark.fleet.tokens import Tokens
-from fairmark.fleet.tracing import Tracing
 from fairmark.fleet.upkeep import Upkeep
 from fairmark.fleet.webhooks import Webhooks
 from fairmark.fleet.work import Work
@@ -19,14 +20,12 @@ class Fleet(
     Work,
     Admitting,
     Context,
+    Importing,
     Tokens,
     Records,
     Discipline,
     Rehabilitation,
     Overseeing,
-    Following,
-    Publishing,
-    Tracing,
     Webhooks,
     Upkeep,
 ):

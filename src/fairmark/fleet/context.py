@@ -7,7 +7,7 @@ from typing import Literal, TypedDict, Unpack
 from fairmark.engine import history
 from fairmark.errors import InputError
 from fairmark.fleet.base import Base, checked_actor
-from fairmark.fleet.work import receipt
+from fairmark.fleet.recording import receipt
 from fairmark.model import inputs
 from fairmark.model.events import ConditionsReported
 from fairmark.model.inputs import CollaborationResult, Conduct, Message
@@ -114,7 +114,7 @@ class Context(Base):
         """Declared and detected incidents, the latest first."""
         return self._engine.read(lambda state, _: tuple(map(log.incident_view, reversed(state.incidents.values()))))
 
-    def conditions(
+    def report_conditions(
         self,
         *,
         load: float | None = None,

@@ -5,16 +5,16 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
-from fairmark.engine import followers
 from fairmark.engine.engine import Engine
 from fairmark.engine.followers import Follower
 from fairmark.engine.hindsight import Hindsight
 from fairmark.engine.shelf import Shelf
-from fairmark.fleet.base import Base
 from fairmark.model.events import Entry
 from fairmark.model.state import State
 
 T = TypeVar("T")
+
+FOLLOWER = "broker"
 
 _BROKER = Shelf("broker", str)
 
@@ -23,14 +23,10 @@ class Bulletin(Follower):
     """What waits to be published. `fleet_id` tells this fleet from every other, whatever their names."""
 
     def __init__(self, engine: Engine) -> None:
-        super().__init__(engine, "broker")
+        super().__init__(engine, FOLLOWER)
         self.fleet_id = engine.write(lambda _: self._identify())
         self._hindsight = Hindsight(engine)
         self._retelling = threading.Lock()  # a caller that ran out of patience may ask again
-
-    def start(self, kinds: tuple[str, ...]) -> None:
-        """Follow the log from its first entry, or from where any node left off."""
-        self._engine.write(lambda _: followers.start(self._engine.store, self.name, kinds, 0))
 
     def retell(self, entries: Sequence[Entry], tell: Callable[[State, Entry], Iterable[T]]) -> list[T]:
         """What `tell` makes of each entry, given the penalties and the policy as they stood just after it."""
@@ -48,9 +44,3 @@ class Bulletin(Follower):
         if (fleet_id := _BROKER.get(self._engine.store, "fleet_id")) is None:
             _BROKER.put(self._engine.store, "fleet_id", fleet_id := secrets.token_hex(8))
         return fleet_id
-
-
-class Publishing(Base):
-    def bulletin(self) -> Bulletin:
-        """For whatever publishes to a broker: a new hold on the entries that wait for it."""
-        return Bulletin(self._engine)

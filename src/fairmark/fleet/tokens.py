@@ -7,10 +7,8 @@ from typing import Annotated
 
 from msgspec import Meta, structs
 
-from fairmark.calls import UnauthenticatedError
 from fairmark.errors import ConflictError, InputError, NotFoundError, shown
-from fairmark.fleet.base import checked_actor
-from fairmark.fleet.records import Records
+from fairmark.fleet.base import Base, checked_actor
 from fairmark.model.events import TokenCreated, TokenRevoked
 from fairmark.model.parsing import parse_value
 from fairmark.model.state import State
@@ -21,7 +19,7 @@ from fairmark.roles import Role
 Days = Annotated[float, Meta(gt=0, le=36_500, description="a number of days, above 0 and at most 36,500")]
 
 
-class Tokens(Records):
+class Tokens(Base):
     def create_token(
         self, name: str, role: Role, *, agent: str | None = None, days: float | None = None, actor: str | None = None
     ) -> NewToken:
@@ -45,7 +43,7 @@ class Tokens(Records):
                 created_at=now,
                 expires_at=now + timedelta(days=days) if days else None,
             )
-            self._engine.machine.run([TokenCreated(token=token, digest=_digest(secret), actor=actor)], now)
+            self._engine.machine.run([TokenCreated(token=token, digest=digest_of(secret), actor=actor)], now)
             return NewToken(**structs.asdict(token), token=secret)
 
         return self._engine.write(command)
@@ -65,21 +63,8 @@ class Tokens(Records):
 
         return self._engine.write(command)
 
-    def authenticate(self, secret: str) -> Token:
-        """The token that a secret belongs to. One that is unknown, revoked or expired raises."""
-        if not isinstance(secret, str):
-            raise InputError("secret is not text", "Give the token as it was shown.")
-        digest = _digest(secret)
-        token, now = self._engine.read(lambda state, now: (state.tokens.get(digest), now))
-        remedy = "An operator makes a new one with `fairmark token create`."
-        if token is None:
-            raise UnauthenticatedError("the token is not known, or has been revoked", remedy)
-        if token.has_expired(now):
-            raise UnauthenticatedError(f"the token expired at {token.expires_at:%Y-%m-%d %H:%M} UTC", remedy)
-        return token
 
-
-def _digest(secret: str) -> str:
+def digest_of(secret: str) -> str:
     # A secret of 256 random bits cannot be guessed, so it needs neither salt nor a slow hash.
     return sha256(secret.encode(errors="replace")).hexdigest()
 

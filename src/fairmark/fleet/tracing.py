@@ -16,7 +16,6 @@ from fairmark.engine import codec, history
 from fairmark.engine.engine import Engine
 from fairmark.engine.shelf import Shelf
 from fairmark.errors import ConflictError, FairmarkError, InputError, NotFoundError
-from fairmark.fleet.base import Base
 from fairmark.model.inputs import Report, Revision
 from fairmark.otlp import runs
 from fairmark.otlp.batches import Batch
@@ -193,9 +192,3 @@ def _grade(engine: Engine, grade: Revision, now: datetime) -> Reason | None:
     engine.machine.run(outcomes.revise(engine.state, agent, mark, grade, now, cause="grade"), now)
     engine.flush()
     return None
-
-
-class Tracing(Base):
-    def trace_desk(self) -> TraceDesk:
-        """For whatever receives OpenTelemetry traces: where it hands them in."""
-        return TraceDesk(self._engine)

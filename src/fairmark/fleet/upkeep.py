@@ -4,8 +4,8 @@ import os
 from datetime import datetime
 from pathlib import Path
 
-from fairmark.engine import integrity
-from fairmark.engine.engine import Commits
+from fairmark.engine import followers, integrity
+from fairmark.engine.followers import POSITIONS, Lag
 from fairmark.errors import InputError, shown
 from fairmark.fleet.base import Base, checked_actor, standing_of
 from fairmark.model.inputs import Order, Seed
@@ -59,9 +59,12 @@ class Upkeep(Base):
         """Fire the timers that are due, as any call does. Returns when the next one falls due."""
         return self._engine.read(lambda *_: self._engine.machine.next_due())
 
-    def commits(self) -> Commits:
-        """How many commits this `Fleet` has made or failed to make since it was opened, and the time that they took."""
-        return self._engine.commits
+    def followers(self) -> tuple[Lag, ...]:
+        """How far behind the log each webhook and the broker are, and why."""
+        store = self._engine.store
+        return self._engine.read(
+            lambda _, now: tuple(followers.lag(store, name, at, now) for name, at in POSITIONS.all(store).items())
+        )
 
     def verify(self) -> Verification:
         """Check the whole log against its hash chain, and the snapshot against the log."""

@@ -23,7 +23,7 @@ from fairmark.model.terms import Name, Seq
 from fairmark.model.webhooks import MANAGERS_KINDS, Webhook, WebhookFormat, WebhookView
 from fairmark.store.base import Store
 
-_WEBHOOKS = Shelf("webhook", Webhook)
+WEBHOOKS = Shelf("webhook", Webhook)
 
 
 class Outbox(Follower):
@@ -35,7 +35,7 @@ class Outbox(Follower):
 
     def webhook(self) -> Webhook | None:
         """Ask after each `take`: the name may have been removed, or given to another address."""
-        return self._engine.look_up(lambda store: _WEBHOOKS.get(store, self._webhook))
+        return self._engine.look_up(lambda store: WEBHOOKS.get(store, self._webhook))
 
 
 class Webhooks(Base):
@@ -63,7 +63,7 @@ class Webhooks(Base):
 
         def command(now: datetime) -> WebhookView:
             store = self._engine.store
-            if name in (existing := _WEBHOOKS.all(store)):
+            if name in (existing := WEBHOOKS.all(store)):
                 raise ConflictError(f"there is already a webhook {shown(name)}", "Remove it, or choose another name.")
             if len(existing) >= limits.FLEET_WEBHOOKS:
                 raise ConflictError(f"the fleet has its limit of {limits.FLEET_WEBHOOKS} webhooks", "Remove one first.")
@@ -76,7 +76,7 @@ class Webhooks(Base):
                 added_at=now,
                 added_by=actor,
             )
-            _WEBHOOKS.put(store, name, webhook)
+            WEBHOOKS.put(store, name, webhook)
             followers.start(store, _follower_of(name), wanted, after)
             return replace(_view(store, name, webhook, now), secret=secret)
 
@@ -86,7 +86,7 @@ class Webhooks(Base):
         """Every webhook, and how its deliveries are going."""
         store = self._engine.store
         return self._engine.read(
-            lambda _, now: tuple(_view(store, name, webhook, now) for name, webhook in _WEBHOOKS.all(store).items())
+            lambda _, now: tuple(_view(store, name, webhook, now) for name, webhook in WEBHOOKS.all(store).items())
         )
 
     def remove_webhook(self, name: str) -> None:
@@ -95,16 +95,12 @@ class Webhooks(Base):
 
         def command(now: datetime) -> None:
             store = self._engine.store
-            if _WEBHOOKS.get(store, name) is None:
+            if WEBHOOKS.get(store, name) is None:
                 raise NotFoundError(f"there is no webhook {shown(name)}", "See `fairmark webhook list`.")
-            _WEBHOOKS.delete(store, name)
+            WEBHOOKS.delete(store, name)
             POSITIONS.delete(store, _follower_of(name))
 
         self._engine.write(command)
-
-    def outboxes(self) -> dict[str, Outbox]:
-        """For whatever sends the webhooks: a new hold on each one's queue, by its name."""
-        return {name: Outbox(self._engine, name) for name in self._engine.look_up(_WEBHOOKS.all)}
 
 
 def _follower_of(webhook: str) -> str:

@@ -17,7 +17,7 @@ from fairmark.rules.fairness import Share
 
 _REMEDIES: Mapping[Grounds, str] = {
     "unfair_metrics": "put agents that do unlike work in separate groups, or raise detection.false_alarm_every_tasks",
-    "environmental_factors": "report load and latency with `conditions`, or lower context.high_load",
+    "environmental_factors": "report the system's load and latency, or lower context.high_load",
     "systemic_issue": "give every agent its provider and declare incidents, or lower context.outage_others",
     "measurement_error": "check what reports the outcomes: a provider's fault is a system_error, not a failure",
     "context_ignored": "report task types and difficulty, so that like is compared with like",

@@ -39,7 +39,7 @@ def _page(service: Service) -> bytes:
 
 
 def _writes(service: Service) -> Iterator[Metric]:
-    made = service.fleet.commits()
+    made = service.plumbing.commits()
     yield GaugeMetricFamily("fairmark_log_entries", "Entries in the log.", value=service.head)
     yield CounterMetricFamily("fairmark_commits", "Commits by this process.", value=made.done)
     yield CounterMetricFamily("fairmark_commit_failures", "Commits that the store refused.", value=made.failed)

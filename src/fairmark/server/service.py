@@ -14,6 +14,7 @@ from prometheus_client import Metric
 from fairmark.calls import CALLS, UnauthenticatedError
 from fairmark.errors import FairmarkError, StoreError
 from fairmark.fleet import Fleet
+from fairmark.fleet.plumbing import Plumbing
 from fairmark.model.inputs import Report
 from fairmark.model.tokens import Token
 from fairmark.model.views import Receipt
@@ -47,6 +48,7 @@ class Service:
 
     def __init__(self, fleet: Fleet) -> None:
         self.fleet = fleet
+        self.plumbing = Plumbing(fleet)
         self.tasks: list[Callable[[], Awaitable[None]]] = [self._follow_log]
         self.checks: dict[str, Callable[[], Awaitable[object]]] = {"store": partial(self.run, fleet.tick)}
         self.collectors: list[Callable[[], Iterable[Metric]]] = []
@@ -148,7 +150,7 @@ class Service:
         found: dict[str, Token | Exception] = {}
         for secret in set(secrets):
             try:
-                found[secret] = self.fleet.authenticate(secret)
+                found[secret] = self.plumbing.authenticate(secret)
             except UnauthenticatedError as error:
                 found[secret] = error
                 self._recorders.pop(secret, None)
@@ -165,7 +167,7 @@ class Service:
             else:
                 self._recorders[secret] = token
                 batches.append((reports, token.holder))
-        results = iter(self.fleet.record_together(batches) if batches else ())
+        results = iter(self.plumbing.record_together(batches) if batches else ())
         return [refusals.get(index) or next(results) for index in range(len(sent))]
 
     async def _follow_log(self) -> None:

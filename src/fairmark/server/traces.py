@@ -72,7 +72,7 @@ _SIGNALS = (
 
 
 def routes(service: Service) -> list[HTTPRouteHandler]:
-    desk, counts = service.fleet.trace_desk(), TraceCounts()
+    desk, counts = service.plumbing.trace_desk(), TraceCounts()
 
     async def tidy() -> None:
         while True:

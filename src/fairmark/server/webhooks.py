@@ -48,7 +48,7 @@ async def _keep_senders(service: Service) -> None:
         while True:
             senders = {name: sender for name, sender in senders.items() if not sender.done()}
             with suppress(FairmarkError):  # the service already reports a store that is down
-                for name, outbox in (await service.run(service.fleet.outboxes)).items():
+                for name, outbox in (await service.run(service.plumbing.outboxes)).items():
                     if name not in senders:
                         senders[name] = asyncio.create_task(_send(service, outbox))
             await asyncio.sleep(POLL_SECONDS)

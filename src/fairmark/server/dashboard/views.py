@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import astuple
 
 from fairmark.fleet import Fleet
+from fairmark.fleet.plumbing import Plumbing
 from fairmark.model.discipline_views import PenaltyView
 from fairmark.model.events import KINDS
 from fairmark.model.overview_views import Overview
@@ -35,7 +36,7 @@ def fleet_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
     others = sorted((p for p in fleet.penalties() if p.id not in waiting), key=lambda penalty: -penalty.level)
     names = [standing.agent for _, standing in board.rows]
     names += [review.agent for review in reviews[:_MOST_CARDS]] + [penalty.agent for penalty in others[:_MOST_CARDS]]
-    work, outages = fleet.recent_work(names), _ongoing(fleet, overview.at)
+    work, outages = Plumbing(fleet).recent_work(names), _ongoing(fleet, overview.at)
     return {
         "board": board,
         "work": {of.agent: of for of in work},
@@ -72,7 +73,7 @@ def reviews_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
     queue = page_of(fleet.reviews(), query, 10)
     return {
         "queue": queue,
-        "work": {work.agent: work for work in fleet.recent_work([review.agent for review in queue.rows])},
+        "work": {work.agent: work for work in Plumbing(fleet).recent_work([review.agent for review in queue.rows])},
         "decided": fleet.log(kinds=["review_closed"], newest_first=True, limit=10),
     }
 
@@ -96,7 +97,7 @@ def supervision_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
     courses = page_of(fleet.courses(), query, 10)
     return {
         "courses": courses,
-        "work": {work.agent: work for work in fleet.recent_work([course.agent for course in courses.rows])},
+        "work": {work.agent: work for work in Plumbing(fleet).recent_work([course.agent for course in courses.rows])},
         "ungraded": fleet.ungraded(limit=_ROWS),
     }
 

@@ -1,0 +1,90 @@
+"""What Fairmark's own edges need of a fleet beyond its public calls. None of it is promised to anyone else."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import islice
+
+from fairmark.calls import UnauthenticatedError
+from fairmark.engine import followers
+from fairmark.engine.engine import Commits
+from fairmark.engine.followers import POSITIONS, Follower
+from fairmark.errors import StoreError
+from fairmark.fleet import Fleet
+from fairmark.fleet.publishing import Bulletin
+from fairmark.fleet.recording import Sent, take_in
+from fairmark.fleet.tokens import digest_of
+from fairmark.fleet.tracing import TraceDesk
+from fairmark.fleet.webhooks import WEBHOOKS, Outbox
+from fairmark.model.overview_views import RecentWork
+from fairmark.model.tokens import Token
+from fairmark.model.views import Receipt
+from fairmark.queries import overview
+
+_RECENT_TASKS = 30
+
+
+class Plumbing:
+    """The one way to a fleet's engine from outside this package. Arguments are trusted: the edge has parsed them."""
+
+    def __init__(self, fleet: Fleet) -> None:
+        self._engine = fleet._engine
+
+    def authenticate(self, secret: str) -> Token:
+        """The token that a secret belongs to. One that is unknown, revoked or expired raises."""
+        digest = digest_of(secret)
+        token, now = self._engine.read(lambda state, now: (state.tokens.get(digest), now))
+        remedy = "An operator makes a new one with `fairmark token create`."
+        if token is None:
+            raise UnauthenticatedError("the token is not known, or has been revoked", remedy)
+        if token.has_expired(now):
+            raise UnauthenticatedError(f"the token expired at {token.expires_at:%Y-%m-%d %H:%M} UTC", remedy)
+        return token
+
+    def record_together(self, batches: Sequence[Sent]) -> list[tuple[Receipt, ...] | Exception]:
+        """Record several callers' reports in one commit.
+
+        Each batch is stored whole or not at all, whatever becomes of the others, and gets its receipts or its error.
+        """
+        engine = self._engine
+        try:
+            receipts = iter(engine.write(partial(take_in, engine, batches)))
+        except StoreError:
+            raise
+        except Exception:
+            # Checking them all as one is much quicker, but does not tell whose fault it was.
+            return engine.write_each(partial(take_in, engine, [batch]) for batch in batches)
+        return [tuple(islice(receipts, len(reports))) for reports, _ in batches]
+
+    def commits(self) -> Commits:
+        """How many commits this process has made or failed to make, and the time that they took."""
+        return self._engine.commits
+
+    def recent_work(self, agents: Iterable[str]) -> tuple[RecentWork, ...]:
+        """The latest graded tasks and the affinities of several agents: what `log` and `details` give, in one read."""
+        return self._engine.read(
+            lambda state, _: tuple(overview.recent_work(state, state.agent(name), _RECENT_TASKS) for name in agents)
+        )
+
+    def follow(self, name: str, *, kinds: Sequence[str] = (), after: int | None = None) -> Follower:
+        """Read the log in order and at least once, from a place that the store remembers under `name`.
+
+        A new follower starts past entry `after`, or else at the log's end.
+        """
+        self._engine.write(lambda _: followers.start(self._engine.store, name, tuple(kinds), after))
+        return Follower(self._engine, name)
+
+    def unfollow(self, name: str) -> None:
+        """Forget a follower and its place."""
+        self._engine.write(lambda _: POSITIONS.delete(self._engine.store, name))
+
+    def outboxes(self) -> dict[str, Outbox]:
+        """A new hold on each webhook's queue, by its name."""
+        return {name: Outbox(self._engine, name) for name in self._engine.look_up(WEBHOOKS.all)}
+
+    def bulletin(self) -> Bulletin:
+        """A new hold on the entries that wait for the broker."""
+        return Bulletin(self._engine)
+
+    def trace_desk(self) -> TraceDesk:
+        """Where a receiver of OpenTelemetry traces hands them in."""
+        return TraceDesk(self._engine)

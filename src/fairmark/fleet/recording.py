@@ -1,0 +1,35 @@
+"""Putting parsed outcomes on the record, for one caller or for several at once."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import islice
+
+from fairmark.engine import history
+from fairmark.engine.engine import Engine
+from fairmark.model.inputs import Report
+from fairmark.model.state import State
+from fairmark.model.views import Receipt
+from fairmark.queries.agents import plain
+from fairmark.rules import outcomes
+
+Sent = tuple[Sequence[Report], str | None]  # one caller's reports, and its actor
+
+
+def take_in(engine: Engine, batches: Sequence[Sent], now: datetime) -> tuple[Receipt, ...]:
+    """A command. Every report is checked before the first is recorded, so a refusal changes nothing."""
+    machine, receipts = engine.machine, []
+    state = machine.state
+    reports = [report for batch, _ in batches for report in batch]
+    outcomes.check(state, reports, now)
+    sorted_out = iter(history.sort_out_repeats(engine.store, reports))
+    for batch, actor in batches:
+        for report, fingerprint, repeat in islice(sorted_out, len(batch)):
+            if not repeat:
+                machine.run(outcomes.record(state, report, now, fingerprint, actor), now)
+            receipts.append(receipt(state, report.agent, report.id or f"#{state.recorded_seq}", repeat))
+    return tuple(receipts)
+
+
+def receipt(state: State, agent_name: str, name: str, repeat: bool) -> Receipt:
+    agent = state.agents[agent_name]
+    return Receipt(name, agent_name, repeat, plain(agent.trust), state.level_of(agent))
