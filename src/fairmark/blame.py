@@ -30,7 +30,8 @@ _BY_NAME: tuple[tuple[re.Pattern[str], Blame], ...] = tuple(
 )
 _PROVIDERS_STATUSES = frozenset({401, 402, 403, 408, 429, *range(500, 600)})
 # Mistakes in a request stay the agent's, although providers' libraries raise them as kinds of APIError.
-_REQUEST_STATUSES = frozenset({400, 404, 405, 413, 415, 422})
+# A 404 goes by its class: from a provider it means an unknown model, which is not the agent's choice.
+_REQUEST_STATUSES = frozenset({400, 405, 413, 415, 422})
 _LONGEST_CHAIN = 8
 
 

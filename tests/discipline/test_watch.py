@@ -101,6 +101,7 @@ def test_every_shape_is_admitted_timed_and_recorded(fleet, shape):
         (ValueError(), "failure"),
         (OddError(), "failure"),
         (APIError(400), "failure"),
+        (APIError(404), "system_error"),
         (APIError(429), "system_error"),
         (APIError(529), "system_error"),
         (APIError(), "system_error"),
