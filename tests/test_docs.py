@@ -53,6 +53,15 @@ def status_of(line):
     return subprocess.run(["bash", "-o", "pipefail", "-c", line], env=os.environ | {"PATH": path}).returncode
 
 
+def leads_somewhere(page, target):
+    name, _, anchor = target.partition("#")
+    path = page.parent / name if name else page
+    if not anchor or not path.exists():
+        return path.exists()
+    headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
+    return anchor in (re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings)
+
+
 @pytest.fixture(autouse=True)
 def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -70,7 +79,7 @@ def test_a_pages_links_lead_somewhere(page):
     targets = [
         token.attrGet("href") or token.attrGet("src") for token in tokens if token.type in ("link_open", "image")
     ]
-    assert [path for path in targets if ":" not in path and not (page.parent / path.partition("#")[0]).exists()] == []
+    assert [target for target in targets if ":" not in target and not leads_somewhere(page, target)] == []
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=in_repository)
