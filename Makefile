@@ -5,17 +5,18 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 INSTALL := $(PIP) --constraint constraints.txt --editable
 
-.PHONY: bench-audit $(shell awk -F : '/^[a-z-]+:/ { print $$1 }' $(MAKEFILE_LIST))
+.PHONY: $(shell awk -F : '/^[a-z-]+:/ { print $$1 }' $(MAKEFILE_LIST))
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@echo 'The tests and benchmarks take options in ARGS, as in: make test ARGS="-k routing"'
 
 demo: $(VENV)/core.stamp ## Audit a generated fleet, with only the core dependencies
 	@$(BIN)/fairmark demo
 
 setup: $(VENV)/dev.stamp ## Install everything that the tests need
 
-test: setup ## Run every check and every test; pytest's options go in ARGS
+test: setup ## Run every check and every test
 	@$(MAKE) --no-print-directory --jobs 2 types lint layers
 	$(BIN)/pytest --numprocesses auto $(ARGS)
 
@@ -42,7 +43,7 @@ reference: setup ## Rewrite the parts of the manual that are generated
 bench-speed: $(VENV)/bench.stamp ## Measure recording, routing and opening, beside their peers
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
-bench-fair: $(VENV)/bench.stamp ## Measure who gets restricted, and how soon; options go in ARGS
+bench-fair: $(VENV)/bench.stamp ## Measure who gets restricted, and how soon
 	$(BIN)/python -m benchmarks.fair $(ARGS)
 
 bench-useful: $(VENV)/core.stamp ## Measure routing and prediction, on the folder DATA or on generated fleets
@@ -82,8 +83,8 @@ $(VENV)/core.stamp: pyproject.toml constraints.txt | $(BIN)/pip
 	@touch $@
 
 $(VENV)/dev.stamp: pyproject.toml constraints.txt | $(BIN)/pip
-	@echo "Installing the development tools in $(VENV). This takes a minute or two."
-	@$(INSTALL) '.[dev]'
+	@echo "Installing the development tools in $(VENV). This takes a few minutes."
+	@$(INSTALL) '.[dev]' --no-compile
 	@touch $@ $(VENV)/core.stamp
 
 $(VENV)/bench.stamp: $(VENV)/core.stamp
