@@ -5,8 +5,8 @@ from hashlib import blake2b, sha256
 
 import msgspec
 
-from fairmark.errors import StoreError
-from fairmark.model.events import Entry, Event, FailureInherited, Noted, Recorded, kind_of
+from fairmark.errors import StoreError, shown
+from fairmark.model.events import KINDS, Entry, Event, FailureInherited, Noted, Recorded, kind_of
 from fairmark.model.inputs import Note, Report
 from fairmark.store.base import NewRow, Row
 
@@ -45,6 +45,8 @@ def to_entry(row: Row) -> Entry:
     try:
         return _decode(row.body)
     except (msgspec.DecodeError, TypeError) as error:
+        if row.kind not in KINDS:
+            raise damaged(row.seq, f"is of a kind that this Fairmark does not know, {shown(row.kind)}") from None
         raise damaged(row.seq, f"cannot be read ({error})") from None
 
 

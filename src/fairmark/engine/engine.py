@@ -1,4 +1,4 @@
-"""One fleet's machine, kept in step with its store for any number of threads and processes."""
+"""Commands and queries on one fleet, from any number of threads: locks, shared commits and retries."""
 
 import threading
 import time
@@ -9,12 +9,11 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple, TypeVar, cast
 
 from fairmark import limits
-from fairmark.engine import codec, history, snapshots
-from fairmark.engine.machine import Machine
+from fairmark.engine.replica import Replica
 from fairmark.errors import ConflictError, InputError, StoreError, shown
-from fairmark.model.events import Entry, Event, Redacted
+from fairmark.model.events import Event
 from fairmark.model.state import State
-from fairmark.store.base import RolledBackError, Search, Store
+from fairmark.store.base import RolledBackError, Store
 
 T = TypeVar("T")
 Clock = Callable[[], datetime]
@@ -47,26 +46,17 @@ class _HalfDoneError(Exception):
     """A command failed after it had changed the state, so its whole commit must be abandoned."""
 
 
-class Engine:
+class Engine(Replica):
     """Commands and queries are functions of the time. While one runs, it may use `machine`, `state` and `store`."""
 
     def __init__(self, store: Store, clock: Clock | None, seed: int) -> None:
-        self.store = store
+        super().__init__(store, seed)
         self.commits = Commits()
         self._clock = clock or store.now
-        self._seed = seed
         self._lock = threading.Lock()
         self._importer: int | None = None  # the thread whose `write_alone` is running
         self._queue: deque[_Job] = deque()
-        self._unwritten: list[Entry] = []
         self._closed = False
-        self._chain = b""
-        self._load(State())
-        self._stored_seq = -1  # so that the first call loads the store
-
-    @property
-    def state(self) -> State:
-        return self.machine.state
 
     def write(self, command: Callable[[datetime], T]) -> T:
         """Run a command, and return once its events are on disk. Commands that are waiting share the commit."""
@@ -109,6 +99,7 @@ class Engine:
     def read(self, query: Callable[[State, datetime], T]) -> T:
         self._check_not_nested()
         with self._lock:
+            self._check_open()
             self._catch_up()
             now = self._now()
             if (due := self.machine.next_due()) and due <= now:
@@ -127,20 +118,6 @@ class Engine:
         with self._lock:
             self._check_open()
             return query(self.store)
-
-    def flush(self) -> None:
-        """Within a command: hand its entries so far to the store, to be looked up. They commit with the rest."""
-        if self._unwritten:
-            rows = codec.to_rows(self._unwritten, self._chain)
-            self.store.append(rows)
-            self._stored_seq, self._chain = rows[-1][0], rows[-1][-1]
-            self._unwritten.clear()
-
-    def rebuild(self) -> None:
-        """Within a command: build the state again from the whole log."""
-        self.flush()
-        self._load(State())
-        self._apply_stored(self.store.head().seq)
 
     def close(self) -> None:
         self._check_not_nested()
@@ -172,11 +149,10 @@ class Engine:
                 self._catch_up(writing=True)
                 for job in jobs:
                     self._run(job)
-                if self._snapshot_is_older_than(snapshots.entries_between(self._snapshot_bytes)):
-                    self._save_snapshot()
+                self._save_snapshot_if_due()
         except BaseException as error:
             if began:
-                self._stored_seq = -1  # memory is ahead of the store, so it is loaded again
+                self._distrust()  # memory is ahead of the store
             if isinstance(error, _HalfDoneError):
                 self._queue.extendleft(reversed([job for job in jobs if not job.done]))
                 return
@@ -215,68 +191,6 @@ class Engine:
                 job.done = True
                 raise _HalfDoneError from error
         self.flush()
-
-    def _catch_up(self, *, writing: bool = False) -> None:
-        self._check_open()
-        head = self.store.head()
-        ahead = self.state.seq != self._stored_seq
-        if head == (self._stored_seq, self._chain) and not (ahead and writing):
-            return
-        try:
-            if ahead or head.seq <= self._stored_seq or not self._stored_seq:
-                self._load_snapshot()
-            self._apply_stored(head.seq)
-        except BaseException:
-            self._stored_seq = -1
-            raise
-
-    def _load_snapshot(self) -> None:
-        snapshot = self.store.snapshot()
-        state = snapshots.restore(snapshot)
-        last = self.store.search(Search(after=state.seq - 1, before=state.seq + 1)) if state else []
-        if snapshot and state and last:
-            self._load(state, last[0].chain, len(snapshot.body))
-        else:
-            self._load(State())
-
-    def _load(self, state: State, chain: bytes = b"", snapshot_bytes: int = 0) -> None:
-        self._unwritten.clear()
-        self.machine = Machine(state, self._seed, self._unwritten.append)
-        self._stored_seq, self._chain = state.seq, chain
-        self._snapshot_seq, self._snapshot_bytes = state.seq, snapshot_bytes
-
-    def _apply_stored(self, head_seq: int) -> None:
-        held_seq = self._stored_seq
-        rows = history.rows(self.store, Search(after=max(0, held_seq - 1)))
-        if held_seq and next((row.chain for row in rows), None) != self._chain:
-            # After a restore or a failover, the store has gone on from an earlier entry than memory has.
-            self._load_snapshot()
-            self._apply_stored(head_seq)
-            return
-        for row in rows:
-            entry = codec.to_entry(row)
-            if entry.seq != self._stored_seq + 1:
-                raise codec.damaged(self._stored_seq + 1, "is missing")
-            if isinstance(entry.event, Redacted) and (entry.event.seq <= held_seq or entry.seq > head_seq):
-                # Memory may hold the removed text: from earlier, or from a page read just before it was redacted.
-                self._load(State())
-                self._apply_stored(max(head_seq, entry.seq))
-                return
-            try:
-                self.machine.apply(entry)
-            except (LookupError, ValueError) as error:
-                raise codec.damaged(entry.seq, "does not follow from the entries before it") from error
-            self._stored_seq, self._chain = row.seq, row.chain
-        if self._stored_seq < head_seq:
-            raise codec.damaged(self._stored_seq + 1, "is missing")
-
-    def _snapshot_is_older_than(self, entries: int) -> bool:
-        return self._stored_seq - self._snapshot_seq > entries and self.store.durable
-
-    def _save_snapshot(self) -> None:
-        snapshot = snapshots.take(self.state)
-        self.store.save_snapshot(snapshot)
-        self._snapshot_seq, self._snapshot_bytes = snapshot.seq, len(snapshot.body)
 
     def _now(self) -> datetime:
         now = self._clock()
