@@ -11,6 +11,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from fairmark.roles import REVIEWERS
 from fairmark.server.fleet_metrics import fleet_metrics
 from fairmark.server.guard import open_to
+from fairmark.server.openapi import Operation
 from fairmark.server.service import Service
 
 _CONTENT_TYPE = "text/plain; version=0.0.4"
@@ -25,7 +26,9 @@ class _Page:
 
 
 def routes(service: Service) -> list[HTTPRouteHandler]:
-    @get("/metrics", opt=open_to(REVIEWERS))
+    described = Operation("metrics", "Metrics, for Prometheus.", media_type="text/plain")
+
+    @get("/metrics", opt=open_to(REVIEWERS) | described.opt)
     async def metrics() -> Response[bytes]:
         return Response(await service.run(_page, service), media_type=_CONTENT_TYPE)
 

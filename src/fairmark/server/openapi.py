@@ -53,9 +53,6 @@ class Operation(NamedTuple):
         return {"operation": self}
 
 
-_BY_NAME = {"metrics": Operation("metrics", "Metrics, for Prometheus.", media_type="text/plain")}
-
-
 class _Route(NamedTuple):
     path: str
     method: str
@@ -103,7 +100,7 @@ def document(app: Litestar) -> Json:
 def _routes(app: Litestar) -> Iterator[_Route]:
     for route in app.routes:
         for handler in route.route_handlers if isinstance(route, HTTPRoute) else ():
-            if operation := handler.opt.get("operation", _BY_NAME.get(handler.handler_name)):
+            if operation := handler.opt.get("operation"):
                 allowed = handler.opt.get("roles", ())
                 roles = None if handler.opt.get("public") else [role for role in get_args(Role) if role in allowed]
                 for method in handler.http_methods - {"HEAD"}:
