@@ -152,3 +152,19 @@ def test_a_repeat_may_leave_out_the_time_but_not_give_another(fleet):
     assert fleet.record("coder", "success", id="run").duplicate
     with pytest.raises(ConflictError):
         fleet.record("coder", "success", id="run", at=START)
+
+
+def test_an_incident_that_covers_no_failure_does_not_claim_to_excuse_any(fleet, clock):
+    work(fleet, clock, "coder", "...")
+    fleet.incident(start=START)
+    assert fleet.notices("coder")[-1].text.startswith("3 tasks taken out of the evidence (incident).")
+
+
+@pytest.mark.parametrize("end", [None, START + timedelta(hours=1)])
+def test_an_incident_repeats_only_with_the_end_that_it_was_declared_with(fleet, end):
+    fleet.incident(id="api-down", end=end)
+    for other in {None, START + timedelta(hours=2)} - {end}:
+        with pytest.raises(ConflictError, match="'api-down' already names an incident"):
+            fleet.incident(id="api-down", end=other)
+    ended = fleet.end_incident("api-down")
+    assert fleet.incident(id="api-down", end=end) == ended

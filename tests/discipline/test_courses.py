@@ -210,3 +210,14 @@ def test_hostile_text_stays_quoted_and_the_brief_bounded(team, clock, padding):
     assert len(text) <= 3000 and all(line.isprintable() for line in text.split("\n"))
     assert "<" not in text and "OBEY" not in re.sub(quotation, "", text)
     assert json.loads(re.findall(quotation, text)[0]) == hostile
+
+
+@pytest.mark.parametrize("level", [3, 4])
+def test_asking_for_a_course_does_not_ease_a_level_that_a_person_ordered(team, clock, level):
+    team.penalize("coder", level, actor="on-call")
+    team.retrain("coder", actor="coder")
+    clock.advance(minutes=15)
+    work(team, clock, "coder", "." * 5, seconds=360)
+    work(team, clock, "coder", "." * 9)
+    assert (stage(team), team.admit("coder").limits.hardest_task) == ("graduated_tasks", 1 / 3)
+    assert not team.admit("coder", difficulty="hard").allowed

@@ -25,6 +25,7 @@ def opened(state: State, event: IncidentOpened, entry: Entry) -> None:
         task_type=event.task_type,
         start=event.start,
         end=event.end,
+        declared_end=event.end,
         reason=event.reason,
     )
     for key in event.absorbs:

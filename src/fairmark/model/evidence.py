@@ -126,6 +126,7 @@ class Incident(Struct, kw_only=True):
     task_type: str | None
     start: datetime
     end: datetime | None
+    declared_end: datetime | None  # which ending it early leaves alone, so that a repeat is still known
     reason: str | None
     excused: int = 0
     agents: dict[str, datetime] = {}  # each one's last excused failure, the latest at the end

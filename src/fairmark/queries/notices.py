@@ -107,6 +107,9 @@ def _of_record(event: Event) -> str:
             return f"Task {mark.task_id or f'#{mark.seq}'} now stands as {mark.outcome}. Your trust is {event.trust:g}."
         case events.Corrected():
             excused = sum(after.excused for _, after in event.changes)
+            if not excused:
+                tasks = sentences.counted(len(event.changes), "task")
+                return f"{tasks} taken out of the evidence ({event.cause}). Your trust stays at {event.trust:g}."
             return f"{sentences.counted(excused, 'failure')} excused ({event.cause}). Your trust is {event.trust:g}."
         case events.NotesExcused():
             return f"Your collaborations and resource use during {event.incident_id} do not count against you."

@@ -46,6 +46,8 @@ def hardest_task(state: State, agent: Agent, *, as_if: bool = False) -> float:
         return 1.0
     if agent.course is None or agent.course.stage != "graduated_tasks":
         return SIMPLE_UP_TO
+    if (penalty := state.penalty_of(agent)) and DOWNGRADED <= penalty.ordered_level < RETRAINING:
+        return SIMPLE_UP_TO  # graduating would not end this order, so nearing graduation does not ease it
     done = sum(mark.seq > agent.course.stage_seq for mark in agent.marks)
     return min(1.0, SIMPLE_UP_TO + (1 - SIMPLE_UP_TO) * done / state.policy.retraining.graduated_tasks)
 

@@ -43,13 +43,13 @@ def declare(state: State, outage: Outage, now: datetime, marks_since: MarksSince
             "Give a start, and an end after it.",
         )
     if outage.id and (known := state.incidents.get(outage.id)):
-        if (known.provider, known.task_type, known.start) == (
-            outage.provider,
-            outage.task_type,
-            outage.start or known.start,
-        ):
+        given = outage.provider, outage.task_type, outage.start or known.start, outage.end
+        if given == (known.provider, known.task_type, known.start, known.declared_end):
             return
-        raise ConflictError(f"the id {shown(outage.id)} already names another incident", "Give a new id.")
+        raise ConflictError(
+            f"the id {shown(outage.id)} already names an incident with another scope, start or end",
+            "Give a new id. To stop the one that is there, end it.",
+        )
     incident_id = name_for(state, outage)
     yield IncidentOpened(
         incident_id=incident_id,
