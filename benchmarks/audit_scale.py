@@ -9,7 +9,7 @@ import tempfile
 import time
 from argparse import ArgumentParser
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from benchmarks.harness import print_table
@@ -48,7 +48,7 @@ def _measured(rows: int) -> list[str]:
 
 def _lines(rows: int) -> Iterator[str]:
     """A row every 2 s, up to a minute out of order. Agents fail 10% of their tasks, and one 40% from halfway."""
-    chance, start = random.Random(1000), datetime(2024, 1, 1)
+    chance, start = random.Random(1000), datetime(2024, 1, 1, tzinfo=UTC)
     yield "id,agent,outcome,task_type,task_id,at,duration_s,cost_usd\n"
     for row in range(rows):
         agent, task_type = f"agent-{int(chance.random() * AGENTS)}", f"type-{int(chance.random() * TASK_TYPES)}"
@@ -56,7 +56,7 @@ def _lines(rows: int) -> Iterator[str]:
         at = start + timedelta(seconds=2 * row + int(chance.random() * 60))
         yield (
             f"{chance.getrandbits(64):x},{agent},{'failure' if failed else 'success'},{task_type},task-{row},"
-            f"{at.isoformat()}Z,{5 + 85 * chance.random():.1f},{chance.random():.3f}\n"
+            f"{at.isoformat()[:19]}Z,{5 + 85 * chance.random():.1f},{chance.random():.3f}\n"
         )
 
 

@@ -26,6 +26,10 @@ EXPECTED = [
 OBJECTS = [{"agent": r.agent, "outcome": r.outcome, "at": r.at.isoformat(), "cost_usd": r.cost_usd} for r in EXPECTED]
 LINES = [json.dumps(item) for item in OBJECTS]
 CELLS = [HEAD.strip().split(","), *([r.agent, r.outcome, r.at.replace(tzinfo=None), r.cost_usd] for r in EXPECTED)]
+NAMES, *TEXTS = (line.split(",") for line in CLEAN.splitlines())
+VALUES = [list(item.values()) for item in OBJECTS]
+BARRED = ["| " + " | ".join(row) + " |\n" for row in (NAMES, *TEXTS)]
+ALIGNED = ["  ".join(cell.ljust(20) for cell in row) + "\n" for row in (NAMES, ["-" * 20] * 4, *TEXTS)]
 
 
 def workbook(**sheets):
@@ -72,6 +76,26 @@ FORMS = {
     "json pages": "\n".join(json.dumps({"items": [item]}) for item in OBJECTS),
     "jsonl": "\n\n".join(LINES),
     "jsonl gzip": gzip.compress("\r\n".join(LINES).encode()),
+    "json lists": json.dumps([["March"], NAMES, [], *VALUES]),
+    "jsonl lists": "\n".join(map(json.dumps, [NAMES, *VALUES])),
+    "json lists wrapped": json.dumps({"range": "A1:D3", "values": [NAMES, *TEXTS]}),
+    "json lists under columns": json.dumps({"columns": NAMES, "index": [0, 1], "data": VALUES}),
+    "json lists over typed columns": json.dumps({"rows": VALUES, "meta": [{"name": n, "type": "x"} for n in NAMES]}),
+    "json keyed": json.dumps(dict(enumerate(OBJECTS))),
+    "json columns": json.dumps({name: [item[name] for item in OBJECTS] for name in NAMES}),
+    "json columns keyed in any order": json.dumps(
+        {name: {i: OBJECTS[i][name] for i in (n % 2, 1 - n % 2)} for n, name in enumerate(NAMES)}
+    ),
+    "json wrapped beside lookalikes": json.dumps({"a": OBJECTS[0], "b": OBJECTS[1], "z": [[1]], "c": {"d": OBJECTS}}),
+    "markdown": "# March\n\n" + BARRED[0] + "|:--|--:|---|---|\n" + "".join(BARRED[1:]) + "\nThat is all.\n",
+    "mysql": "+--+--+--+--+\n".join(["", BARRED[0], "".join(BARRED[1:]), "2 rows in set (0.00 sec)\n"]),
+    "psql": (HEAD + "---+---+---+---\n" + FIRST + SECOND + "(2 rows)\n").replace(",", " | "),
+    "psql unaligned": CLEAN.replace(",", "|") + "(2 rows)\n",
+    "sqlite box": ("┌─┬─┐\n" + BARRED[0] + "├─┼─┤\n" + "".join(BARRED[1:]) + "└─┴─┘\n").replace("|", "│"),
+    "sqlite columns": "".join(ALIGNED),
+    "sqlcmd": HEAD + "--,--,--,--\n" + FIRST + SECOND + "\n(2 rows affected)\n\x1a",
+    "declared separator": "sep=^\r\n" + CLEAN.replace(",", "^"),
+    "totals in other languages": CLEAN + "Summe,,,1200.75\nTotal général,,,1200.75\n",
     "xlsx": workbook(Log=CELLS),
     "xlsx untidy": workbook(Notes=[["Read me"]], Log=[["Report"], [], *([None, *row] for row in CELLS)]),
 }
@@ -81,6 +105,11 @@ FORMS = {
 def test_every_form_of_a_file_gives_the_same_reports(read, form):
     assert read(FORMS[form], derive_ids=False) == EXPECTED
     assert read(FORMS[form]) == read(CLEAN)
+
+
+def test_a_drawn_table_keeps_its_quotes_and_escaped_bars(read):
+    (report,) = read('agent | lesson | outcome\n--|--|--\na \\| b | "Test" first | pass\n')
+    assert (report.agent, report.lesson) == ("a | b", '"Test" first')
 
 
 def test_standard_input_is_read_like_a_file(monkeypatch, now):
@@ -104,10 +133,19 @@ def test_the_summary_says_what_the_file_was_taken_to_be(opened):
         ("cp1252", ["Prüfer", "Größe", "rédacteur"]),
         ("cp1250", ["tłumacz", "księgowość", "sprawdzający"]),
         ("cp1251", ["переводчик", "проверка", "помощник"]),
+        ("cp1250", ["překladač", "účetní"]),
+        ("cp1251", ["кодер"]),
+        ("cp1253", ["βοηθός", "μεταφραστής"]),
+        ("cp1254", ["yazıcı", "çevirmen"]),  # noqa: RUF001
+        ("cp1255", ["מתרגם", "בודק"]),
+        ("gb18030", ["翻译助手"]),
+        ("cp949", ["번역가"]),
+        ("mac-roman", ["Prüfer", "Größe"]),
+        ("cp850", ["Prüfer", "Größe"]),
         ("cp932", ["翻訳エージェント", "コードレビュー", "テスト担当"]),
     ],
 )
-def test_windows_code_pages_are_found(read, encoding, names):
+def test_code_pages_are_found(read, encoding, names):
     content = "agent,outcome\n" + "".join(f"{name},success\n" for name in names)
     assert [report.agent for report in read(content.encode(encoding))] == names
 
@@ -170,6 +208,14 @@ def test_a_table_without_rows_is_an_empty_history(read, content):
         ('[{"agent": "a", "grade": "A"}]', "no column for outcome among 'agent', 'grade'"),
         ('{"rows": [{"agent": "a", "grade": "A"}]}', "no column for outcome among 'agent', 'grade'"),
         ("agent,outcome,outcome\na,pass,fail\n", "2 columns are called 'outcome'"),
+        (json.dumps([[*NAMES, "outcome"], VALUES[0]]), "2 columns are called 'outcome'"),
+        (json.dumps(VALUES), "or add a header row"),
+        (json.dumps([NAMES, [*VALUES[0], 1]]), "the row has 5 cells and the header 4"),
+        ('{"agent": ["a", "b"], "outcome": ["pass"]}', "its columns differ in length"),
+        (json.dumps({"March": [NAMES], "April": [NAMES]}), "both 'March' and 'April' hold rows"),
+        ("| agent | outcome |\n|-|-|\n| a | b | pass |\n", "line 3: the row has 5 cells and the header 4"),
+        ("agent  outcome\n-----  -------\nlong-name  pass\n", "line 3: the row's cells do not line up"),
+        ('"agent,outcome"\n"a,pass"\n', "is all in one cell"),
         (f"[{LINES[0]},\n{LINES[1][:30]}", "line 2: the JSON is broken"),
         (gzip.compress(CLEAN.encode())[:-9], "the gzip data is damaged"),
         (FORMS["xlsx"][:900], "not a readable .xlsx workbook"),

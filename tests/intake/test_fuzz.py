@@ -59,10 +59,18 @@ def damaged_cell(chance):
 
 
 TABLE = "\n".join(";".join(row) for row in [HEADER, *ROWS])
+GRIDS = [
+    [HEADER, *ROWS],
+    {"columns": HEADER, "data": ROWS},
+    dict(enumerate(OBJECTS)),
+    {name: dict(enumerate(item[name] for item in OBJECTS)) for name in OBJECTS[0]},
+]
 MAKERS = {
     "csv": lambda chance: damaged(TABLE.encode(chance.choice(["utf-8", "utf-8", "cp1252", "utf-16"])), chance),
     "json": lambda chance: damaged(json.dumps(chance.choice([OBJECTS, {"a": {"b": OBJECTS}}])).encode(), chance),
     "jsonl": lambda chance: damaged("\n".join(map(json.dumps, OBJECTS)).encode(), chance),
+    "grids": lambda chance: damaged(json.dumps(chance.choice(GRIDS)).encode(), chance),
+    "drawn": lambda chance: damaged(TABLE.replace("\n", "\n--+--\n", 1).replace(";", " | ").encode(), chance),
     "gzip": lambda chance: damaged(gzip.compress(TABLE.encode(), mtime=0), chance),
     "xlsx": damaged_workbook,
     "cells": damaged_cell,

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from fairmark.errors import InputError, shown
+from fairmark.errors import InputError
 from fairmark.intake.cells import CellReader, Cells
-from fairmark.intake.headers import REQUIRED, candidates, fold, folded, known_names, no_column
+from fairmark.intake.headers import REQUIRED, candidates, fold, folded, known_names, no_column, repeated_column
 from fairmark.intake.options import FIELDS, AmbiguityError, Options
 from fairmark.intake.table import Header, Structure
 
@@ -49,9 +49,7 @@ class Columns:
             if not found and fold(taken) in keys:
                 found = [keys.index(fold(taken))]
             if len(found) > 1:
-                raise AmbiguityError(
-                    f"{len(found)} columns are called {shown(taken)}", "Rename all but one.", place=self._place
-                )
+                raise repeated_column(taken, len(found), self._place)
             if found:
                 positions[field] = found[0]
         return positions

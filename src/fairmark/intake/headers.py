@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from fairmark import limits
 from fairmark.errors import InputError, shown
-from fairmark.intake.options import Options
+from fairmark.intake.options import AmbiguityError, Options
 
 REQUIRED = ("agent", "outcome")
 HEADER_WITHIN_ROWS = 200
@@ -105,6 +105,13 @@ def no_header(rows: Iterable[Sequence[str]], options: Options, place: str) -> In
     nearest = max(rows, key=nearness, default=())
     if not any(name.strip() for name in nearest):
         return InputError("the file is empty", "Give a file with an agent and an outcome in each row.", place=place)
+    cells = [name for name in nearest if name.strip()]
+    if len(cells) == 1 and is_header(re.split(r"[\s,;|^~:]+", cells[0], maxsplit=HEADER_WITHIN_COLUMNS), options):
+        return InputError(
+            f"the header {shown(cells[0])} is all in one cell",
+            "Save the file with a comma, semicolon or tab between cells, and no quotes around a whole row.",
+            place=place,
+        )
     missing = next((field for field in REQUIRED if not candidates(field, nearest, options)), "agent")
     return no_column(missing, nearest, options, place)
 
@@ -118,3 +125,7 @@ def no_column(field: str, header: Sequence[str], options: Options, place: str) -
         f"Name it with --column {field}=HEADER, or add a header row if there is none.",
         place=place,
     )
+
+
+def repeated_column(name: str, times: int, place: str) -> InputError:
+    return AmbiguityError(f"{times} columns are called {shown(name)}", "Rename all but one.", place=place)

@@ -16,7 +16,7 @@ from fairmark.intake.headers import REQUIRED, fold, folded
 from fairmark.intake.numbers import Numbers
 from fairmark.intake.options import AmbiguityError, DateOrder, Options
 from fairmark.intake.sources import Source
-from fairmark.intake.table import Header, Row, Table
+from fairmark.intake.table import Header, Row, Table, is_row_count
 from fairmark.model.inputs import Report
 from fairmark.model.parsing import parse
 
@@ -25,8 +25,12 @@ _SAMPLE_CHARS = 5_000_000
 _SAMPLE_COLUMNS = 20_000
 _ERRORS_KEPT = 5
 _PLANNED_COLUMNS_KEPT = 50_000
-_TOTALS = folded("total totals grand_total subtotal sum average mean")
+_TOTALS = folded(
+    "total totals grand_total subtotal sum average mean summe gesamt gesamtsumme ergebnis gesamtergebnis mittelwert "
+    "total_général sous_total somme moyenne total_general suma promedio"
+)
 _UNITS = folded("s sec seconds usd $ utc")
+_NOT_CONTENT = "-=\x1a"  # a rule under the header, and the mark with which DOS tools end a file
 
 _Plan = list[tuple[str, int, CellReader]]
 
@@ -174,9 +178,11 @@ class FileReader:
         return parse(Report, values)
 
     def _is_furniture(self, header: Header, cells: Sequence[str]) -> bool:
-        """Whether a row that is no report was never meant as one: a comment, totals, units or the header again."""
+        """Whether a row that is no report was never meant as one: a comment, rule, total, unit or header again."""
         filled = [cell.strip() for cell in cells if cell and not is_placeholder(cell)]
-        if not filled or list(map(fold, cells)) == list(map(fold, header)):
+        if not "".join(filled).strip(_NOT_CONTENT) or list(map(fold, cells)) == list(map(fold, header)):
+            return True
+        if len(filled) == 1 and is_row_count(filled[0]):
             return True
         outcome = self._columns.positions(header).get("outcome")
         if outcome is None:

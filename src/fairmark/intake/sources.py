@@ -16,6 +16,9 @@ HEAD_BYTES = 1 << 16
 # Real logs pack to between a fifth and a fiftieth of their size; a bomb packs to a thousandth.
 _UNPACK_RATIO = 200
 _UNPACK_FREE_BYTES = 20_000_000
+# Time goes by lines, not bytes, and a few kilobytes can hold many millions of empty ones.
+_UNPACK_LINES_PER_BYTE = 50
+_UNPACK_FREE_LINES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -50,11 +53,12 @@ def stage(given: str | Path, scratch: Path) -> Source:
 
 def check_unpacking(packed: int, unpacked: int, name: str) -> None:
     if unpacked > _UNPACK_FREE_BYTES + _UNPACK_RATIO * packed:
-        raise InputError(
-            f"unpacks to more than the limit of {_UNPACK_RATIO} times its size",
-            "If you trust the file, give its rows as plain CSV or JSON.",
-            place=name,
-        )
+        raise _bomb(f"{_UNPACK_RATIO} times its size", name)
+
+
+def _bomb(limit: str, name: str) -> InputError:
+    remedy = "If you trust the file, give its rows as plain CSV or JSON."
+    return InputError(f"unpacks to more than the limit of {limit}", remedy, place=name)
 
 
 def _printable(name: str) -> str:
@@ -74,9 +78,12 @@ def _copied(stream: IO[bytes], scratch: Path) -> Path:
 
 
 def _unpacked(packed_path: Path, scratch: Path, name: str) -> Path:
-    path = scratch / "unpacked"
+    path, lines = scratch / "unpacked", 0
     with packed_path.open("rb") as packed, gzip.open(packed) as plain, path.open("wb") as copy:
         while chunk := plain.read(CHUNK_BYTES):
             copy.write(chunk)
             check_unpacking(packed.tell(), copy.tell(), name)
+            lines += max(chunk.count(b"\n"), chunk.count(b"\r"))
+            if lines > _UNPACK_FREE_LINES + _UNPACK_LINES_PER_BYTE * packed.tell():
+                raise _bomb(f"{_UNPACK_LINES_PER_BYTE} lines for each of its bytes", name)
     return path

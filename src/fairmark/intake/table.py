@@ -1,5 +1,6 @@
 """What every format is reduced to: rows of text under a header."""
 
+import re
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,8 @@ Header = tuple[str, ...]
 # A row carries its own header because JSON objects differ in their keys. A row that its format could not split
 # carries the error in place of cells, so that --skip-bad can go on to the next.
 Row = tuple[int, Header, Sequence[str] | InputError]
+
+_ROW_COUNT = re.compile(r"\(\d+ \w+(?: \w+)?\)")
 
 
 class Number(str):
@@ -29,3 +32,8 @@ class Table:
     encoding: str | None = None
     separator: str | None = None
     sheet: str | None = None
+
+
+def is_row_count(text: str) -> bool:
+    """What database shells print under a result, in any language: (24 rows)."""
+    return _ROW_COUNT.fullmatch(text.strip()) is not None

@@ -3,11 +3,15 @@
 import codecs
 import re
 from collections.abc import Generator, Iterator
+from contextlib import closing
 from dataclasses import dataclass
+from itertools import islice
 from typing import TextIO
 
 from fairmark import limits
 from fairmark.errors import InputError
+from fairmark.intake import code_pages
+from fairmark.intake.headers import HEADER_WITHIN_ROWS
 from fairmark.intake.sources import CHUNK_BYTES, Source
 
 # UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
@@ -18,11 +22,9 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8-sig",
 }
-_CODE_PAGES = ["cp1250", "cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "gb18030", "cp949", "cp950"]
 # The second byte of a Japanese or Chinese character may be any from @ up.
-_FOREIGN_WORD = re.compile(rb"[A-Za-z]{0,40}[\x80-\xff][@-\xff]{0,2000}")
-# Western text has no long runs of accented letters, and no signs such as ³ or ¹ inside a word.
-_NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}|[\x81\x8d\x8f\x90\x9d]|[A-Za-z][\xa3\xa5\xaf\xb3\xb9\xbe\xbf][A-Za-z]")
+_FOREIGN_WORD = re.compile(rb"[A-Za-z]{0,40}[\x80-\xff][@-\xff]{0,200}")
+_SAMPLE_WORDS = 200
 _SURELY_SHORT_CHARS = limits.LINE_BYTES // 4
 
 
@@ -42,6 +44,17 @@ class TextFile:
                 if len(line) > _SURELY_SHORT_CHARS:
                     check_length(line.rstrip("\r\n"), "the line", self.source.place(number))
                 yield line
+
+    def head(self) -> list[str]:
+        """The lines among which a header is sought."""
+        head: list[str] = []
+        size = 0
+        with closing(self.lines()) as lines:
+            for line in islice(lines, HEADER_WITHIN_ROWS):
+                head.append(line)
+                if (size := size + len(line)) > limits.LINE_BYTES:
+                    break
+        return head
 
 
 def check_length(text: str, what: str, place: str) -> None:
@@ -111,16 +124,9 @@ def _code_page(source: Source) -> str | None:
     for chunk in _chunks(source):
         if not chunk.isascii():
             words |= dict.fromkeys(_FOREIGN_WORD.findall(chunk))
-        if len(words) > 500:
+        if len(words) > _SAMPLE_WORDS:
             break
     intact = sum(word.decode(errors="ignore").encode() == word for word in words)
     if intact * 2 >= len(words):
         return None  # damaged UTF-8: a code page would garble the names that are whole
-    sample = b" ".join(list(words)[:500])
-    if not _NOT_WESTERN.search(sample):
-        return "cp1252"
-
-    from charset_normalizer import from_bytes  # slow to import, and seldom needed
-
-    best = from_bytes(sample, cp_isolation=_CODE_PAGES).best()
-    return best.encoding if best else None
+    return code_pages.likeliest(list(words)[:_SAMPLE_WORDS])

@@ -9,6 +9,8 @@ from contextlib import ExitStack
 
 from fairmark.errors import InputError
 from fairmark.intake.formats.delimited import open_delimited
+from fairmark.intake.formats.drawn import open_drawn
+from fairmark.intake.formats.json_grids import open_json_grid
 from fairmark.intake.formats.json_records import open_json
 from fairmark.intake.formats.otlp import open_otlp
 from fairmark.intake.formats.workbook import open_workbook
@@ -20,7 +22,7 @@ from fairmark.intake.text import decoded
 __all__ = ["open_otlp", "open_table"]
 
 _BINARY_FORMATS = (open_workbook,)
-_TEXT_FORMATS = (open_json,)
+_TEXT_FORMATS = (open_json_grid, open_json, open_drawn)
 _UNREAD = {
     b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password",
     b"%PDF-": "a PDF",

@@ -1,6 +1,7 @@
 """CSV, TSV and their kin."""
 
 import csv
+import re
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from functools import partial
@@ -8,12 +9,13 @@ from itertools import islice
 
 from fairmark import limits
 from fairmark.errors import InputError, shown
-from fairmark.intake.headers import HEADER_WITHIN_COLUMNS, HEADER_WITHIN_ROWS, is_header, no_header
+from fairmark.intake.headers import HEADER_WITHIN_COLUMNS, is_header, no_header
 from fairmark.intake.options import Options
 from fairmark.intake.table import Header, Row, Table
 from fairmark.intake.text import TextFile, too_long
 
 _SEPARATORS = ",;\t|"
+_DECLARED = re.compile(r'"?sep=([\t!#-/:-@^|~])"?')  # Excel's way to name the separator
 _QUOTING = 'Put the whole cell in quotes, and write a quote inside it as "".'
 
 
@@ -21,9 +23,10 @@ def open_delimited(text: TextFile, options: Options) -> Table:
     """The separator is whichever one makes a header of one of the first rows."""
     # The csv module has this setting for the whole process only, so it is never lowered.
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
-    head = _head(text)
+    head = text.head()
     seen = []
-    for separator in _SEPARATORS:
+    declared = _DECLARED.fullmatch(head[0].rstrip("\r\n")) if head else None
+    for separator in (declared[1] if declared else "") + _SEPARATORS:
         for line, cells in _first_rows(head, separator):
             del cells[HEADER_WITHIN_COLUMNS:]
             if is_header(cells, options):
@@ -47,17 +50,6 @@ def _first_rows(head: list[str], separator: str) -> Iterator[tuple[int, list[str
         reader = split(head)
         yield from ((reader.line_num, cells) for cells in reader)
         yield from ((number, next(split([line]))) for number, line in enumerate(head, 1))
-
-
-def _head(text: TextFile) -> list[str]:
-    head: list[str] = []
-    size = 0
-    with closing(text.lines()) as lines:
-        for line in islice(lines, HEADER_WITHIN_ROWS):
-            head.append(line)
-            if (size := size + len(line)) > limits.LINE_BYTES:
-                break
-    return head
 
 
 def _rows(text: TextFile, separator: str, header: Header, header_line: int) -> Generator[Row, None, None]:

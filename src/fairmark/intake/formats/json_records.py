@@ -30,9 +30,9 @@ def open_json(text: TextFile, options: Options) -> Table | None:
     if not start.startswith("{") and not _LIST_START.match(start):
         return None
     if start.startswith("{") and _is_one_a_line(lines, options):
-        rows = partial(_rows, partial(_line_records, text))
+        rows = partial(record_rows, partial(_line_records, text))
         return Table(format="jsonl", rows=rows, expected_rows=text.line_count or None, encoding=text.encoding)
-    return Table(format="json", rows=partial(_rows, partial(_records, text, options)), encoding=text.encoding)
+    return Table(format="json", rows=partial(record_rows, partial(_records, text, options)), encoding=text.encoding)
 
 
 def _is_data(line: str) -> bool:
@@ -44,7 +44,7 @@ def _is_one_a_line(lines: list[str], options: Options) -> bool:
     if len(lines) < 2:
         return False
     if isinstance(first := _parsed(lines[0]), dict):
-        return _is_record(first, options) or not _lists_records(first, options)
+        return is_record(first, options) or not _lists_records(first, options)
     # A broken first line is only a bad row, unless it opens something that the next lines go on with.
     return "[" not in lines[0] and lines[1].startswith("{") and not lines[0].rstrip().endswith(":")
 
@@ -72,14 +72,14 @@ def _records(text: TextFile, options: Options) -> Generator[tuple[int, Any], Non
         stream = JsonStream(file, text.source)
         while start := stream.peek():
             if start == "[":
-                yield from _listed(stream)
+                yield from listed(stream)
             elif is_wrapper:
                 yield from _Wrapper(stream, options).records()
             else:
                 yield stream.line, stream.value()
 
 
-def _listed(stream: JsonStream) -> _Records:
+def listed(stream: JsonStream) -> _Records:
     for _ in stream.items():
         yield stream.line, stream.value()
 
@@ -91,16 +91,16 @@ def _starts_with_wrapper(stream: JsonStream, options: Options) -> bool:
         first = stream.value()
     except InputError:
         return True  # too large for one record; if it is broken instead, the search will say where
-    return not _is_record(first, options) or (_lists_records(first, options) and not stream.peek())
+    return not is_record(first, options) or (_lists_records(first, options) and not stream.peek())
 
 
 def _lists_records(value: dict[str, Any], options: Options) -> bool:
-    return any(_is_record(items[0], options) for items in value.values() if isinstance(items, list) and items)
+    return any(is_record(items[0], options) for items in value.values() if isinstance(items, list) and items)
 
 
-def _is_record(value: Any, options: Options) -> bool:
+def is_record(value: Any, options: Options) -> bool:
     try:
-        return isinstance(value, dict) and is_header(tuple(_flattened(value)), options)
+        return isinstance(value, dict) and is_header(tuple(flattened(value)), options)
     except InputError:
         return True  # so that it is refused as a row, with its line
 
@@ -140,7 +140,7 @@ class _Wrapper:
             for _ in stream.items():
                 yield from self._search(stream.key(), depth + 1)
         elif stream.peek() == "[":
-            items = _listed(stream)
+            items = listed(stream)
             first = next(items, None)
             if first is None:
                 self._has_empty_list = True
@@ -156,7 +156,7 @@ class _Wrapper:
         if self._options.sheet is not None:
             if key != self._options.sheet:
                 return False
-        elif not _is_record(first, self._options):
+        elif not is_record(first, self._options):
             if isinstance(first, dict) and first and len(self._nearest) < 10:
                 self._nearest.append(tuple(first))
             return False
@@ -170,7 +170,7 @@ class _Wrapper:
         return True
 
 
-def _rows(records: Callable[[], Generator[tuple[int, Any], None, None]]) -> Generator[Row, None, None]:
+def record_rows(records: Callable[[], Generator[tuple[int, Any], None, None]]) -> Generator[Row, None, None]:
     header: Header = ()
     with closing(records()) as numbered:
         for line, record in numbered:
@@ -189,10 +189,10 @@ def _cells(record: Any) -> dict[str, str]:
         raise record
     if not isinstance(record, dict):
         raise InputError(f"{shown(record)} is not an object", 'Give objects such as {"agent": "a", "outcome": "pass"}.')
-    return _flattened(record)
+    return flattened(record)
 
 
-def _flattened(record: dict[str, Any], prefix: str = "", depth: int = 1) -> dict[str, str]:
+def flattened(record: dict[str, Any], prefix: str = "", depth: int = 1) -> dict[str, str]:
     """Keys of inner objects become columns such as `agent.name`."""
     cells: dict[str, str] = {}
     for key, value in record.items():
@@ -207,7 +207,7 @@ def _flattened(record: dict[str, Any], prefix: str = "", depth: int = 1) -> dict
                 cells[name] = Structure(json.dumps(value))
             else:
                 cells[name] = _OBJECT
-                cells |= _flattened(value, f"{name[: limits.NAME_CHARS]}.", depth + 1)
+                cells |= flattened(value, f"{name[: limits.NAME_CHARS]}.", depth + 1)
         else:
             cells[name] = "" if value is None else "true" if value else "false"
     return cells
