@@ -38,6 +38,8 @@ reference: setup ## Rewrite the parts of the manual that are generated
 	$(BIN)/python tests/cli/reference.py
 	$(BIN)/python tests/client/shapes.py
 	$(BIN)/python tests/drawings.py
+	PYTHONPATH=tests $(BIN)/python -m release.reference
+	PYTHONPATH=tests $(BIN)/python -m release.surface
 	$(BIN)/python tests/claude_code/plugin.py
 
 bench-speed: $(VENV)/bench.stamp ## Measure recording, routing and opening, beside their peers
@@ -77,12 +79,15 @@ $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Fairmark needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/core.stamp: pyproject.toml constraints.txt | $(BIN)/pip
+# The command is newer than a stamp after a plain `pip install .`, which leaves a copy that does not follow the source.
+INPUTS := pyproject.toml constraints.txt $(wildcard $(BIN)/fairmark)
+
+$(VENV)/core.stamp: $(INPUTS) | $(BIN)/pip
 	@echo "Installing Fairmark in $(VENV)"
 	@$(INSTALL) .
 	@touch $@
 
-$(VENV)/dev.stamp: pyproject.toml constraints.txt | $(BIN)/pip
+$(VENV)/dev.stamp: $(INPUTS) | $(BIN)/pip
 	@echo "Installing the development tools in $(VENV). This takes a few minutes."
 	@$(INSTALL) '.[dev]' --no-compile
 	@touch $@ $(VENV)/core.stamp
