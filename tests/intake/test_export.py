@@ -68,6 +68,14 @@ def test_an_export_of_nothing_is_an_empty_history(read, format):
     assert read(written([], format)) == []
 
 
+def test_a_lesson_given_with_a_grade_is_exported_and_comes_back_as_a_repeat(fleet):
+    fleet.record("coder", "finished", id="run-1", task_id="task-1")
+    fleet.grade("task-1", "failure", lesson="Run the tests first.")
+    (report,) = fleet.export_history()
+    assert (report.outcome, report.lesson) == ("failure", "Run the tests first.")
+    assert fleet.import_history([report]).duplicates == 1
+
+
 def test_no_exported_cell_is_a_formula():
     rows = list(csv.DictReader(io.StringIO(written(named(FORMULAS), "csv"), newline="")))
     assert [row["agent"] for row in rows] == [f"'{formula}" for formula in FORMULAS]

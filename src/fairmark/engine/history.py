@@ -103,8 +103,18 @@ def marks_since(store: Store, agent: Agent, start: datetime) -> list[Mark]:
 
 def corrections(store: Store, agent: str | None, after: int) -> dict[int, Mark]:
     """The latest standing of each corrected outcome, by its entry."""
+    return {mark.seq: mark for event in _corrected(store, agent, after) for _, mark in event.changes}
+
+
+def later_lessons(store: Store, agent: str | None, after: int) -> dict[int, str]:
+    """The latest lesson that a grade or an amendment gave each outcome, by its entry."""
+    taught = _corrected(store, agent, after)
+    return {mark.seq: event.lesson for event in taught if event.lesson for _, mark in event.changes}
+
+
+def _corrected(store: Store, agent: str | None, after: int) -> Iterator[Corrected]:
     found = entries(store, Search(after=after, agent=agent, kinds=["corrected"], notable_only=True))
-    return {mark.seq: mark for e in found if isinstance(e.event, Corrected) for _, mark in e.event.changes}
+    return (entry.event for entry in found if isinstance(entry.event, Corrected))
 
 
 def dated(entry: Entry, event: Recorded) -> Report:
@@ -125,4 +135,5 @@ def _is_same(store: Store, earlier: Entry, given: Report | Note, fingerprint: st
     if fingerprint == codec.fingerprint(exported):
         return True
     mark = corrections(store, event.agent, earlier.seq).get(earlier.seq)
-    return mark is not None and fingerprint == codec.fingerprint(as_corrected(exported, mark))
+    lesson = later_lessons(store, event.agent, earlier.seq).get(earlier.seq)
+    return mark is not None and fingerprint == codec.fingerprint(as_corrected(exported, mark, lesson))

@@ -99,12 +99,13 @@ class Records(Base):
 
     def _exported(self, agent: str | None) -> Iterator[Report]:
         corrected = self._engine.look_up(lambda store: history.corrections(store, agent, 0))
+        lessons = self._engine.look_up(lambda store: history.later_lessons(store, agent, 0))
         search = Search(agent=agent, kinds=["recorded"])
         while page := self._page(search):
             for entry in page:
                 if isinstance(entry.event, Recorded):
                     report, mark = history.dated(entry, entry.event), corrected.get(entry.seq)
-                    yield marks.as_corrected(report, mark) if mark else report
+                    yield marks.as_corrected(report, mark, lessons.get(entry.seq)) if mark else report
             search = search._replace(after=page[-1].seq)
 
     def _page(self, search: Search) -> list[Entry]:

@@ -27,13 +27,14 @@ def is_first_pass(mark: Mark) -> bool:
     return mark.outcome in FOR and not mark.retries and not mark.qa_failed
 
 
-def as_corrected(report: Report, mark: Mark) -> Report:
+def as_corrected(report: Report, mark: Mark, lesson: str | None) -> Report:
     """The report that reads as its mark does now. A QA verdict that no longer fits the mark is left out."""
     qa = report.qa
     if qa_failed(mark.outcome, qa) != mark.qa_failed:
         qa = "fail" if mark.qa_failed and mark.outcome in FOR else None
     quality = report.quality if quality_of(report.quality) == mark.quality else mark.quality
-    return replace(report, outcome=mark.outcome, quality=quality, qa=qa, error_class=mark.error_class)
+    lesson = lesson or report.lesson
+    return replace(report, outcome=mark.outcome, quality=quality, qa=qa, error_class=mark.error_class, lesson=lesson)
 
 
 def mark_of(seq: int, logged_at: datetime, event: Recorded) -> Mark:
