@@ -20,12 +20,16 @@ import aio_pika
 from aio_pika.exceptions import AMQPConnectionError, ChannelNotFoundEntity
 
 from fairmark import Fleet
-from fairmark.broker import topology
 
 WORKERS = ["worker-1", "worker-2", "worker-3", "worker-4"]
 UNLUCKY, BREAKS_AT_TASK = "worker-3", 60
 TASK_S = 0.02
-QUEUES = [*topology.QUEUES, topology.OWNER]
+QUEUES = [  # all that the server declares, for the example to clear up after itself
+    *(f"agent.penalties.{name}" for name in ("applied", "appeals", "reviews", "reversed")),
+    *(f"agent.retraining.{name}" for name in ("queue", "supervised-tasks")),
+    *("agent.probation.queue", "agent.throttled.tasks"),
+    *(f"fairmark.{name}" for name in ("dead", "appeals", "outcomes", "owner")),
+]
 
 
 async def send(channel, exchange, key, body, message_id=None):

@@ -3,5 +3,6 @@
 from fairmark.calls import ForbiddenError, UnauthenticatedError
 from fairmark.client.client import Client
 from fairmark.client.results import Result
+from fairmark.client.spool import Parcel
 
-__all__ = ["Client", "ForbiddenError", "Result", "UnauthenticatedError"]
+__all__ = ["Client", "ForbiddenError", "Parcel", "Result", "UnauthenticatedError"]
