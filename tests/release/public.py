@@ -76,6 +76,8 @@ def parameters(function):
         if parameter.kind is Parameter.VAR_KEYWORD and get_args(parameter.annotation):
             hints = get_type_hints(get_args(parameter.annotation)[0], include_extras=True)
             found += [Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=hints[name]) for name in hints]
+        elif dataclasses.is_dataclass(function) and repr(parameter.default) == "<factory>":
+            found.append(parameter.replace(default=function.__dataclass_fields__[parameter.name].default_factory()))
         elif parameter.name != "self":
             found.append(parameter)
     return found

@@ -87,7 +87,8 @@ class Context(Base):
     ) -> IncidentView:
         """Declare an outage for the fleet, a provider or a task type. Its failures are excused, past ones too.
 
-        It starts now unless told otherwise, and without an `end` it lasts until `end_incident`.
+        It starts now unless told otherwise, and without an `end` it lasts until `end_incident`. A repeated `id`
+        counts once, and is refused if its scope, start or end differs.
         """
         scope = {"provider": provider, "task_type": task_type, "start": start, "end": end}
         outage = parse(inputs.Outage, {**scope, "reason": reason, "id": id, "actor": actor})

@@ -44,6 +44,8 @@ class Step(Struct, frozen=True):
 
 
 class Checkpoint(Struct, frozen=True):
+    """One evaluation of a penalty, on the tasks done since the one before."""
+
     at: datetime
     tasks: int
     improvement: float
@@ -57,6 +59,8 @@ class Anomaly(Struct, frozen=True):
 
 
 class Appeal(Struct, frozen=True, kw_only=True):
+    """A request for review. An `automatic` one was filed by the rules, on the agent's behalf."""
+
     id: str
     filed_at: datetime
     due_at: datetime  # its review may be due sooner, for another cause
@@ -67,6 +71,8 @@ class Appeal(Struct, frozen=True, kw_only=True):
 
 
 class Vote(Struct, frozen=True):
+    """One vote of a committee. `seat` counts the policy's seats from 0."""
+
     actor: str
     seat: int
     verdict: Verdict
@@ -179,6 +185,8 @@ class Bucket(Struct, frozen=True):
 
 
 class Alert(Struct, frozen=True, kw_only=True):
+    """Something that a person should look at. It keeps its `key` for as long as it is in force."""
+
     key: str
     kind: str
     severity: AlertSeverity

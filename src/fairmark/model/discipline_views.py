@@ -82,6 +82,8 @@ class Target(Struct, frozen=True, kw_only=True):
 
 
 class Plan(Struct, frozen=True, kw_only=True):
+    """What the agent must show for its penalty to ease, and its evaluations so far."""
+
     targets: tuple[Target, ...]
     improvement: float
     checkpoints: tuple[Checkpoint, ...]
@@ -91,6 +93,8 @@ class Plan(Struct, frozen=True, kw_only=True):
 
 
 class ReviewView(Struct, frozen=True, kw_only=True):
+    """A review of a penalty. `verdict` is None while it is open, or if it was closed without one."""
+
     penalty_id: str
     agent: str
     level: int
@@ -141,6 +145,8 @@ class PenaltyView(Struct, frozen=True, kw_only=True):
 
 
 class SupervisedTask(Struct, frozen=True, kw_only=True):
+    """What supervisors said of one task of a course."""
+
     task_id: str
     interventions: int
     rating: float | None
@@ -148,6 +154,8 @@ class SupervisedTask(Struct, frozen=True, kw_only=True):
 
 
 class CourseView(Struct, frozen=True, kw_only=True):
+    """A course under way. `tasks_done` and `tasks_needed` are those of its present stage."""
+
     course_id: str
     agent: str
     kind: CourseKind
@@ -166,6 +174,8 @@ class CourseView(Struct, frozen=True, kw_only=True):
 
 
 class TrialView(Struct, frozen=True):
+    """A graduate's trial: free of any penalty, but closely watched."""
+
     started_at: datetime
     ends_at: datetime
     extensions: int
@@ -203,6 +213,8 @@ class Change(Struct, frozen=True, kw_only=True):
 
 
 class Milestone(Struct, frozen=True):
+    """One step on the way back."""
+
     name: str
     reached: bool
 
@@ -222,6 +234,8 @@ class Recovery(Struct, frozen=True, kw_only=True):
 
 
 class Progress(Struct, frozen=True, kw_only=True):
+    """How an agent is getting on against its penalty, course or trial."""
+
     agent: str
     status: ProgressStatus
     summary: str
@@ -245,6 +259,8 @@ class Refusals(Struct, frozen=True):
 
 
 class Statistics(Struct, frozen=True, kw_only=True):
+    """Penalties in force, by level, agent and reason. `total` counts those of the period."""
+
     mode: Mode
     since: datetime
     until: datetime
@@ -279,6 +295,8 @@ class Figure(Struct, frozen=True, kw_only=True):
 
 
 class CohortView(Struct, frozen=True, kw_only=True):
+    """The agents of one group or provider. `penalty_rate` is the share of them that was penalised."""
+
     name: str
     agents: int
     penalties: int
@@ -288,14 +306,18 @@ class CohortView(Struct, frozen=True, kw_only=True):
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
+    """Penalties across groups or providers. `ratio` is the lowest penalty rate over the highest."""
+
     by: Literal["group", "provider"]
     cohorts: tuple[CohortView, ...]
-    ratio: float | None  # the lowest penalty rate over the highest
+    ratio: float | None
     significant: bool
     biased: bool
 
 
 class Fairness(Struct, frozen=True, kw_only=True):
+    """The fairness audit of one period. A figure with no cases behind it is None."""
+
     since: datetime
     score: float | None
     false_positive_rate: float | None
@@ -305,6 +327,8 @@ class Fairness(Struct, frozen=True, kw_only=True):
 
 
 class Notice(Struct, frozen=True):
+    """A log entry as the agent is told of it. `seq` is the entry's number."""
+
     seq: int
     at: datetime
     agent: str

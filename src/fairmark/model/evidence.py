@@ -101,6 +101,8 @@ class Circumstances(Struct, frozen=True, kw_only=True):
 
 
 class Case(Struct, frozen=True, kw_only=True):
+    """What a penalty rests on: the findings, the tasks behind them, and what else was going on."""
+
     findings: tuple[Finding, ...]
     exhibits: tuple[Exhibit, ...]
     circumstances: Circumstances

@@ -42,6 +42,8 @@ class RecentWork(Struct, frozen=True, kw_only=True):
 
 
 class Peer(Struct, frozen=True, kw_only=True):
+    """One agent of a group, with its graded tasks in the stretch compared."""
+
     agent: str
     provider: str | None
     level: int

@@ -55,14 +55,18 @@ class Receipt(Struct, frozen=True):
 
 
 class Imported(Struct, frozen=True):
+    """How many outcomes were new, and how many were on the record already."""
+
     recorded: int
     duplicates: int
 
 
 class Inherited(Struct, frozen=True, kw_only=True):
-    agents: int  # whose totals changed
+    """How many agents' totals changed, how many failures were new, and how many were known already."""
+
+    agents: int
     failures: int
-    duplicates: int  # failures that were known already
+    duplicates: int
 
 
 class Prediction(Struct, frozen=True, kw_only=True):
@@ -89,10 +93,12 @@ class Affinity(Struct, frozen=True, kw_only=True):
 
 
 class Version(Struct, frozen=True, kw_only=True):
+    """An agent's work under one version. `change` is in success rate, from the version before."""
+
     version: str
     tasks: int
     success_rate: float | None
-    change: float | None  # in success rate, from the version before
+    change: float | None
     significant: bool
 
 
@@ -123,6 +129,8 @@ class Figures(Struct, frozen=True, kw_only=True):
 
 
 class Details(Struct, frozen=True, kw_only=True):
+    """All that is known of one agent. `inherited` is the part of its counts that another system saw."""
+
     standing: Standing
     profile: Profile
     figures: Figures
@@ -130,7 +138,7 @@ class Details(Struct, frozen=True, kw_only=True):
     specialties: tuple[str, ...]
     weaknesses: tuple[str, ...]
     versions: tuple[Version, ...]
-    inherited: PastWork | None  # the part of the standing's and affinities' counts that another system saw
+    inherited: PastWork | None
 
 
 class Explanation(Struct, frozen=True, kw_only=True):
@@ -149,6 +157,8 @@ class Explanation(Struct, frozen=True, kw_only=True):
 
 
 class LedgerLine(Struct, frozen=True, kw_only=True):
+    """One agent's failures of one class at one task type, and the lessons drawn from them."""
+
     agent: str
     task_type: str | None
     error_class: str
@@ -158,6 +168,8 @@ class LedgerLine(Struct, frozen=True, kw_only=True):
 
 
 class TrustChange(Struct, frozen=True):
+    """An agent's trust just after log entry `seq`."""
+
     seq: int
     at: datetime
     trust: float
@@ -165,6 +177,8 @@ class TrustChange(Struct, frozen=True):
 
 
 class IncidentView(Struct, frozen=True, kw_only=True):
+    """An outage, declared or detected. `excused` counts its failures, and `agents` names whose they were."""
+
     id: str
     detected: bool
     provider: str | None
@@ -177,6 +191,8 @@ class IncidentView(Struct, frozen=True, kw_only=True):
 
 
 class LogEntry(Struct, frozen=True):
+    """One fact. `data` holds the other fields of its `kind` of event."""
+
     seq: int
     at: datetime
     kind: str
@@ -186,6 +202,8 @@ class LogEntry(Struct, frozen=True):
 
 
 class Settings(Struct, frozen=True):
+    """The mode and policy in force. A penalty records the `policy_version` that it was applied under."""
+
     mode: Mode
     policy: Policy
     policy_version: int
