@@ -193,7 +193,7 @@ class AnyHistory(RuleBasedStateMachine):
         fleet = self.fleet
         fleet.configure(policy={"preset": fleet.settings().policy.preset}, mode="enforce")
         for _ in range(150):
-            held = [p for p in map(fleet.progress, NAMES) if p.status not in ("clear", "suspended")]
+            held = [p for p in map(fleet.progress, NAMES) if p.status not in ("clear", "retired", "suspended")]
             if not held:
                 return
             self.clock.advance(minutes=20)

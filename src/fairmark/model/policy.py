@@ -106,8 +106,8 @@ class Routing(Section, frozen=True, kw_only=True):
 
 class Detection(Section, frozen=True, kw_only=True):
     method: Literal["evidence", "windows"] = "evidence"
-    false_alarm_every_tasks: Many = 500_000
-    false_warning_every_tasks: Many = 100_000
+    false_alarm_every_tasks: Many = 250_000
+    false_warning_every_tasks: Many = 50_000
     least_tasks: Few = 10
     least_peers: Many = 3
     peer_slack: Odds = 2
