@@ -1,5 +1,6 @@
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 from fairmark import Fleet
 from scenario import Clock
@@ -7,6 +8,8 @@ from services import Relay, postgres_database, sql
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# Hypothesis also draws constants from whichever modules have been imported, so its cases would follow the tests' order.
+providers._get_local_constants = providers.Constants
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 import msgspec
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
@@ -204,4 +204,7 @@ class AnyHistory(RuleBasedStateMachine):
 
 
 TestAnyHistory = AnyHistory.TestCase
-TestAnyHistory.settings = settings(max_examples=20, stateful_step_count=30, suppress_health_check=list(HealthCheck))
+# Shrinking a history takes many minutes. A failure prints its steps without it.
+TestAnyHistory.settings = settings(
+    max_examples=20, stateful_step_count=30, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
+)
