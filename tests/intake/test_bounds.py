@@ -67,10 +67,11 @@ def test_a_fleet_has_a_most_agents_and_task_types(read, refusal, monkeypatch):
     assert "line 5: task_type 'z' is one more" in refusal(full + "a,pass,z\n")
 
 
-def test_gzip_is_limited_in_lines_too(read, refusal):
+def test_gzip_is_limited_in_lines_and_values_too(read, refusal):
     rows = b"agent,outcome\na,pass\n"
     assert len(read(gzip.compress(rows + b",\n" * 100_000))) == 1
-    assert "limit of 50 lines for each of its bytes" in refusal(gzip.compress(rows + b"\n" * 19_000_000))
+    for bomb in rows + b"\n" * 19_000_000, b'{"a": [' + b"0," * 9_000_000:
+        assert "limit of 50 lines or values for each of its bytes" in refusal(gzip.compress(bomb))
 
 
 def test_a_gzip_bomb_is_refused(refusal):

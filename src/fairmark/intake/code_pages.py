@@ -86,7 +86,7 @@ def _by_rank(letters: str) -> dict[str, float]:
 
 def _evenly(code_page: str, runs: Sequence[range]) -> dict[str, float]:
     seconds = range(0x40 if code_page in ("cp932", "cp950") else 0xA1, 0xFF)
-    chances = {}
+    chances: dict[str, float] = {}
     for firsts in runs:
         pairs = (bytes((first, second)).decode(code_page, "replace") for first in firsts for second in seconds)
         chars = [char for char in pairs if len(char) == 1 and char.isalpha()]

@@ -16,9 +16,9 @@ HEAD_BYTES = 1 << 16
 # Real logs pack to between a fifth and a fiftieth of their size; a bomb packs to a thousandth.
 _UNPACK_RATIO = 200
 _UNPACK_FREE_BYTES = 20_000_000
-# Time goes by lines, not bytes, and a few kilobytes can hold many millions of empty ones.
-_UNPACK_LINES_PER_BYTE = 50
-_UNPACK_FREE_LINES = 2_000_000
+# Time goes by lines and JSON values, not bytes, and a few kilobytes can hold many millions of empty ones.
+_UNPACK_ITEMS_PER_BYTE = 50
+_UNPACK_FREE_ITEMS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -78,12 +78,13 @@ def _copied(stream: IO[bytes], scratch: Path) -> Path:
 
 
 def _unpacked(packed_path: Path, scratch: Path, name: str) -> Path:
-    path, lines = scratch / "unpacked", 0
+    path, items, is_json = scratch / "unpacked", 0, False
     with packed_path.open("rb") as packed, gzip.open(packed) as plain, path.open("wb") as copy:
         while chunk := plain.read(CHUNK_BYTES):
+            is_json = is_json or chunk.lstrip().startswith((b"[", b"{"))
             copy.write(chunk)
             check_unpacking(packed.tell(), copy.tell(), name)
-            lines += max(chunk.count(b"\n"), chunk.count(b"\r"))
-            if lines > _UNPACK_FREE_LINES + _UNPACK_LINES_PER_BYTE * packed.tell():
-                raise _bomb(f"{_UNPACK_LINES_PER_BYTE} lines for each of its bytes", name)
+            items += max(map(chunk.count, b"\n\r," if is_json else b"\n\r"))
+            if items > _UNPACK_FREE_ITEMS + _UNPACK_ITEMS_PER_BYTE * packed.tell():
+                raise _bomb(f"{_UNPACK_ITEMS_PER_BYTE} lines or values for each of its bytes", name)
     return path
