@@ -28,7 +28,7 @@ def summary(findings: Sequence[Finding], rows: Sequence[AgentRow], history: Hist
     if policy.detection.method == "windows":
         said.append("This policy judges by fixed limits, so it does not look for change.")
     elif len(history.unordered_agents) == len(rows):
-        said.append("The rows are not in time order, so they can show no change and no outage.")
+        said.append("The rows are not in time order, so changes and outages cannot be seen.")
     elif not any(finding.kind in ("worse", "better") for finding in findings):
         said.append("No agent was found to have got worse or better.")
     restricted = sum(row.peak_level >= REDUCED for row in rows)
@@ -95,7 +95,7 @@ def _of_laggards(rows: Sequence[AgentRow], policy: Policy) -> Iterator[str]:
     if laggards:
         yield (
             f"Clearly behind the others on the same kinds of work: {words.listed(laggards)}. "
-            "That is a reason to send work elsewhere, but the evidence falls short of a restriction."
+            "That is a reason to send work elsewhere, but no stretch of it gave the proof that a restriction needs."
         )
 
 
