@@ -15,6 +15,10 @@ from release import public, reference, surface
 ROOT = Path(__file__).parents[2]
 
 
+def without(name, table):
+    return {key: value for key, value in table.items() if key != name}
+
+
 @pytest.fixture(scope="module")
 def today():
     return surface.current()
@@ -35,9 +39,10 @@ def test_changes_to_the_code_are_noticed(today, monkeypatch):
     def retire(self, agent, when, *, reason="none given", actor=None, quietly=False) -> types.Standing: ...
 
     monkeypatch.setattr(Upkeep, "retire", retire)
-    monkeypatch.delattr(Upkeep, "backup")
-    monkeypatch.delitem(COMMANDS["Look after the store"], "verify")
-    monkeypatch.delitem(KINDS, "improved")
+    # Nothing is deleted, since putting it back would change the order that the generated pages follow.
+    monkeypatch.setattr(Upkeep, "backup", None)
+    monkeypatch.setitem(COMMANDS, "Look after the store", without("verify", COMMANDS["Look after the store"]))
+    monkeypatch.setattr(surface, "KINDS", without("improved", KINDS))
     assert surface.breaks(today, surface.current()) == [
         "call fairmark.Fleet.backup is gone",
         "command verify is gone",
