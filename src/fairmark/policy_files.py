@@ -1,6 +1,7 @@
 """Policies as TOML documents."""
 
 import codecs
+import re
 import tomllib
 from collections.abc import Mapping
 from os import PathLike
@@ -16,6 +17,11 @@ from fairmark.model.policy import Policy
 from fairmark.model.presets import PRESETS, policy_from
 
 PolicySource = Policy | Mapping[str, Any] | str | PathLike[str]
+
+# The time that tomllib takes over a dotted key grows with the square of its parts.
+_DEEP_KEY = re.compile(
+    rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{limits.NESTING_DEPTH}}}"""
+)
 
 
 def load_policy(source: PolicySource) -> Policy:
@@ -45,14 +51,24 @@ def policy_from_toml(data: bytes, *, place: str = "policy") -> Policy:
         # A failed export leaves this, and reading it as the defaults would silently drop every setting.
         raise InputError("it is empty", 'For the defaults, write: preset = "default"', place=place)
     try:
-        return policy_from(tomllib.loads(_decoded(data).replace("\r\n", "\n").replace("\r", "\n")), place=place)
-    except (ValueError, RecursionError) as error:
+        text = _decoded(data).replace("\r\n", "\n").replace("\r", "\n")
+        if _DEEP_KEY.search(text):
+            raise _too_deep(place)
+        return policy_from(tomllib.loads(text), place=place)
+    except RecursionError:
+        raise _too_deep(place) from None
+    except ValueError as error:
         remedy = "Mend that line; `fairmark policy show` prints a valid document."
         raise InputError(f"it is not valid TOML ({error})", remedy, place=place) from None
 
 
 def to_toml(policy: Policy) -> str:
     return tomli_w.dumps(msgspec.to_builtins(policy))
+
+
+def _too_deep(place: str) -> InputError:
+    cause = f"it nests deeper than the limit of {limits.NESTING_DEPTH}"
+    return InputError(cause, "Check that this is the policy file.", place=place)
 
 
 def _decoded(data: bytes) -> str:

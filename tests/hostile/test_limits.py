@@ -8,6 +8,7 @@ from litestar.testing import TestClient
 
 from fairmark import InputError
 from fairmark.broker import incoming
+from fairmark.policy_files import policy_from_toml
 from fairmark.server.app import create_app
 
 OUTCOME = {"agent": "coder", "outcome": "success"}
@@ -71,3 +72,9 @@ def test_bombs_and_numbers_that_are_none_are_refused(fleet, send):
     for number in (float("nan"), float("inf")):
         assert "finite" in send(body(cost_usd=number))
     assert not list(fleet.export_history())
+
+
+@pytest.mark.parametrize("part", ["a.", '"\\"" . ', "'a'.", "a={"])
+def test_a_policy_cannot_nest_without_end(part):
+    with pytest.raises(InputError, match="limit of 64"):
+        policy_from_toml(f"{part * 100_000}a = 1".encode())
