@@ -39,7 +39,7 @@ def test_a_document_is_laid_over_its_preset_however_it_was_saved(tmp_path, encod
         ("[[appeals.seats]]", "appeals.seats[0].role is missing. Give one of"),
         ("\n[trust", "not valid TOML"),
         (" \n", "empty"),
-        pytest.param("a = " + "[" * 5000, "not valid TOML", id="deep"),
+        pytest.param("a = " + "[" * 5000, "deeper than the limit of 64", id="deep"),
         pytest.param("#" * 1_000_001, "1 MB", id="large"),
     ],
 )
