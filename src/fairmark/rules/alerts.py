@@ -15,7 +15,6 @@ _HOUR, _DAY, _WEEK = timedelta(hours=1), timedelta(days=1), timedelta(days=7)
 # One agent is over a fifth of a small team, and that is no crisis.
 _LEAST_RESTRICTED = 2
 _AUDIT_KINDS = frozenset({"many_appeals", "low_graduation", "bias", "false_positives", "appeals_won"})
-_WINDOWS = {"penalty_surge": _HOUR, "repeated_penalties": _DAY}
 
 
 class _Found(NamedTuple):
@@ -37,9 +36,12 @@ def next_change(state: State) -> tuple[datetime, list[Event]] | None:
     for alert in state.alerts.values():
         if alert.kind in _AUDIT_KINDS:
             moments.add(next_audit + fairness.AUDITED + _HOUR)
-        elif window := _WINDOWS.get(alert.kind):
-            counted = fairness.penalties_since(state, since - window)
-            moments.update(penalty.opened_at + window for penalty in counted if alert.agent in (None, penalty.agent))
+        elif alert.kind == "penalty_surge":
+            # Not as each penalty leaves the hour: a surge has hundreds, and every look costs a pass over them all.
+            moments.update(look for step in range(1, 13) if (look := on_the_hour + step * _HOUR / 6) > since)
+        elif alert.kind == "repeated_penalties":
+            counted = fairness.penalties_since(state, since - _DAY)
+            moments.update(penalty.opened_at + _DAY for penalty in counted if penalty.agent == alert.agent)
     for moment in sorted(moments):
         if events := _differences(state, moment, audit=moment >= next_audit):
             return moment, events
