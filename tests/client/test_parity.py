@@ -244,6 +244,6 @@ print(*set(sys.modules) - before)
 """
     modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     loaded = {name.partition(".")[0] for name in modules}
-    assert loaded - sys.stdlib_module_names == {"fairmark"}
+    assert loaded - sys.stdlib_module_names - {"_missing_stdlib_info"} == {"fairmark"}  # Python 3.15 does not list it
     assert not loaded & {"asyncio", "inspect", "sqlite3", "uuid"}
     assert site.fleet.standing("coder").tasks == 1

@@ -125,6 +125,7 @@ def test_an_event_from_a_later_release_is_named_and_nothing_is_written_past_it(k
         patch.setattr(codec, "_encode", lambda entry: encode(entry).replace(b'"trust_set"', b'"knighted"'))
         patch.setattr(codec, "columns", lambda event: ("knighted", *columns(event)[1:]))
         later.set_trust("planner", later.standing("planner").trust)
+    kept.sql("DELETE FROM snapshots")  # one from the later release would be ignored, but this build wrote it
     [(seq,)] = kept.sql("SELECT max(seq) FROM entries")
     with kept.open() as fleet:
         for call in (lambda: fleet.standing("coder"), lambda: fleet.record("coder", "success")):
