@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from datetime import timedelta
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -29,14 +29,14 @@ def success_rates(agents: int, luck: Random) -> dict[str, float]:
     return {f"agent-{number}": luck.uniform(0.85, 0.97) for number in range(agents)}
 
 
-def batches(seed: int) -> Iterator[list[dict[str, str]]]:
-    """Outcomes of 100 agents, without end. Ids are random, which is the slowest kind for an index."""
-    luck = Random(seed)
+def batches(seed: int, ids: str = "random") -> Iterator[list[dict[str, str]]]:
+    """Outcomes of 100 agents, without end. An index is slowest with random ids, and quickest with counted ones."""
+    luck, numbers = Random(seed), count()
     rates = list(success_rates(100, luck).items())
     while True:
         yield [
             {
-                "id": str(UUID(int=luck.getrandbits(128))),
+                "id": str(UUID(int=luck.getrandbits(128))) if ids == "random" else f"run-{next(numbers)}",
                 "agent": agent,
                 "outcome": "success" if luck.random() < rate else "failure",
                 "task_type": luck.choice(TASK_TYPES),
@@ -131,14 +131,19 @@ def medians(contenders: Mapping[str, Callable[[], float]], rounds: int) -> dict[
 
 
 def compare_recording(rounds: int, seed: int) -> None:
-    outcomes = list(islice(batches(seed), 100))
     sinks = {"Fairmark": into_fairmark, "bare SQLite": into_bare_sqlite, "RewardService": into_reward_service}
-    seconds = medians({name: partial(sink, outcomes) for name, sink in sinks.items()}, rounds)
-    count, ours = BATCH * len(outcomes), seconds["Fairmark"]
+    total = 100_000
+
+    def rows(ids: str) -> Iterator[list[str]]:
+        outcomes = list(islice(batches(seed, ids), total // BATCH))
+        seconds = medians({name: partial(sink, outcomes) for name, sink in sinks.items()}, rounds)
+        for name, taken in seconds.items():
+            yield [ids, name, f"{total / taken:,.0f}", f"{taken / seconds['Fairmark']:.2f}"]
+
     print_table(
-        f"record_many: {count:,} outcomes of 100 agents, in batches of {BATCH:,}.",
-        ["into", "outcomes a second", "Fairmark's rate over this"],
-        ([name, f"{count / taken:,.0f}", f"{taken / ours:.2f}"] for name, taken in seconds.items()),
+        f"record_many: {total:,} outcomes of 100 agents, in batches of {BATCH:,}.",
+        ["ids", "into", "outcomes a second", "Fairmark's rate over this"],
+        (row for ids in ("counted", "random") for row in rows(ids)),
     )
 
 
