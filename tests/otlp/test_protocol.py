@@ -76,6 +76,8 @@ def test_a_store_that_is_down_asks_for_the_batch_again(relay, clock, serve):
         relay.cut()
         reply = node.post(capture("pydantic_ai_success", "pb"), "pb")
         assert status_of(reply, "pb")[:2] == (503, 14) and reply.headers["retry-after"]
+        assert status_of(reply, "pb")[2].startswith("the store cannot be used now")
+        assert b"127.0.0.1" not in reply.content
 
 
 def test_good_spans_are_kept_beside_bad_ones(node):

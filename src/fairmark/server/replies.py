@@ -43,8 +43,12 @@ def status_of(error: FairmarkError) -> int:
     return next((STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES), 500)
 
 
-def for_callers(error: FairmarkError) -> FairmarkError:
-    """A store's errors name its path, or its host and user. While it is down, no caller's token can be checked."""
+def for_callers(error: Exception) -> FairmarkError:
+    """What any caller may be told of an error. The rest is for the server's log."""
+    if not isinstance(error, FairmarkError):
+        logger.error("A request failed unexpectedly", exc_info=error)
+        return FairmarkError("the server failed unexpectedly", "Its log has the details.")
+    # A store's errors name its path, or its host and user. While it is down, no caller's token can be checked.
     if isinstance(error, StoreError) and error.place:
         remedy = "Send it again: an id makes it count once. The server's log has the details."
         return StoreError("the store cannot be used now", remedy)
@@ -77,5 +81,4 @@ def on_error(request: AnyRequest, error: Exception) -> Response[bytes]:
         return problem(NotFoundError(f"there is no route {shown(request.scope['path'])}", remedy), 404)
     if isinstance(error, HTTPException) and error.status_code < HTTPStatus.INTERNAL_SERVER_ERROR:
         return problem(InputError(error.detail, "/docs describes the routes."), error.status_code, error.headers)
-    logger.error("A request failed unexpectedly", exc_info=error)
-    return problem(FairmarkError("the server failed unexpectedly", "Its log has the details."), 500)
+    return problem(for_callers(error), 500)

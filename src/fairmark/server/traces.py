@@ -14,7 +14,7 @@ from litestar.handlers import HTTPRouteHandler
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceResponse
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from fairmark.errors import FairmarkError, InputError, shown
+from fairmark.errors import InputError, shown
 from fairmark.model.parsing import check_batch_size
 from fairmark.otlp import from_json, from_protobuf
 from fairmark.otlp.batches import Batch, gather
@@ -23,8 +23,8 @@ from fairmark.roles import REPORTERS, STAFF
 from fairmark.server.bodies import ENCODINGS, read_body
 from fairmark.server.guard import header, open_to, token_of
 from fairmark.server.openapi import Operation
-from fairmark.server.replies import HEADERS, JSON, AnyRequest, reply, status_of
-from fairmark.server.service import Service, logger
+from fairmark.server.replies import HEADERS, JSON, AnyRequest, for_callers, reply, status_of
+from fairmark.server.service import Service
 from fairmark.server.trace_counts import TraceCounts, TraceStatus
 
 PROTOBUF = "application/x-protobuf"
@@ -133,8 +133,6 @@ def _answer(request: AnyRequest, message: Any, status: int) -> Response[bytes]:
 
 
 def _on_error(request: AnyRequest, error: Exception) -> Response[bytes]:
-    if not isinstance(error, FairmarkError):
-        logger.error("A request failed unexpectedly", exc_info=error)
-        error = FairmarkError("the server failed unexpectedly", "Its log has the details.")
+    error = for_callers(error)
     status = HTTPStatus.UNSUPPORTED_MEDIA_TYPE if isinstance(error, _UnsupportedError) else status_of(error)
     return _answer(request, Status(code=_RPC_CODES.get(status, Code.INTERNAL), message=str(error)), status)
