@@ -6,6 +6,7 @@ from fairmark.cli import output, phrases
 from fairmark.cli.opening import open_fleet
 from fairmark.cli.options import CHANGE, TARGET, Agent, Change, Json, Reason, Target
 from fairmark.model.inputs import Profile
+from fairmark.model.spelling import spoken
 from fairmark.model.views import Details, Figures, Standing, Version
 from fairmark.queries.sentences import counted
 
@@ -107,7 +108,7 @@ def _standing(standing: Standing) -> dict[str, str | None]:
     tier = f"tier {standing.tier}{', provisional' if standing.provisional else ''}"
     success = f"{output.percent(standing.success_rate)} of {counted(standing.graded, 'graded task')}"
     return {
-        "trust": f"{output.number(standing.trust)} ({output.words(standing.status)})",
+        "trust": f"{output.number(standing.trust)} ({spoken(standing.status)})",
         "reputation": f"{output.number(standing.reputation)} ({tier})",
         "penalty": f"{standing.penalty_id}, {phrases.penalty(standing)}" if standing.level else "none",
         "tasks": f"{standing.tasks:,}",

@@ -10,6 +10,7 @@ from fairmark.cli.files import FILE_FLAGS, FileFlags, Files, progress_bar, read_
 from fairmark.cli.opening import open_fleet
 from fairmark.cli.options import TARGET, Json, Target
 from fairmark.model.inputs import Report
+from fairmark.model.spelling import spoken
 from fairmark.policy_files import load_policy
 
 
@@ -66,7 +67,7 @@ def show_comparison(comparison: Comparison, *, most: int | None = None) -> None:
     width = max(len(comparison.policy), len(comparison.against))
     for difference in shown:
         output.say()
-        output.say(f"{difference.agent}: {output.words(difference.verdict)}", "bold")
+        output.say(f"{difference.agent}: {spoken(difference.verdict)}", "bold")
         for name, treated in ((comparison.policy, difference.policy), (comparison.against, difference.against)):
             output.say(f"{name:{width}}  {phrases.treatment(treated)}", indent=2)
     if more := len(comparison.differences) - len(shown):

@@ -7,6 +7,7 @@ from fairmark.cli.opening import open_fleet
 from fairmark.cli.options import CHANGE, TARGET, Agent, Change, Flag, Json, Reason, Target
 from fairmark.cli.penalty_figures import show_progress
 from fairmark.model.discipline_views import CourseView, Progress
+from fairmark.model.spelling import spoken
 
 app = App(name="course", help="Start, supervise and sign off retraining.\n\nExample: fairmark course list")
 
@@ -137,7 +138,7 @@ def list_(*, target: Target = TARGET, json: Json = False) -> None:
 
 def _row(course: CourseView) -> tuple[str, ...]:
     tasks = phrases.stage_tasks(course) or output.ABSENT
-    return course.agent, *map(output.words, (course.kind, course.cause, course.stage)), tasks, str(course.attempt)
+    return course.agent, *map(spoken, (course.kind, course.cause, course.stage)), tasks, str(course.attempt)
 
 
 def _show(progress: Progress, *, json: bool) -> None:

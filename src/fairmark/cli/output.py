@@ -108,11 +108,6 @@ def number(value: float | None) -> str:
     return ABSENT if value is None else f"{value:,.1f}".removesuffix(".0")
 
 
-def words(term: str) -> str:
-    """One of Fairmark's own terms, such as `very_good`, as it is said."""
-    return term.replace("_", " ")
-
-
 def _padded(cell: str, width: int, to_right: bool) -> str:
     gap = " " * (width - cell_len(cell))
     return gap + cell if to_right else cell + gap

@@ -8,6 +8,7 @@ from fairmark.cli import output, penalty_figures, phrases
 from fairmark.cli.opening import open_fleet
 from fairmark.cli.options import CHANGE, TARGET, Agent, Change, Json, Reason, Target
 from fairmark.model.discipline_views import PenaltyView, ReviewView
+from fairmark.model.spelling import spoken
 from fairmark.model.terms import Grounds, Verdict
 
 PenaltyId = Annotated[str, Parameter(help="The penalty, as `penalty status` names it.")]
@@ -131,7 +132,7 @@ def queue(*, target: Target = TARGET, json: Json = False) -> None:
 
 def _row(review: ReviewView) -> tuple[str, ...]:
     due = output.moment(review.due_at) + (" overdue" if review.overdue else "")
-    return review.penalty_id, review.agent, str(review.level), due, ", ".join(map(output.words, review.causes))
+    return review.penalty_id, review.agent, str(review.level), due, ", ".join(map(spoken, review.causes))
 
 
 def _show(done: str, penalty: PenaltyView, *, json: bool) -> None:

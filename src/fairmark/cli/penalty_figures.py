@@ -10,6 +10,7 @@ from fairmark.cli import output, phrases
 from fairmark.cli.opening import open_fleet
 from fairmark.cli.options import TARGET, Json, Target
 from fairmark.model import discipline_views as views
+from fairmark.model.spelling import spoken
 
 _HOURS_IN = {"m": 1 / 60, "h": 1, "d": 24, "w": 168}
 
@@ -116,9 +117,9 @@ def report(
     output.facts(
         {
             "in force": f"{figures.in_force} of {figures.agents} agents" + (f": {levels}" if levels else ""),
-            "reasons": ", ".join(f"{output.words(why)} {count}" for why, count in figures.by_reason) or None,
+            "reasons": ", ".join(f"{spoken(why)} {count}" for why, count in figures.by_reason) or None,
             "new": f"{figures.total} ({figures.per_hour:.2f} an hour)",
-            "commonest trigger": figures.commonest_trigger and output.words(figures.commonest_trigger),
+            "commonest trigger": figures.commonest_trigger and spoken(figures.commonest_trigger),
             "mean length": _span(figures.mean_length_s),
             "lifted": str(figures.recovery.lifted),
             "time to recover": _span(figures.recovery.mean_time_to_recover_s),
@@ -155,11 +156,11 @@ def describe(penalty: views.PenaltyView) -> None:
     _show_targets(penalty.plan.targets)
     for review in penalty.reviews:
         outcome = (review.verdict or "lapsed") if review.closed_at else f"due {output.moment(review.due_at)} UTC"
-        output.heading(f"Review ({', '.join(map(output.words, review.causes))}): {outcome}")
+        output.heading(f"Review ({', '.join(map(spoken, review.causes))}): {outcome}")
         appeal = review.appeal
         output.facts(
             {
-                "grounds": output.words(appeal.grounds) if appeal else None,
+                "grounds": spoken(appeal.grounds) if appeal else None,
                 "appeal": appeal.reason if appeal else None,
                 "evidence": appeal.evidence if appeal else None,
                 "votes": ", ".join(f"{vote.actor} {vote.verdict}" for vote in review.votes) or None,
@@ -201,10 +202,7 @@ def _show_targets(targets: Sequence[views.Target]) -> None:
         output.say()
         output.table(
             ("plan", ">when accused", ">lately", ">target", ">to go"),
-            (
-                (output.words(t.trigger), *map(output.percent, (t.at_start, t.now, t.target, t.distance)))
-                for t in targets
-            ),
+            ((spoken(t.trigger), *map(output.percent, (t.at_start, t.now, t.target, t.distance))) for t in targets),
         )
 
 
@@ -243,7 +241,7 @@ def _figure_row(figure: views.Figure) -> tuple[str, ...]:
 
 
 def _row(penalty: views.PenaltyView) -> tuple[str, ...]:
-    why = ", ".join(map(output.words, penalty.triggers)) or "manual"
+    why = ", ".join(map(spoken, penalty.triggers)) or "manual"
     return (
         penalty.penalty_id,
         penalty.agent,

@@ -3,6 +3,7 @@
 from fairmark.cli import output
 from fairmark.model.discipline_views import CourseView
 from fairmark.model.evidence import Case
+from fairmark.model.spelling import spoken
 from fairmark.model.terms import Mode
 from fairmark.model.views import Receipt, Standing
 from fairmark.rules import levels
@@ -40,7 +41,7 @@ def show_standing(done: str, standing: Standing, *, json: bool) -> None:
     if json:
         output.json(standing)
         return
-    trust = f"{output.number(standing.trust)} ({output.words(standing.status)})"
+    trust = f"{output.number(standing.trust)} ({spoken(standing.status)})"
     output.say(f"{done} {standing.agent} has trust {trust} and {penalty(standing)}.")
 
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from fairmark.batches import one_batch
 from fairmark.client import encoding, offline
 from fairmark.client.courier import Courier
 from fairmark.client.remote import Remote
@@ -94,7 +95,7 @@ class Client(Remote):
         if name == "record":
             return self._result(name, self._send_or_spool(name, [_with_id(arguments)])[0])
         if name == "record_many":
-            outcomes = [_with_id(outcome) for outcome in encoding.batch(arguments.get("outcomes"))]
+            outcomes = [_with_id(outcome) for outcome in one_batch(arguments.get("outcomes"))]
             return self._result(name, self._send_or_spool(name, outcomes))
         return super()._call(name, arguments)
 

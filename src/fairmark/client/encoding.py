@@ -1,9 +1,8 @@
 """A caller's values as a request's body or query. The server checks them; this refuses only what cannot be sent."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from datetime import datetime
-from itertools import islice
 from typing import Any, SupportsFloat, SupportsIndex
 from urllib.parse import urlencode
 
@@ -40,19 +39,6 @@ def to_path(call: Call, arguments: Mapping[str, object]) -> str:
     given = {name: value for name, value in arguments.items() if name not in call.in_path and value is not None}
     query = {name: str(v).lower() if isinstance(v, bool) else v for name, v in json.loads(to_body(given)).items()}
     return f"{path}?{urlencode(query, doseq=True)}" if query else path
-
-
-def each(name: str, given: object) -> Iterator[Any]:
-    if isinstance(given, Mapping | str | bytes) or not isinstance(given, Iterable):
-        raise InputError(f"{name} cannot be {shown(given)}", "Give a list of outcomes, each a mapping.")
-    return iter(given)
-
-
-def batch(outcomes: object) -> list[Any]:
-    taken = list(islice(each("outcomes", outcomes), limits.BATCH_ITEMS + 1))
-    if len(taken) > limits.BATCH_ITEMS:
-        raise InputError(f"a batch holds more than the limit of {limits.BATCH_ITEMS:,}", "Send smaller batches.")
-    return taken
 
 
 def plain(value: Any) -> Any:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from fairmark import limits
+from fairmark.batches import each_of, one_batch
 from fairmark.calls import CALLS, LOCAL_ONLY
 from fairmark.client import encoding
 from fairmark.client.connection import Connection
@@ -48,14 +49,14 @@ class Remote(Calls):
             lines = self._connection.lines(encoding.to_path(CALLS[name], arguments), _SLOW_SECONDS)
             return (self._result(name, line) for line in lines)
         if name == "import_history":
-            return self._result(name, self._import(encoding.each("reports", arguments.get("reports"))))
+            return self._result(name, self._import(each_of("reports", arguments.get("reports"))))
         return self._result(name, self._ask(name, arguments))
 
     def _ask(self, name: str, arguments: Mapping[str, Any]) -> Any:
         call = CALLS[name]
         body: object = {field: value for field, value in arguments.items() if field not in call.in_path}
         if name == "record_many":
-            body = encoding.batch(arguments.get("outcomes"))
+            body = one_batch(arguments.get("outcomes"))
         path, patience = encoding.to_path(call, arguments), _SLOW_SECONDS if name in _SLOW_CALLS else 0
         return self._connection.request(call.method, path, encoding.to_body(body) if call.has_body else None, patience)
 

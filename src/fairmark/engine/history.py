@@ -34,7 +34,7 @@ def entries(store: Store, search: Search) -> Iterator[Entry]:
 
 
 def entry_at(store: Store, seq: int) -> Entry | None:
-    found = store.search(Search(after=seq - 1, before=seq + 1)) if 0 < seq < 2**62 else []
+    found = store.search(Search.at(seq)) if 0 < seq < 2**62 else []
     return codec.to_entry(found[0]) if found else None
 
 

@@ -56,7 +56,7 @@ class Replica:
     def _load_snapshot(self) -> None:
         snapshot = self.store.snapshot()
         state = snapshots.restore(snapshot)
-        last = self.store.search(Search(after=state.seq - 1, before=state.seq + 1)) if state else []
+        last = self.store.search(Search.at(state.seq)) if state else []
         if snapshot and state and last:
             self._load(state, last[0].chain, len(snapshot.body))
         else:

@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 from types import TracebackType
@@ -94,10 +94,3 @@ def standing_of(agent: str) -> Callable[[State, datetime], Standing]:
 
 def checked_actor(actor: str | None) -> str | None:
     return None if actor is None else str(parse_value(Name, "actor", actor))
-
-
-def each_of(name: str, given: object, items: str = "outcomes") -> Iterator[object]:
-    """Text and mappings can be iterated too, but never give what the caller meant."""
-    if isinstance(given, Mapping | str | bytes) or not isinstance(given, Iterable):
-        raise InputError(f"{name} cannot be {shown(given)}", f"Give a list of {items}, each a mapping.")
-    return iter(given)

@@ -6,8 +6,9 @@ from itertools import islice
 
 import msgspec
 
+from fairmark.batches import each_of
 from fairmark.engine import history
-from fairmark.fleet.base import Base, checked_actor, each_of
+from fairmark.fleet.base import Base, checked_actor
 from fairmark.fleet.tracing import without_counted_runs
 from fairmark.model.inheritance import PastFailure, PastWork
 from fairmark.model.inputs import Report

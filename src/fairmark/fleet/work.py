@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import partial
-from itertools import islice
 from typing import Any, TypedDict, Unpack
 
-from fairmark import limits
-from fairmark.fleet.base import Base, checked_actor, each_of, standing_of
+from fairmark.batches import one_batch
+from fairmark.fleet.base import Base, checked_actor, standing_of
 from fairmark.fleet.recording import take_in
 from fairmark.model.inputs import Profile, Report, Task
-from fairmark.model.parsing import check_batch_size, parse, parse_each
+from fairmark.model.parsing import parse, parse_each
 from fairmark.model.terms import Difficulty, Outcome, Priority, QaVerdict, Severity
 from fairmark.model.views import Assignment, Receipt, Standing
 from fairmark.rules import roster, routing
@@ -134,7 +133,5 @@ class Work(Base):
 
     def record_many(self, outcomes: Iterable[Mapping[str, Any]], *, actor: str | None = None) -> tuple[Receipt, ...]:
         """Record up to 10,000 outcomes in one commit, all or none. Each has the arguments of `record` as its keys."""
-        batch = list(islice(each_of("outcomes", outcomes), limits.BATCH_ITEMS + 1))
-        check_batch_size(len(batch))
-        reports = parse_each(Report, batch, "outcome")
+        reports = parse_each(Report, one_batch(outcomes), "outcome")
         return self._engine.write(partial(take_in, self._engine, [(reports, checked_actor(actor))]))

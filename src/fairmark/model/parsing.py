@@ -3,7 +3,7 @@
 import difflib
 import numbers
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
@@ -54,11 +54,6 @@ def parse_value(kind: Any, name: str, value: object) -> Any:
         raise InputError(f"{name} cannot be {shown(value)}", f"Give {_wanted(_type_of(kind))}.") from None
 
 
-def check_batch_size(size: int) -> None:
-    if size > limits.BATCH_ITEMS:
-        raise InputError(f"a batch holds more than the limit of {limits.BATCH_ITEMS:,}", "Send it in smaller batches.")
-
-
 def check_depth(value: object) -> None:
     level = [value] if isinstance(value, dict | list) else []
     for _ in range(limits.NESTING_DEPTH):
@@ -70,6 +65,12 @@ def check_depth(value: object) -> None:
 
 def too_deep() -> InputError:
     return InputError(f"the body's nesting is over the limit of {limits.NESTING_DEPTH} levels", "Send flatter JSON.")
+
+
+def unknown_field(field: str, known: Collection[str], *, within: Sequence[str] = (), place: str = "") -> InputError:
+    close = difflib.get_close_matches(field[: limits.NAME_CHARS], known, n=1)
+    remedy = f"Did you mean {close[0]!r}?" if close else f"The fields are: {', '.join(known) or 'none'}."
+    return InputError(f"{shown('.'.join([*within, field]))} is not a known field", remedy, place=place)
 
 
 def _convert(values: object, kind: type[T]) -> T:
@@ -108,12 +109,10 @@ def _explained(error: msgspec.ValidationError, kind: type, values: object, place
 
     if about := _FIELD_PROBLEM.fullmatch(located["problem"]):
         known, field = _fields(expected), about["field"]
-        label = ".".join([*names, field])
         if about["problem"] == "missing required":
+            label = ".".join([*names, field])
             return InputError(f"{label} is missing", f"Give {_wanted(known.get(field, expected))}.", place=place)
-        close = difflib.get_close_matches(field[: limits.NAME_CHARS], known, n=1)
-        remedy = f"Did you mean {close[0]!r}?" if close else f"The fields are: {', '.join(known)}."
-        return InputError(f"{shown(label)} is not a known field", remedy, place=place)
+        return unknown_field(field, known, within=names, place=place)
 
     label = ".".join(names) or "the input"
     return InputError(f"{label} cannot be {shown(values)}", f"Give {_wanted(expected)}.", place=place)

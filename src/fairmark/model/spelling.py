@@ -1,9 +1,14 @@
-"""Shares, money and times as people read them, for commands, reports and messages alike."""
+"""Terms, shares, money and times as people read them, for commands, reports and messages alike."""
 
 from datetime import UTC, datetime
 from math import floor, log10
 
 ABSENT = "-"
+
+
+def spoken(term: str) -> str:
+    """One of Fairmark's own terms, such as `very_good`, as it is said."""
+    return term.replace("_", " ")
 
 
 def percent(share: float | None, places: int = 1, *, absent: str = ABSENT) -> str:

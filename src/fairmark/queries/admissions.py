@@ -9,7 +9,7 @@ from fairmark.model.terms import PRIORITIES, difficulty_of
 from fairmark.queries import briefs
 from fairmark.rules import admission, gates, throttle, trust
 from fairmark.rules.availability import Wait
-from fairmark.rules.levels import DEPRIORITISED, DOWNGRADED, RETRAINING, RUNGS, SUSPENDED
+from fairmark.rules.levels import DEPRIORITISED, DOWNGRADED, RETRAINING, RUNGS, SUSPENDED, named
 
 _BARE = {priority: Task(priority=priority) for priority in PRIORITIES}
 
@@ -19,7 +19,7 @@ def admission_view(state: State, agent: Agent, task: Task, refusal: Wait | None,
     if refusal:
         reason = f"{agent.name} may not take this task: {refusal.why}."
     else:
-        reason = f"{agent.name} may take this task" + (f", at level {level} ({RUNGS[level].name})." if level else ".")
+        reason = f"{agent.name} may take this task" + (f", at {named(level)}." if level else ".")
     return Admission(
         agent=agent.name,
         allowed=refusal is None,

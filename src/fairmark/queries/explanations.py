@@ -4,7 +4,7 @@ from datetime import datetime
 
 from fairmark.model.discipline import Penalty
 from fairmark.model.evidence import Case
-from fairmark.model.spelling import moment
+from fairmark.model.spelling import moment, spoken
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST
 from fairmark.model.views import Explanation, Standing
@@ -54,7 +54,7 @@ def why_penalised(penalty: Penalty) -> str:
 def _of_trust(state: State, agent: Agent, standing: Standing) -> str:
     priorities = trust.MAY_TAKE[standing.status]
     allowed = f"{', '.join(priorities)} tasks" if priorities else "no task until its trust is reset"
-    said = f"Trust is {standing.trust:g} ({standing.status.replace('_', ' ')})"
+    said = f"Trust is {standing.trust:g} ({spoken(standing.status)})"
     if gates.enforced_status(state, agent) == standing.status:
         return f"{said}, which allows {allowed}."
     return f"{said}, which would allow {allowed} if the fleet were in enforce mode."

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from fairmark.model.discipline import Penalty
 from fairmark.model.discipline_views import CohortView, Comparison, Fairness, Figure
+from fairmark.model.spelling import spoken
 from fairmark.model.state import State
 from fairmark.model.terms import Grounds
 from fairmark.queries import recovery, sentences
@@ -102,7 +103,7 @@ def _figure(name: str, share: Share, *, least: float | None = None, most: float 
 def _suggestions(penalties: list[Penalty], comparisons: tuple[Comparison, ...]) -> Iterator[str]:
     overturned = Counter(r.appeal.grounds for p in penalties for r in p.reviews if r.appeal and r.verdict == "overturn")
     for grounds, count in overturned.most_common():
-        yield f"{sentences.counted(count, 'appeal')} won on {grounds.replace('_', ' ')}: {_REMEDIES[grounds]}."
+        yield f"{sentences.counted(count, 'appeal')} won on {spoken(grounds)}: {_REMEDIES[grounds]}."
     for comparison in comparisons:
         if comparison.biased:
             yield f"Penalties fall unevenly by {comparison.by}: check whether their work differs."

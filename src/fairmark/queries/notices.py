@@ -3,7 +3,7 @@
 from fairmark.model import events
 from fairmark.model.discipline_views import Notice
 from fairmark.model.events import Entry, Event, kind_of
-from fairmark.model.spelling import moment
+from fairmark.model.spelling import moment, spoken
 from fairmark.queries import sentences
 from fairmark.rules import lifecycles
 from fairmark.rules.levels import RUNGS
@@ -68,9 +68,9 @@ def _of_penalty(event: Event) -> str | None:
             return f"Your penalty was {_ENDINGS[event.ending]}."
         case events.AppealFiled():
             who = "An appeal was filed for you automatically" if event.automatic else "Your appeal was filed"
-            return f"{who}, on grounds of {_words(event.grounds)}. Its review is due at {moment(event.due_at)} UTC."
+            return f"{who}, on grounds of {spoken(event.grounds)}. Its review is due at {moment(event.due_at)} UTC."
         case events.ReviewOpened():
-            return f"A review of your penalty was opened ({_words(event.cause)})."
+            return f"A review of your penalty was opened ({spoken(event.cause)})."
         case events.ReviewClosed():
             return f"The review of your penalty {_VERDICTS[event.verdict]}."
     return None
@@ -79,9 +79,9 @@ def _of_penalty(event: Event) -> str | None:
 def _of_course(event: Event) -> str | None:
     match event:
         case events.CourseStarted():
-            return f"Your {_words(event.course)} has started ({_words(event.cause)}). Read your brief."
+            return f"Your {spoken(event.course)} has started ({spoken(event.cause)}). Read your brief."
         case events.StageStarted():
-            return f"Your course has reached the {_words(event.stage)} stage."
+            return f"Your course has reached the {spoken(event.stage)} stage."
         case events.TaskSupervised():
             return f"Your supervisor looked at task {event.task_id}" + (f": {event.text}" if event.text else ".")
         case events.CourseEnded():
@@ -90,14 +90,14 @@ def _of_course(event: Event) -> str | None:
         case events.TrialStarted() | events.TrialExtended():
             return f"You are on trial until {moment(event.ends_at)} UTC: free to work, but closely watched."
         case events.TrialEnded():
-            return f"Your trial is over: {_words(event.result)}."
+            return f"Your trial is over: {spoken(event.result)}."
     return None
 
 
 def _of_record(event: Event) -> str:
     match event:
         case events.StatusChanged():
-            return f"Your trust has moved from {_words(event.was)} to {_words(event.status)}."
+            return f"Your trust has moved from {spoken(event.was)} to {spoken(event.status)}."
         case events.TrustSet():
             return f"Your trust was set to {event.trust:g}."
         case events.BlockIgnored():
@@ -117,12 +117,8 @@ def _of_record(event: Event) -> str:
             return f"You have got better. {sentences.of_finding(event.agent, event.finding)}"
         case events.Retired():
             return "You were retired."
-    return f"{_words(kind_of(event)).capitalize()}."
+    return f"{spoken(kind_of(event)).capitalize()}."
 
 
 def _level(level: int) -> str:
     return f"level {level} ({RUNGS[level].name}): {RUNGS[level].meaning}"
-
-
-def _words(name: str) -> str:
-    return name.replace("_", " ")

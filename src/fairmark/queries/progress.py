@@ -15,6 +15,7 @@ from fairmark.model.discipline_views import (
     SupervisedTask,
     TrialView,
 )
+from fairmark.model.spelling import spoken
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST, FOR
 from fairmark.model.work import Mark
@@ -92,7 +93,7 @@ def course_view(state: State, agent: Agent, course: Course) -> CourseView:
 def _summary(state: State, agent: Agent, status: ProgressStatus) -> str:
     said, course = f"{agent.name} {_SUMMARIES[status]}", agent.course
     if course and status == "retraining":
-        said += f", in the {course.stage.replace('_', ' ')} stage"
+        said += f", in the {spoken(course.stage)} stage"
         if course.stage == "approval":
             said += f", which waits for {agent.profile.supervisor}"
         elif courses.is_failing(state, agent, course):
@@ -151,7 +152,7 @@ def _milestones(state: State, agent: Agent, penalty: Penalty | None, status: Pro
     if course := agent.course:
         stages = course_view(state, agent, course).stages
         passed = lifecycles.STAGES[course.kind].index(course.stage)
-        yield from (Milestone(stage.replace("_", " "), index < passed) for index, stage in enumerate(stages))
+        yield from (Milestone(spoken(stage), index < passed) for index, stage in enumerate(stages))
     elif penalty and penalty.case:
         wanted = state.policy.discipline.improvement
         yield Milestone("new work reported", status != "waiting")

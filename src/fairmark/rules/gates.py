@@ -6,7 +6,7 @@ from fairmark.model.discipline import Course
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import SIMPLE_UP_TO, Priority, Qa, Status
 from fairmark.rules import reputation, trust
-from fairmark.rules.levels import DEPRIORITISED, DOWNGRADED, REDUCED, RETRAINING, RUNGS, SUSPENDED
+from fairmark.rules.levels import DEPRIORITISED, DOWNGRADED, REDUCED, RETRAINING, SUSPENDED, named
 
 # The routing priority that makes amends for an unfair penalty. It wins close calls, and no more.
 _FAVOUR = 1.1
@@ -92,7 +92,7 @@ def barrier(
         return None
     level = enforced_level(state, agent, as_if=as_if)
     if level >= DOWNGRADED and difficulty > hardest_task(state, agent, as_if=as_if):
-        return f"at level {level} ({RUNGS[level].name}) it takes only simple tasks"
+        return f"at {named(level)} it takes only simple tasks"
     return tier_barrier(state, agent, difficulty, now, as_if=as_if)
 
 

@@ -11,10 +11,11 @@ from litestar.handlers import HTTPRouteHandler
 from litestar.response import Stream
 
 from fairmark import limits
+from fairmark.batches import check_batch_size
 from fairmark.calls import CALLS, Call
 from fairmark.errors import InputError
 from fairmark.model.inputs import Report
-from fairmark.model.parsing import check_batch_size, parse, parse_each
+from fairmark.model.parsing import parse, parse_each
 from fairmark.model.terms import Name
 from fairmark.model.tokens import Token
 from fairmark.model.views import Receipt

@@ -40,8 +40,12 @@ async def read_body(request: AnyRequest) -> bytes:
                     break
     except TimeoutError:
         raise InputError(f"the body did not arrive within {ARRIVAL_S:g} seconds", "Send it again.") from None
-    encoding = (header(request, b"content-encoding") or "identity").strip().lower()
+    encoding = encoding_of(request)
     return bytes(body) if encoding == "identity" else decompressed(bytes(body), encoding)
+
+
+def encoding_of(request: AnyRequest) -> str:
+    return (header(request, b"content-encoding") or "identity").strip().lower()
 
 
 def parse_json(body: bytes) -> Any:

@@ -1,14 +1,13 @@
 """Make a call on behalf of a token: authorise it, check its arguments, and name the actor."""
 
-import difflib
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from fairmark import limits
+from fairmark.batches import check_batch_size
 from fairmark.calls import CALLS
 from fairmark.errors import InputError, shown
 from fairmark.fleet import Fleet
-from fairmark.model.parsing import check_batch_size
+from fairmark.model.parsing import unknown_field
 from fairmark.model.presets import PRESETS
 from fairmark.model.tokens import Token
 from fairmark.server.access import authorise
@@ -36,9 +35,7 @@ def check_known(given: Collection[str], known: Collection[str]) -> None:
             continue
         if field == "actor":
             raise InputError("actor cannot be given", "Leave it out: the actor is the token's holder.")
-        close = difflib.get_close_matches(field[: limits.NAME_CHARS], known, n=1)
-        remedy = f"Did you mean {close[0]!r}?" if close else f"The fields are: {', '.join(known) or 'none'}."
-        raise InputError(f"{shown(field)} is not a known field", remedy)
+        raise unknown_field(field, known)
 
 
 def _check_policy(policy: object) -> None:

@@ -111,15 +111,14 @@ class Service:
             self._wake()
         return last.seq
 
-    async def wait_past(self, seq: int, timeout: float | None = None) -> bool:
-        """Wait until the log goes past `seq`, whoever writes. False if the time ran out or the server is stopping."""
+    async def wait_past(self, seq: int, timeout: float | None = None) -> None:
+        """Wait until the log goes past `seq`, whoever writes, or the time runs out, or the server is stopping."""
         with suppress(TimeoutError):
             async with asyncio.timeout(timeout):
                 while self.head <= seq and not self.stopping:
                     await self._changed.wait()
         if self.stopping:
             await asyncio.sleep(0)  # so that a task which loops on this can be cancelled
-        return self.head > seq and not self.stopping
 
     def stop(self) -> None:
         """Begin to drain: streams end, and the server is no longer ready. Requests under way are still answered."""

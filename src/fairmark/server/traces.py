@@ -14,13 +14,13 @@ from litestar.handlers import HTTPRouteHandler
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceResponse
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
+from fairmark.batches import check_batch_size
 from fairmark.errors import InputError, shown
-from fairmark.model.parsing import check_batch_size
 from fairmark.otlp import from_json, from_protobuf
 from fairmark.otlp.batches import Batch, gather
 from fairmark.otlp.spans import Item
 from fairmark.roles import REPORTERS, STAFF
-from fairmark.server.bodies import ENCODINGS, read_body
+from fairmark.server.bodies import ENCODINGS, encoding_of, read_body
 from fairmark.server.guard import header, open_to, token_of
 from fairmark.server.openapi import Operation
 from fairmark.server.replies import HEADERS, JSON, AnyRequest, for_callers, reply, status_of
@@ -121,7 +121,7 @@ def _media_type(request: AnyRequest) -> str:
 def _checked_type(request: AnyRequest) -> str:
     if (media_type := _media_type(request)) not in (PROTOBUF, JSON):
         raise _UnsupportedError(f"Content-Type cannot be {shown(media_type)}", f"Use {PROTOBUF} or {JSON}.")
-    if (encoding := (header(request, b"content-encoding") or "identity").strip().lower()) not in ENCODINGS:
+    if (encoding := encoding_of(request)) not in ENCODINGS:
         raise _UnsupportedError(f"Content-Encoding cannot be {shown(encoding)}", "Use gzip, deflate or none.")
     return media_type
 

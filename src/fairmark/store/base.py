@@ -49,6 +49,10 @@ class Search(NamedTuple):
     newest_first: bool = False
     limit: int = 1000
 
+    @classmethod
+    def at(cls, seq: int) -> "Search":
+        return cls(after=seq - 1, before=seq + 1)
+
 
 class RolledBackError(StoreError):
     """The connection was lost during a write, and it is known that nothing of it was stored."""

@@ -161,7 +161,7 @@ class PostgresStore(SqlStore):
         while True:
             try:
                 with self._locked():  # which waits until the old session has committed or gone
-                    found = self.search(Search(after=after.seq - 1, before=after.seq + 1))
+                    found = self.search(Search.at(after.seq))
                 break
             except StoreError as error:
                 if time.monotonic() > deadline:

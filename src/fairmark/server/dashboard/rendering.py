@@ -10,6 +10,7 @@ from typing import NamedTuple
 from jinja2 import Environment
 
 from fairmark.audit import words
+from fairmark.model.spelling import spoken
 from fairmark.model.terms import AGAINST
 from fairmark.reports import pages
 from fairmark.rules.levels import SUSPENDED
@@ -66,6 +67,6 @@ def _environment() -> Environment:
         "seconds": lambda count: words.NOTHING if count is None else wording.span(timedelta(seconds=count)),
         "shortened": wording.shortened,
         "span": wording.span,
-        "spoken": wording.spoken,
+        "spoken": spoken,
     }
     return templates

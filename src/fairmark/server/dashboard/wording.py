@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 
 from fairmark.audit import words
 from fairmark.errors import FairmarkError
+from fairmark.model.spelling import spoken
 from fairmark.model.views import LogEntry
 from fairmark.queries.sentences import counted
 
@@ -50,10 +51,6 @@ _TEXTS = (
     "reason",
     "text",
 )
-
-
-def spoken(term: str) -> str:
-    return term.replace("_", " ")
 
 
 def shortened(name: str) -> str:
