@@ -8,12 +8,12 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from benchmarks.harness import parser_with_seeds, print_table, seeds_of
+from fairmark.core.routing.levels import REDUCED
 from fairmark.engine.machine import Machine
 from fairmark.model.events import Entry, PenaltyApplied
 from fairmark.model.inputs import Report
 from fairmark.model.state import State
 from fairmark.model.terms import Outcome
-from fairmark.rules.levels import REDUCED
 from fairmark.simulation import SCENARIOS, Shape, World, simulate
 from fairmark.simulation.world import Attempt
 

@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from fairmark.core.discipline.lifecycles import MOVES, STAGES
+from fairmark.core.routing.levels import RUNGS
 from fairmark.model.policy import Discipline
-from fairmark.rules.levels import RUNGS
-from fairmark.rules.lifecycles import MOVES, STAGES
 
 PAGE = Path(__file__).parent.parent / "docs/discipline.md"
 PHASES = {"free": range(1), "penalised": range(1, 5), "retraining": range(5, 6), "suspended": range(6, 7)}

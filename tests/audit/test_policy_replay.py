@@ -1,7 +1,7 @@
 from datetime import timedelta
 
-from fairmark.audit.rehearsal import Log, Rehearsal
-from fairmark.queries.agents import details
+from fairmark.audit.policy_replay import Log, PolicyReplay
+from fairmark.core.oversight.standings import details
 from scenario import START, work
 
 
@@ -24,7 +24,7 @@ def test_under_the_same_policy_a_rehearsal_ends_where_the_fleet_did(fleet, clock
     fleet.penalize("graded", 3, reason="Leaked a key", actor="on-call")
     fleet.retire("idle")
 
-    state = Rehearsal(fleet.settings().policy, Log(fleet)).state
+    state = PolicyReplay(fleet.settings().policy, Log(fleet)).state
     assert fleet.details("coder").figures.excused == 7
     for name, agent in state.agents.items():
         assert details(state, agent, clock()) == fleet.details(name)

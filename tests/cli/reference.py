@@ -7,7 +7,7 @@ from pathlib import Path
 from rich.console import Console
 
 from fairmark.cli.app import build
-from fairmark.cli.options import SHARED
+from fairmark.cli.shared.options import SHARED
 
 PAGE = Path(__file__).parents[2] / "docs" / "cli.md"
 MARK = "<!-- `make reference` writes the rest of this page. -->\n"

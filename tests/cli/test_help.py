@@ -58,7 +58,7 @@ def test_version_is_the_programs_at_the_top_and_the_agents_in_a_command(fairmark
         ("import fairmark.__main__", {"cyclopts", "msgspec", "rich", "fairmark.cli"}),
         (
             "from fairmark.cli.run import run; assert run(['record', 'coder', 'success']) == 0",
-            {"fairmark.cli.audit", "fairmark.intake", "jinja2", "rich.console"},
+            {"fairmark.cli.judging.audit", "fairmark.intake", "jinja2", "rich.console"},
         ),
     ],
 )

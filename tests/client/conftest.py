@@ -9,7 +9,7 @@ import uvicorn
 
 from cli.conftest import fairmark  # noqa: F401
 from fairmark import Fleet
-from fairmark.client import Client, connection, courier
+from fairmark.client import Client, connection, delivery
 from fairmark.server.app import create_app
 from server.conftest import start_server  # noqa: F401
 from waiting import until
@@ -27,7 +27,7 @@ def own_surroundings(tmp_path, monkeypatch):
 def eager(monkeypatch):
     """A client tries again almost at once after a failure."""
     monkeypatch.setattr(connection, "REST_SECONDS", 0.02)
-    monkeypatch.setattr(courier, "_RETRY_SECONDS", 0.02)
+    monkeypatch.setattr(delivery, "_RETRY_SECONDS", 0.02)
 
 
 class Site:

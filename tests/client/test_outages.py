@@ -16,7 +16,7 @@ import pytest
 
 from fairmark import Fleet, RefusedError, StoreError
 from fairmark.client import Client, UnauthenticatedError, connection, offline
-from fairmark.rules import levels
+from fairmark.core.routing import levels
 from waiting import until
 
 

@@ -48,7 +48,7 @@ def told(reports):
 
 
 def take(fleet, *spans):
-    Plumbing(fleet).trace_desk().take(gather(from_json.read(request(*spans))), "collector")
+    Plumbing(fleet).trace_receiver().take(gather(from_json.read(request(*spans))), "collector")
 
 
 def test_every_capture_is_accounted_for():
@@ -94,7 +94,7 @@ def test_in_any_order_each_run_counts_once(clock, name):
             for span in spans:
                 take(fleet, span)
             clock.advance(seconds=8)
-            Plumbing(fleet).trace_desk().tidy()
+            Plumbing(fleet).trace_receiver().tidy()
             assert [agent for agent, *_ in told(fleet.export_history())] == [agent for agent, *_ in RUNS[name]]
 
 

@@ -65,7 +65,7 @@ def damaged_values(luck, _):
 )
 def test_damaged_requests(fleet, clock, read, damage, encoding):
     desk, decode, runs = (
-        Plumbing(fleet).trace_desk(),
+        Plumbing(fleet).trace_receiver(),
         from_json.read if encoding == "json" else from_protobuf.read_spans,
         0,
     )

@@ -33,7 +33,7 @@ def kept(path):
 
 def test_a_run_that_waits_outlives_its_node_and_shows_within_ten_seconds(store, clock, serve):
     with Fleet(store, clock=clock) as fleet:
-        assert take(Plumbing(fleet).trace_desk(), *STEPS, BODY).runs == []
+        assert take(Plumbing(fleet).trace_receiver(), *STEPS, BODY).runs == []
     with Fleet(store, clock=clock) as fleet:
         node = serve(fleet)
         clock.advance(seconds=8)
@@ -46,15 +46,15 @@ def test_a_run_that_waits_outlives_its_node_and_shows_within_ten_seconds(store, 
 def test_a_pause_on_one_node_holds_for_the_run_on_another(store, clock):
     step, graph = spans_of("langgraph_openinference_interrupt")
     with Fleet(store, clock=clock) as one, Fleet(store, clock=clock) as other:
-        take(Plumbing(one).trace_desk(), graph)
-        assert take(Plumbing(other).trace_desk(), step).ignored["paused"] == 1
+        take(Plumbing(one).trace_receiver(), graph)
+        assert take(Plumbing(other).trace_receiver(), step).ignored["paused"] == 1
         clock.advance(seconds=8)
-        assert Plumbing(one).trace_desk().tidy().runs == [] == list(one.export_history())
+        assert Plumbing(one).trace_receiver().tidy().runs == [] == list(one.export_history())
 
 
 def test_two_nodes_given_the_same_spans_at_once_count_each_run_once(store, clock):
     def send_all(fleet):
-        desk = Plumbing(fleet).trace_desk()
+        desk = Plumbing(fleet).trace_receiver()
         return sum(len(take(desk, each).runs) for each in spans_of("langgraph_openllmetry_delegation"))
 
     with Fleet(store, clock=clock) as one, Fleet(store, clock=clock) as other, ThreadPoolExecutor() as threads:
@@ -64,7 +64,7 @@ def test_two_nodes_given_the_same_spans_at_once_count_each_run_once(store, clock
 
 def test_traces_expire_and_their_runs_still_count_once(tmp_path, clock):
     with Fleet(path := tmp_path / "fleet.db", clock=clock) as fleet:
-        desk = Plumbing(fleet).trace_desk()
+        desk = Plumbing(fleet).trace_receiver()
         take(desk, *STEPS, BODY, WRAPPER, chat(1, parent=2), span(3, trace="cd" * 16))
         assert "cd" * 16 not in kept(path)  # it has nothing of an agent
         clock.advance(minutes=59)
@@ -81,7 +81,7 @@ def test_traces_expire_and_their_runs_still_count_once(tmp_path, clock):
 def test_room_is_made_at_the_cost_of_finished_traces_and_never_of_a_run_that_waits(tmp_path, clock, monkeypatch):
     monkeypatch.setattr(tracing, "KEPT_TRACES", 20)
     with Fleet(path := tmp_path / "fleet.db", clock=clock) as fleet:
-        desk = Plumbing(fleet).trace_desk()
+        desk = Plumbing(fleet).trace_receiver()
         take(desk, BODY, chat(1, parent=2))
         clock.advance(seconds=1)
         take(desk, *(run(1, trace=f"{number:032x}") for number in range(1, 100)))

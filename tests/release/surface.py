@@ -20,7 +20,8 @@ from fairmark.calls import CALLS
 from fairmark.cli.app import build
 from fairmark.model.events import KINDS
 from fairmark.model.policy import Policy
-from fairmark.server import openapi, signatures
+from fairmark.server import signatures
+from fairmark.server.api import openapi
 from fairmark.server.app import create_app
 from release import public
 from release.public import quoted, spelt

@@ -13,7 +13,7 @@ import pytest
 
 from fairmark import Fleet, StoreError
 from fairmark.engine import codec
-from fairmark.engine.moving import copy_store
+from fairmark.engine.copying import copy_store
 from fairmark.fleet.plumbing import Plumbing
 from fairmark.model.events import KINDS
 from release import keep_store

@@ -13,8 +13,9 @@ import uvicorn
 from litestar.testing import TestClient
 
 from fairmark import Fleet
-from fairmark.server import running, webhooks
+from fairmark.server import running
 from fairmark.server.app import PARTS, create_app
+from fairmark.server.followers import webhooks
 
 
 def bearer(secret):

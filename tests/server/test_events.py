@@ -7,7 +7,7 @@ from itertools import islice
 import httpx
 import pytest
 
-from fairmark.server import events
+from fairmark.server.api import streams
 
 
 def messages(lines):
@@ -77,7 +77,7 @@ def test_nothing_that_follows_a_revocation_is_sent(listen, fleet, sign):
 
 
 def test_a_quiet_stream_is_kept_alive_until_its_token_expires(listen, fleet, clock, monkeypatch):
-    monkeypatch.setattr(events, "QUIET_S", 0.02)
+    monkeypatch.setattr(streams, "QUIET_S", 0.02)
     token = fleet.create_token("visitor", "reviewer", days=1).token
     _, stream, _ = listen("/v1/events", {"Authorization": f"Bearer {token}"})
     assert next(stream) == {"": "alive"}
@@ -86,7 +86,7 @@ def test_a_quiet_stream_is_kept_alive_until_its_token_expires(listen, fleet, clo
 
 
 def test_one_token_cannot_take_every_stream_and_a_closed_one_frees_its_place(listen, url, sign, monkeypatch):
-    monkeypatch.setattr(events, "MOST_STREAMS_A_TOKEN", 1)
+    monkeypatch.setattr(streams, "MOST_STREAMS_A_TOKEN", 1)
     greedy = sign("reviewer", "greedy")
 
     def status():

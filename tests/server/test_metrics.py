@@ -6,7 +6,7 @@ import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from fairmark.fleet.plumbing import Plumbing
-from fairmark.server import fleet_metrics
+from fairmark.server.monitoring import fleet_metrics
 from scenario import work
 
 ROOT = Path(__file__).parents[2]

@@ -14,8 +14,8 @@ from fairmark import ConflictError, Fleet, InputError, NotFoundError
 from fairmark.engine.followers import LEASE
 from fairmark.fleet.plumbing import Plumbing
 from fairmark.model.events import KINDS
-from fairmark.server import webhooks
 from fairmark.server.app import create_app
+from fairmark.server.followers import webhooks
 from scenario import Clock, work
 from waiting import until
 

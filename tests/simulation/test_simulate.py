@@ -4,15 +4,15 @@ from collections import Counter
 import pytest
 
 from fairmark import FairmarkError
+from fairmark.cli.judging.simulate import simulate as command
 from fairmark.cli.run import run
-from fairmark.cli.simulate import simulate as command
 from fairmark.simulation import SCENARIOS, Shape, World, simulate
 
 TEAM = Shape(agents=10, hours=16, tasks_per_hour=30)
 
 
-def verdicts(trial):
-    return sorted(fate.verdict for fate in trial.agents if fate.verdict != "left_alone")
+def verdicts(simulation):
+    return sorted(fate.verdict for fate in simulation.agents if fate.verdict != "left_alone")
 
 
 def failure_rate(attempts):
@@ -36,20 +36,20 @@ def test_a_world_fails_as_often_as_its_story_says():
 
 @pytest.mark.parametrize("scenario", ["healthy", "hard", "uneven"])
 def test_the_blameless_are_left_alone(scenario):
-    trial = simulate(scenario, shape=TEAM)
-    assert (verdicts(trial), trial.outages_found) == ([], 0)
+    simulation = simulate(scenario, shape=TEAM)
+    assert (verdicts(simulation), simulation.outages_found) == ([], 0)
 
 
 def test_outages_are_found_and_blamed_on_nobody():
-    trial = simulate("outage", shape=TEAM)
-    assert (verdicts(trial), trial.outages_found) == ([], 2)
+    simulation = simulate("outage", shape=TEAM)
+    assert (verdicts(simulation), simulation.outages_found) == ([], 2)
 
 
 @pytest.mark.parametrize("scenario", ["regress", "lemon"])
 def test_only_the_agent_at_fault_is_caught(scenario):
-    trial = simulate(scenario, shape=TEAM)
-    (culprit,) = (fate for fate in trial.agents if fate.at_fault)
-    assert verdicts(trial) == [culprit.verdict] == ["caught"]
+    simulation = simulate(scenario, shape=TEAM)
+    (culprit,) = (fate for fate in simulation.agents if fate.at_fault)
+    assert verdicts(simulation) == [culprit.verdict] == ["caught"]
     assert 0 < culprit.caught_after_tasks < 100
 
 

@@ -15,7 +15,7 @@ def current() -> Any:
 
 
 def claim(span: Any) -> str | None:
-    """Mark the span of a run. Gives the id that the run's outcome has among traces."""
+    """ScoredOutcome the span of a run. Gives the id that the run's outcome has among traces."""
     if span is None or not span.is_recording():
         return None
     span.set_attribute("fairmark.recorded", True)

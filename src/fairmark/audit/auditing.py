@@ -6,10 +6,10 @@ from pathlib import PurePath
 
 from fairmark.audit import findings, remarks, standings
 from fairmark.audit.comparison import NamedPolicy, compare, treatments
-from fairmark.audit.rehearsal import Log, Rehearsal
+from fairmark.audit.episodes import episodes_of
+from fairmark.audit.policy_replay import Log, PolicyReplay
+from fairmark.audit.replay import Replay
 from fairmark.audit.results import Audit, Comparison, Finding, PenaltyStep
-from fairmark.audit.spells import spells_of
-from fairmark.audit.trial import Trial
 from fairmark.errors import InputError
 from fairmark.fleet import Fleet
 from fairmark.intake import History
@@ -25,25 +25,25 @@ def audit(
 ) -> Audit:
     """Judge a history under `policy`. `watch` may wrap each pass over the rows, to show progress."""
     baseline = treatments(_tried(history, against, now, watch)) if against else {}
-    trial, timed = _tried(history, policy, now, watch), history.timed
-    spells = {name: spells_of(track) for name, track in trial.tracks.items()}
-    rows = [standings.row_of(trial, name, spells[name]) for name in trial.tracks]
+    replay, timed = _tried(history, policy, now, watch), history.timed
+    episodes = {name: episodes_of(track) for name, track in replay.tracks.items()}
+    rows = [standings.row_of(replay, name, episodes[name]) for name in replay.tracks]
     rows.sort(key=lambda row: (row.provisional, -(row.success_rate or 0), -row.graded, row.agent))
 
-    found = [f for row in reversed(rows) for f in findings.of_agent(trial, row, spells[row.agent], timed=timed)]
-    found += map(findings.of_outage, trial.outages.values())
+    found = [f for row in reversed(rows) for f in findings.of_agent(replay, row, episodes[row.agent], timed=timed)]
+    found += map(findings.of_outage, replay.outages.values())
     found.sort(key=_importance)
     overall, task_types = standings.overall(rows), standings.by_task_type(rows)
     courses = {
-        name: standings.course_of(trial, name, timed=timed, ordered=name not in history.unordered_agents)
-        for name in trial.tracks
+        name: standings.course_of(replay, name, timed=timed, ordered=name not in history.unordered_agents)
+        for name in replay.tracks
     }
     return Audit(
         sources=tuple(PurePath(file.name).name for file in history.files),
         policy=policy.name,
         rows=history.rows,
-        start=min(track.series.points[0].at for track in trial.tracks.values()) if timed else None,
-        end=trial.state.clock if timed else None,
+        start=min(track.series.points[0].at for track in replay.tracks.values()) if timed else None,
+        end=replay.state.clock if timed else None,
         summary=remarks.summary(found, rows, history, policy.policy),
         findings=tuple(found),
         advice=tuple(remarks.advice(overall, task_types, rows, policy.policy)),
@@ -58,12 +58,12 @@ def audit(
                 at=move.at if timed else None,
                 cause=move.cause,
                 penalty_id=move.penalty_id,
-                withdrawn=move.penalty_id in trial.withdrawn,
+                withdrawn=move.penalty_id in replay.withdrawn,
             )
-            for agent, move in trial.raised
+            for agent, move in replay.raised
         ),
         notes=tuple(remarks.notes(history, rows, found, policy.policy)),
-        comparison=compare(policy.name, treatments(trial), against.name, baseline) if against else None,
+        comparison=compare(policy.name, treatments(replay), against.name, baseline) if against else None,
         courses=courses,
     )
 
@@ -78,17 +78,17 @@ def compare_on_history(
 def compare_on_log(fleet: Fleet, policy: NamedPolicy, against: NamedPolicy) -> Comparison:
     """Both sides are judged afresh, as if enforced from the first entry, whatever the store's mode was."""
     log = Log(fleet)
-    one, other = (treatments(Rehearsal(side.policy, log)) for side in (policy, against))
+    one, other = (treatments(PolicyReplay(side.policy, log)) for side in (policy, against))
     return compare(policy.name, one, against.name, other)
 
 
-def _tried(history: History, named: NamedPolicy, now: datetime, watch: Watch) -> Trial:
+def _tried(history: History, named: NamedPolicy, now: datetime, watch: Watch) -> Replay:
     if not history.rows:
         place = ", ".join(file.name for file in history.files)
         raise InputError("there is no outcome to judge", "Give a file with at least one good row.", place=place)
-    trial = Trial(named.policy)
-    trial.replay(watch(history), now)
-    return trial
+    replay = Replay(named.policy)
+    replay.run(watch(history), now)
+    return replay
 
 
 def _importance(finding: Finding) -> tuple[int, bool, float]:

@@ -2,12 +2,12 @@
 
 from typing import Literal, NamedTuple
 
+from fairmark.audit.replay import Replay
 from fairmark.audit.results import Comparison, Difference, Treatment
-from fairmark.audit.trial import Trial
+from fairmark.core.oversight import standings
+from fairmark.core.routing.levels import REDUCED
 from fairmark.model.policy import Policy
-from fairmark.queries import agents
-from fairmark.queries.sentences import counted
-from fairmark.rules.levels import REDUCED
+from fairmark.model.spelling import counted
 
 _ORDER = ("stricter", "milder", "other_marks")
 
@@ -17,17 +17,17 @@ class NamedPolicy(NamedTuple):
     policy: Policy
 
 
-def treatments(trial: Trial) -> dict[str, tuple[int, Treatment]]:
-    """Each agent's count of tasks and its treatment. It is all that a comparison needs of a trial."""
-    state, found = trial.state, {}
-    for name, track in trial.tracks.items():
-        standing, levels = agents.standing(state, state.agents[name], state.clock), list(trial.levels(name))
+def treatments(replay: Replay) -> dict[str, tuple[int, Treatment]]:
+    """Each agent's count of tasks and its treatment. It is all that a comparison needs of a replay."""
+    state, found = replay.state, {}
+    for name, track in replay.tracks.items():
+        standing, levels = standings.standing(state, state.agents[name], state.clock), list(replay.levels(name))
         restricted = [stretch for stretch in levels if stretch.value >= REDUCED]
         treatment = Treatment(
             peak_level=int(max((stretch.value for stretch in levels), default=0)),
             restricted_after_tasks=restricted[0].start if restricted else None,
             restricted_tasks=sum(stretch.end - stretch.start for stretch in restricted),
-            withdrawn=len({move.penalty_id for move in track.moves} & trial.withdrawn),
+            withdrawn=len({move.penalty_id for move in track.moves} & replay.withdrawn),
             level=standing.level,
             trust=standing.trust,
             status=standing.status,

@@ -1,18 +1,18 @@
-"""From the rules' signals to whole spells: how long each change lasted, and the rates before, during and after it.
+"""From the rules' signals to episodes: how long each change lasted, and the rates before, during and after it.
 
 The rules alone decide that something changed. They convict on a short run and may do so again and again, so this
-joins their signals and measures the spells between.
+joins their signals and measures the episodes between.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import log
 
+from fairmark.audit.replay import Signal, Track
 from fairmark.audit.results import Rate
 from fairmark.audit.series import Point
-from fairmark.audit.trial import Signal, Track
+from fairmark.core.scoring.odds import differ
 from fairmark.model.terms import Trigger
-from fairmark.rules.odds import differ
 
 # Spells are cut at the likeliest of many places, so the usual tests would find a difference in noise.
 _Z, _TURN_WEIGHT = 3.0, 9.0
@@ -25,7 +25,7 @@ _LEAST_LULL = 50
 
 
 @dataclass
-class Spell:
+class Episode:
     """One change. `until` is where the record of it stops: at the next change, or at the last row."""
 
     signal: Signal
@@ -54,22 +54,22 @@ class Spell:
         return self.until.since(self.turn, self.measure) if self.turn else None
 
 
-def spells_of(track: Track) -> list[Spell]:
+def episodes_of(track: Track) -> list[Episode]:
     signals = [signal for signal in track.signals if signal.finding.basis == "own_past"]
-    points, spells = track.series.points, list[Spell]()
+    points, episodes = track.series.points, list[Episode]()
     for signal, limit in zip(signals, [*(s.onset for s in signals[1:]), points[-1]], strict=False):
-        last = spells[-1] if spells else None
+        last = episodes[-1] if episodes else None
         if last is None or _is_new(last, signal, limit):
             if last and last.worse and last.turn is None and last.measure == signal.finding.trigger:
                 last.turn, last.until = signal.onset, limit  # it recovered, and went on past its old level
-            last = Spell(signal, _level_before(signal, last, points[0]), limit)
-            spells.append(last)
+            last = Episode(signal, _level_before(signal, last, points[0]), limit)
+            episodes.append(last)
         last.until = max(limit, signal.noticed, key=lambda point: point.tasks)
         last.turn = _turn(last, signal, points)
-    return spells
+    return episodes
 
 
-def _is_new(last: Spell, signal: Signal, limit: Point) -> bool:
+def _is_new(last: Episode, signal: Signal, limit: Point) -> bool:
     """False when the signal only repeats the last change, or marks the recovery from it."""
     if signal.penalty_id:
         return not last.worse or last.turn is not None
@@ -80,7 +80,7 @@ def _is_new(last: Spell, signal: Signal, limit: Point) -> bool:
     return since.share > level.share and _differ(since, level)
 
 
-def _level_before(signal: Signal, last: Spell | None, origin: Point) -> Rate:
+def _level_before(signal: Signal, last: Episode | None, origin: Point) -> Rate:
     measure = signal.finding.trigger
     if last is None or last.measure != measure:
         return signal.onset.since(origin, measure)
@@ -90,12 +90,12 @@ def _level_before(signal: Signal, last: Spell | None, origin: Point) -> Rate:
     return back if back and back.tasks >= _LEAST_LULL else last.before
 
 
-def _turn(spell: Spell, signal: Signal, points: Sequence[Point]) -> Point | None:
+def _turn(episode: Episode, signal: Signal, points: Sequence[Point]) -> Point | None:
     """The likeliest place at which the change ended, if the work from there on shows that it did."""
-    onset, until, measure = spell.signal.onset, spell.until, spell.measure
+    onset, until, measure = episode.signal.onset, episode.until, episode.measure
     is_last = until.tasks == points[-1].tasks
     # An improvement that belongs to a regression is its recovery, and starts at its onset.
-    first = spell.turn or (signal.onset if spell.worse and not signal.penalty_id else signal.noticed)
+    first = episode.turn or (signal.onset if episode.worse and not signal.penalty_id else signal.noticed)
     last_task = until.tasks - (_LEAST_TASKS if is_last else _LEAST_LULL)
     places = [point for point in (first, *points) if first.tasks <= point.tasks <= last_task]
     if not places:
@@ -103,13 +103,13 @@ def _turn(spell: Spell, signal: Signal, points: Sequence[Point]) -> Point | None
     place = max(places, key=lambda point: _fit(point.since(onset, measure)) + _fit(until.since(point, measure)))
     during, after = place.since(onset, measure), until.since(place, measure)
     shown = _fit(during) + _fit(after) - _fit(until.since(onset, measure)) > _TURN_WEIGHT
-    return place if (shown or (is_last and signal.lifted)) and _is_back(spell, during, after) else None
+    return place if (shown or (is_last and signal.lifted)) and _is_back(episode, during, after) else None
 
 
-def _is_back(spell: Spell, during: Rate, after: Rate) -> bool:
-    sign = 1 if spell.worse else -1
-    change, left = sign * (spell.before.share - during.share), sign * (spell.before.share - after.share)
-    at_old_level = left <= _NEGLIGIBLE or not _differ(spell.before, after)
+def _is_back(episode: Episode, during: Rate, after: Rate) -> bool:
+    sign = 1 if episode.worse else -1
+    change, left = sign * (episode.before.share - during.share), sign * (episode.before.share - after.share)
+    at_old_level = left <= _NEGLIGIBLE or not _differ(episode.before, after)
     return after.tasks > 0 and left <= _LEFT_OVER * change and at_old_level
 
 

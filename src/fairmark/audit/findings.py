@@ -3,26 +3,27 @@
 from collections.abc import Iterator, Sequence
 
 from fairmark.audit import words
+from fairmark.audit.episodes import Episode
+from fairmark.audit.replay import Outage, Replay, Signal
 from fairmark.audit.results import AgentRow, Finding, Place, Rate
 from fairmark.audit.series import Point
-from fairmark.audit.spells import Spell
-from fairmark.audit.trial import Outage, Signal, Trial
+from fairmark.core.detection.sentences import of_finding
+from fairmark.core.routing.levels import REDUCED
+from fairmark.model.spelling import counted
 from fairmark.model.terms import Trigger
-from fairmark.queries.sentences import counted, of_finding
-from fairmark.rules.levels import REDUCED
 
 _LATELY = 100
 _NAMES = {"error_rate": "success rate", "timeout_frequency": "rate of timeouts", "quality_drop": "mean quality"}
 
 
-def of_agent(trial: Trial, row: AgentRow, spells: Sequence[Spell], *, timed: bool) -> Iterator[Finding]:
-    for spell in spells:
-        yield _change(trial, row, spell, timed)
+def of_agent(replay: Replay, row: AgentRow, episodes: Sequence[Episode], *, timed: bool) -> Iterator[Finding]:
+    for episode in episodes:
+        yield _change(replay, row, episode, timed)
     # An agent that has got worse soon falls behind its peers as well, and that is the same trouble.
-    troubles = [range(spell.signal.onset.tasks, spell.end.tasks + 1) for spell in spells if spell.worse]
-    for signal in trial.tracks[row.agent].signals:
+    troubles = [range(episode.signal.onset.tasks, episode.end.tasks + 1) for episode in episodes if episode.worse]
+    for signal in replay.tracks[row.agent].signals:
         if signal.finding.basis == "peers" and not any(signal.noticed.tasks in trouble for trouble in troubles):
-            yield _below_peers(trial, row, signal, timed)
+            yield _below_peers(replay, row, signal, timed)
             return
 
 
@@ -54,53 +55,53 @@ def of_outage(outage: Outage) -> Finding:
     )
 
 
-def _change(trial: Trial, row: AgentRow, spell: Spell, timed: bool) -> Finding:
-    signal, measure, after = spell.signal, spell.measure, spell.after
+def _change(replay: Replay, row: AgentRow, episode: Episode, timed: bool) -> Finding:
+    signal, measure, after = episode.signal, episode.measure, episode.after
     began, noticed = _following(signal.onset, timed), _place(signal.noticed, timed)
-    ended = _following(spell.turn, timed) if spell.turn else None
-    moved = "fell" if spell.worse != (measure == "timeout_frequency") else "rose"
+    ended = _following(episode.turn, timed) if episode.turn else None
+    moved = "fell" if episode.worse != (measure == "timeout_frequency") else "rose"
     said = [
-        f"From about {_said(began)}, its {_NAMES[measure]} {moved} from {_figure(spell.before, measure)} "
-        f"over {counted(spell.before.tasks, 'task')} to {_figure(spell.during, measure)} "
-        f"over {spell.during.tasks:,}."
+        f"From about {_said(began)}, its {_NAMES[measure]} {moved} from {_figure(episode.before, measure)} "
+        f"over {counted(episode.before.tasks, 'task')} to {_figure(episode.during, measure)} "
+        f"over {episode.during.tasks:,}."
     ]
-    peak = _peak(trial, row.agent, signal.noticed.tasks, spell.end.tasks) if spell.worse else None
+    peak = _peak(replay, row.agent, signal.noticed.tasks, episode.end.tasks) if episode.worse else None
     said.append(_response(signal, peak) if peak else f"Fairmark would have been sure at task {noticed.task:,}.")
     if ended and after:
-        back = "recovered" if spell.worse else "fell back"
+        back = "recovered" if episode.worse else "fell back"
         said.append(f"It {back} at about {_said(ended)}: {_figure(after, measure)} over the next {after.tasks:,}.")
-    elif spell.until.tasks == row.tasks:
-        said.append(("It did not recover" if spell.worse else "The gain lasted") + _lately(trial, row, spell))
+    elif episode.until.tasks == row.tasks:
+        said.append(("It did not recover" if episode.worse else "The gain lasted") + _lately(replay, row, episode))
     return Finding(
-        kind="worse" if spell.worse else "better",
+        kind="worse" if episode.worse else "better",
         agent=row.agent,
-        headline=f"{row.agent} got {'worse' if spell.worse else 'better'}"
-        + ((", then recovered" if spell.worse else " for a while") if ended else ""),
+        headline=f"{row.agent} got {'worse' if episode.worse else 'better'}"
+        + ((", then recovered" if episode.worse else " for a while") if ended else ""),
         text=" ".join(said),
         measure=measure,
         began=began,
         noticed=noticed,
         ended=ended,
-        before=spell.before,
-        during=spell.during,
+        before=episode.before,
+        during=episode.during,
         after=after,
         level=peak,
     )
 
 
-def _lately(trial: Trial, row: AgentRow, spell: Spell) -> str:
-    """A long spell's rate can hide a further fall, or a recovery in part."""
-    earlier = [point for point in trial.tracks[row.agent].series.points if point.tasks <= row.tasks - _LATELY]
-    rate = spell.until.since(earlier[-1], spell.measure) if earlier else spell.during
+def _lately(replay: Replay, row: AgentRow, episode: Episode) -> str:
+    """A long episode's rate can hide a further fall, or a recovery in part."""
+    earlier = [point for point in replay.tracks[row.agent].series.points if point.tasks <= row.tasks - _LATELY]
+    rate = episode.until.since(earlier[-1], episode.measure) if earlier else episode.during
     return (
-        f": {_figure(rate, spell.measure)} over its last {rate.tasks:,}."
-        if 0 < 2 * rate.tasks <= spell.during.tasks
+        f": {_figure(rate, episode.measure)} over its last {rate.tasks:,}."
+        if 0 < 2 * rate.tasks <= episode.during.tasks
         else "."
     )
 
 
-def _below_peers(trial: Trial, row: AgentRow, signal: Signal, timed: bool) -> Finding:
-    peak = _peak(trial, row.agent, signal.noticed.tasks, row.tasks)
+def _below_peers(replay: Replay, row: AgentRow, signal: Signal, timed: bool) -> Finding:
+    peak = _peak(replay, row.agent, signal.noticed.tasks, row.tasks)
     measure, said, headline = signal.finding.trigger, [], f"{row.agent} was below its peers"
     if measure != "error_rate":
         headline += " on quality" if measure == "quality_drop" else " on timeouts"
@@ -135,8 +136,8 @@ def _response(signal: Signal, peak: int) -> str:
     return " ".join([*said, f"The penalty: {words.level(signal.level)}{rising}."])
 
 
-def _peak(trial: Trial, agent: str, first: int, last: int) -> int:
-    return int(max((s.value for s in trial.levels(agent) if s.end >= first and s.start <= last), default=0))
+def _peak(replay: Replay, agent: str, first: int, last: int) -> int:
+    return int(max((s.value for s in replay.levels(agent) if s.end >= first and s.start <= last), default=0))
 
 
 def _figure(rate: Rate, measure: Trigger) -> str:

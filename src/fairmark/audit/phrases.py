@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fairmark.audit import words
 from fairmark.audit.results import Audit, Contest, Finding, Kind, Treatment
-from fairmark.queries.sentences import counted
+from fairmark.model.spelling import counted
 
 # Up to this many findings of a kind are each told in full.
 _MOST_TOLD = {"worse": 6, "outage": 4, "better": 4, "below_peers": 3}

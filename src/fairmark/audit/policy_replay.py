@@ -7,17 +7,20 @@ from datetime import datetime
 import msgspec
 
 from fairmark import limits
-from fairmark.audit.trial import Trial
+from fairmark.audit.replay import Replay
+from fairmark.core.discipline.penalties import ladder, outages
+from fairmark.core.discipline.retraining import enrolment
+from fairmark.core.recording import conduct, outcomes
+from fairmark.core.roster import membership
+from fairmark.core.scoring.scored_outcomes import scored_outcome
 from fairmark.errors import ConflictError, NotFoundError
 from fairmark.fleet import Fleet
 from fairmark.model import events
 from fairmark.model.events import Entry, Event
-from fairmark.model.inputs import Order, Outage, Revision
+from fairmark.model.inputs import ManualAction, Outage, Revision
 from fairmark.model.policy import Policy
 from fairmark.model.state import Agent
-from fairmark.model.work import Mark
-from fairmark.rules import conduct, enrolment, ladder, outages, outcomes, roster
-from fairmark.rules.marks import mark_of
+from fairmark.model.work import ScoredOutcome
 
 
 class Log:
@@ -38,12 +41,12 @@ class Log:
             after = page[-1].seq
 
 
-def _in_order(mark: Mapping[str, object]) -> list[object]:
-    """Readers of the log see a mark's fields by name, and the model takes them by position."""
-    return [mark.get(name) for name in Mark.__struct_fields__]
+def _in_order(scored: Mapping[str, object]) -> list[object]:
+    """Readers of the log see an outcome's fields by name, and the model takes them by position."""
+    return [scored.get(name) for name in ScoredOutcome.__struct_fields__]
 
 
-class Rehearsal(Trial):
+class PolicyReplay(Replay):
     """Appeals, reviews and supervision are left out: they answer penalties that this policy may never give."""
 
     def __init__(self, policy: Policy, log: Log) -> None:
@@ -55,7 +58,7 @@ class Rehearsal(Trial):
             for was, _ in entry.event.changes
         }
         self._renumbered: dict[int, int] = {}
-        self._kept: dict[str, dict[int, Mark]] = {}
+        self._kept: dict[str, dict[int, ScoredOutcome]] = {}
         self._source_seq = 0
         super().__init__(policy)
         for entry in log.entries():
@@ -73,10 +76,10 @@ class Rehearsal(Trial):
         event = entry.event
         if isinstance(event, events.Recorded) and self._source_seq in self._corrected:
             self._renumbered[self._source_seq] = entry.seq
-            self._kept.setdefault(event.agent, {})[entry.seq] = mark_of(entry.seq, entry.at, event)
+            self._kept.setdefault(event.agent, {})[entry.seq] = scored_outcome(entry.seq, entry.at, event)
         elif isinstance(event, events.Corrected):
             kept = self._kept.get(event.agent, {})
-            kept.update((mark.seq, mark) for _, mark in event.changes if mark.seq in kept)
+            kept.update((scored.seq, scored) for _, scored in event.changes if scored.seq in kept)
 
     def _decide(self, event: Event, now: datetime) -> Iterable[Event]:
         state = self.state
@@ -84,11 +87,11 @@ class Rehearsal(Trial):
             case events.Recorded():
                 return outcomes.record(state, event.report, now, None, event.actor)
             case events.Registered():
-                return roster.register(state, event.profile)
+                return membership.register(state, event.profile)
             case events.Seeded():
-                return roster.seed_affinity(state, event.seed, None)
+                return membership.seed_affinity(state, event.seed, None)
             case events.Retired():
-                return roster.retire(state, Order(agent=event.agent))
+                return membership.retire(state, ManualAction(agent=event.agent))
             case events.Noted():
                 return conduct.note(state, event.note, now, None)
             case events.ConditionsReported():
@@ -107,27 +110,27 @@ class Rehearsal(Trial):
             case events.IncidentEnded() if (known := state.incidents.get(event.incident_id)) and not known.detected:
                 return outages.end(state, event.incident_id, now, None)
             case events.TrustSet():
-                return roster.set_trust(state, Order(agent=event.agent), event.trust)
+                return membership.set_trust(state, ManualAction(agent=event.agent), event.trust)
             case events.PenaltyApplied(cause="ordered") | events.PenaltyLowered(cause="ordered"):
-                return ladder.order(state, Order(agent=event.agent), event.level, now)
+                return ladder.order(state, ManualAction(agent=event.agent), event.level, now)
             case events.CourseStarted(cause="requested"):
-                return enrolment.request(state, Order(agent=event.agent), event.course)
+                return enrolment.request(state, ManualAction(agent=event.agent), event.course)
             case events.PenaltyEnded(ending="lifted") if penalty := state.penalty_of(state.agents[event.agent]):
                 return ladder.end(state, penalty, "lifted", now)
         return ()
 
     def _revise(self, event: events.Corrected, now: datetime) -> Iterator[Event]:
-        for was, mark in event.changes:
+        for was, scored in event.changes:
             revision = Revision(
                 id=str(was.seq),
-                outcome=mark.outcome,
-                quality=mark.quality,
-                error_class=mark.error_class,
-                qa="fail" if mark.qa_failed and not was.qa_failed and mark.outcome != "rejected" else None,
+                outcome=scored.outcome,
+                quality=scored.quality,
+                error_class=scored.error_class,
+                qa="fail" if scored.qa_failed and not was.qa_failed and scored.outcome != "rejected" else None,
             )
             here = self._kept[event.agent][self._renumbered[was.seq]]
             yield from outcomes.revise(self.state, self.state.agents[event.agent], here, revision, now, cause="amend")
 
-    def _marks(self, agent: Agent, since: datetime) -> list[Mark]:
-        marks = self._kept.get(agent.name, {}) | {mark.seq: mark for mark in agent.marks}
-        return [marks[seq] for seq in sorted(marks)]
+    def _marks(self, agent: Agent, since: datetime) -> list[ScoredOutcome]:
+        work = self._kept.get(agent.name, {}) | {scored.seq: scored for scored in agent.recent}
+        return [work[seq] for seq in sorted(work)]

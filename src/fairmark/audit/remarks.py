@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from fairmark.audit import words
 from fairmark.audit.results import AgentRow, Contest, Finding
+from fairmark.core.routing.levels import REDUCED
+from fairmark.core.scoring.odds import shifted
 from fairmark.intake import History
 from fairmark.model.policy import Policy
-from fairmark.queries.sentences import counted
-from fairmark.rules.levels import REDUCED
-from fairmark.rules.odds import shifted
+from fairmark.model.spelling import counted
 
 _DEEDS = {"worse": "got worse", "better": "got better", "below_peers": "did far worse than the others"}
 _MOST_SPECIALISTS = 5

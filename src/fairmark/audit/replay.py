@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 from fairmark.audit.results import Stretch
 from fairmark.audit.series import MEASURES, Point, Series
+from fairmark.core.roster import membership
+from fairmark.core.routing.levels import WARNING
+from fairmark.core.scoring.scored_outcomes import scored_outcome
 from fairmark.engine.machine import Machine
 from fairmark.model import events
 from fairmark.model.discipline import UNFAIR
@@ -17,11 +20,8 @@ from fairmark.model.inputs import Report
 from fairmark.model.policy import Policy
 from fairmark.model.state import State
 from fairmark.model.terms import FOR, NEVER
-from fairmark.rules import roster
-from fairmark.rules.levels import WARNING
-from fairmark.rules.marks import mark_of
 
-# Luck decides only who is assigned a task, and a trial assigns none.
+# Luck decides only who is assigned a task, and a replay assigns none.
 _SEED = 0
 
 
@@ -65,7 +65,7 @@ class Outage:
     new_normal: bool = False
 
 
-class Trial:
+class Replay:
     """A fleet under one policy, with no log and no store."""
 
     def __init__(self, policy: Policy) -> None:
@@ -76,9 +76,9 @@ class Trial:
         self.raised: list[tuple[str, Move]] = []
         self.withdrawn: set[str] = set()
         self._excusing: Outage | None = None
-        self.machine.run(roster.set_policy(self.state, policy, "enforce"), NEVER)
+        self.machine.run(membership.set_policy(self.state, policy, "enforce"), NEVER)
 
-    def replay(self, reports: Iterable[Report], now: datetime) -> None:
+    def run(self, reports: Iterable[Report], now: datetime) -> None:
         for report in reports:
             self.machine.replay(report, until=now)
         self.machine.advance(self.state.clock)
@@ -99,8 +99,8 @@ class Trial:
                 self.tracks[event.agent] = Track(Series(entry.at, self.state.policy.detection))
             case events.Corrected():
                 self._excusing = self.outages.get(event.incident_id or "")
-                for was, mark in event.changes:
-                    self.tracks[event.agent].series.correct(was, mark)
+                for was, scored in event.changes:
+                    self.tracks[event.agent].series.correct(was, scored)
             case events.Improved():
                 self._signal(event.agent, event.finding)
             case events.PenaltyApplied():
@@ -118,13 +118,13 @@ class Trial:
                 self.outages[event.incident_id].new_normal = event.new_normal
 
     def _recorded(self, entry: events.Entry, event: events.Recorded) -> None:
-        track, marks = self.tracks[event.agent], self.state.agents[event.agent].marks
-        mark = marks[-1] if marks and marks[-1].seq == entry.seq else mark_of(entry.seq, entry.at, event)
-        track.series.add(mark)
-        if mark.evidence:
-            track.independent += mark.counts
+        track, work = self.tracks[event.agent], self.state.agents[event.agent].recent
+        scored = work[-1] if work and work[-1].seq == entry.seq else scored_outcome(entry.seq, entry.at, event)
+        track.series.add(scored)
+        if scored.evidence:
+            track.independent += scored.counts
         elif not self.state.ongoing:
-            track.repeated += mark.counts
+            track.repeated += scored.counts
 
     def _applied(self, entry: events.Entry, event: events.PenaltyApplied) -> None:
         moves = self.tracks[event.agent].moves
@@ -161,13 +161,13 @@ class Trial:
 
     def _signal(self, name: str, finding: Finding) -> Signal:
         track, agent = self.tracks[name], self.state.agents[name]
-        run = [mark for mark in agent.marks if mark.seq >= finding.first_seq]
+        run = [scored for scored in agent.recent if scored.seq >= finding.first_seq]
         signal = Signal(finding, track.series.pin_before(run), track.series.pin())
         track.signals.append(signal)
         if finding.basis == "own_past":
             tasks = Counter({kind: skill.tasks for kind, skill in agent.work.by_type.items()})
             successes = Counter({kind: skill.successes for kind, skill in agent.work.by_type.items()})
-            tasks.subtract(mark.task_type or "" for mark in run)
-            successes.subtract(mark.task_type or "" for mark in run if mark.outcome in FOR)
+            tasks.subtract(scored.task_type or "" for scored in run)
+            successes.subtract(scored.task_type or "" for scored in run if scored.outcome in FOR)
             track.earlier_work[signal.onset.seq] = tasks, successes
         return signal

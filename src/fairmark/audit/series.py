@@ -10,10 +10,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from fairmark.audit.results import Rate
+from fairmark.core.detection.expectation import badness, failed
 from fairmark.model.policy import Detection
 from fairmark.model.terms import Trigger
-from fairmark.model.work import Mark
-from fairmark.rules.expectation import badness, failed
+from fairmark.model.work import ScoredOutcome
 
 MEASURES: tuple[Trigger, ...] = ("error_rate", "timeout_frequency", "quality_drop")
 
@@ -36,18 +36,18 @@ class Point(Struct, gc=False):
     rated: int = 0
     flaws: float = 0
 
-    def count(self, mark: Mark, policy: Detection, sign: int = 1) -> None:
-        if mark.excused:
+    def count(self, scored: ScoredOutcome, policy: Detection, sign: int = 1) -> None:
+        if scored.excused:
             self.excused += sign
-        elif mark.counts:
+        elif scored.counts:
             self.graded += sign
-            self.failures += sign * failed(mark)
-            if (late := badness(mark, "timeout_frequency", policy)) is not None:
+            self.failures += sign * failed(scored)
+            if (late := badness(scored, "timeout_frequency", policy)) is not None:
                 self.clocked += sign
                 self.timeouts += sign * late
-            if mark.quality is not None:
+            if scored.quality is not None:
                 self.rated += sign
-                self.flaws += sign * (1 - mark.quality)
+                self.flaws += sign * (1 - scored.quality)
 
     def since(self, start: "Point", measure: Trigger = "error_rate") -> Rate:
         if measure == "quality_drop":
@@ -74,12 +74,12 @@ class Series:
     def points(self) -> list[Point]:
         return self._spaced if self._spaced[-1].tasks == self.latest.tasks else [*self._spaced, self.latest]
 
-    def add(self, mark: Mark) -> None:
+    def add(self, scored: ScoredOutcome) -> None:
         latest = self.latest
-        latest.seq, latest.at = mark.seq, mark.at
+        latest.seq, latest.at = scored.seq, scored.at
         latest.tasks += 1
-        latest.count(mark, self._policy)
-        self._recent.append(mark.seq)
+        latest.count(scored, self._policy)
+        self._recent.append(scored.seq)
         if latest.tasks % self._spacing == 0:
             self._spaced.append(replace(latest))
             if len(self._spaced) > _MOST_POINTS:
@@ -91,19 +91,19 @@ class Series:
         self._pinned.append(replace(self.latest))
         return self._pinned[-1]
 
-    def pin_before(self, marks: Iterable[Mark]) -> Point:
-        """The totals as they stood before `marks`, which are the latest outcomes that count. Dated by the first."""
+    def pin_before(self, work: Iterable[ScoredOutcome]) -> Point:
+        """The totals as they stood before `work`, which are the latest outcomes that count. Dated by the first."""
         point = self.pin()
-        for mark in marks:
-            point.count(mark, self._policy, -1)
-            if mark.seq <= point.seq:
-                point.seq, point.at = mark.seq - 1, mark.at
+        for scored in work:
+            point.count(scored, self._policy, -1)
+            if scored.seq <= point.seq:
+                point.seq, point.at = scored.seq - 1, scored.at
         point.tasks -= sum(seq > point.seq for seq in self._recent)
         self._pinned.sort(key=attrgetter("seq"))
         return point
 
-    def correct(self, was: Mark, mark: Mark) -> None:
+    def correct(self, was: ScoredOutcome, scored: ScoredOutcome) -> None:
         for points in (self._spaced, self._pinned, [self.latest]):
             for point in points[bisect_right(points, was.seq - 1, key=attrgetter("seq")) :]:
                 point.count(was, self._policy, -1)
-                point.count(mark, self._policy)
+                point.count(scored, self._policy)

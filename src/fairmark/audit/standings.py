@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from fairmark.audit.episodes import Episode
+from fairmark.audit.replay import Replay
 from fairmark.audit.results import AgentRow, Contest, Course, Rate, Skill, Stretch
-from fairmark.audit.spells import Spell
-from fairmark.audit.trial import Trial
+from fairmark.core.oversight import standings
+from fairmark.core.scoring.odds import differ, wilson
 from fairmark.model.state import Agent, State
-from fairmark.queries import agents
-from fairmark.rules.odds import differ, wilson
 
 _FEW_TASKS = 10
 # A course has about this many stretches, each long enough for its rate to mean something.
@@ -34,13 +34,15 @@ class _Entrant(NamedTuple):
         return wilson(self.rate.share * tasks, tasks)
 
 
-def row_of(trial: Trial, name: str, spells: Sequence[Spell]) -> AgentRow:
-    state, track = trial.state, trial.tracks[name]
+def row_of(replay: Replay, name: str, episodes: Sequence[Episode]) -> AgentRow:
+    state, track = replay.state, replay.tracks[name]
     agent = state.agents[name]
-    details = agents.details(state, agent, state.clock)
+    details = standings.details(state, agent, state.clock)
     standing, graded, outcomes = details.standing, agent.work.overall, agent.totals.outcomes
 
-    lasting = spells[-1] if spells and spells[-1].turn is None and spells[-1].measure != "quality_drop" else None
+    lasting = (
+        episodes[-1] if episodes and episodes[-1].turn is None and episodes[-1].measure != "quality_drop" else None
+    )
     onset = lasting.signal.onset if lasting else track.series.points[0]
     tasks_before, successes_before = track.earlier_work[onset.seq] if lasting else (Counter[str](), Counter[str]())
     skills = (
@@ -80,7 +82,7 @@ def row_of(trial: Trial, name: str, spells: Sequence[Spell]) -> AgentRow:
         tier=standing.tier,
         provisional=standing.provisional,
         level=standing.level,
-        peak_level=int(max((stretch.value for stretch in trial.levels(name)), default=0)),
+        peak_level=int(max((stretch.value for stretch in replay.levels(name)), default=0)),
     )
 
 
@@ -100,8 +102,8 @@ def by_task_type(rows: Sequence[AgentRow]) -> tuple[Contest, ...]:
     return tuple(sorted(contests, key=lambda contest: (-contest.everyone.tasks, contest.task_type)))
 
 
-def course_of(trial: Trial, name: str, *, timed: bool, ordered: bool) -> Course:
-    points = trial.tracks[name].series.points
+def course_of(replay: Replay, name: str, *, timed: bool, ordered: bool) -> Course:
+    points = replay.tracks[name].series.points
     last = points[-1]
     length = max(last.tasks / _STRETCHES, min(_LEAST_STRETCH, last.tasks / 4))
     edges = [points[0]]
@@ -122,7 +124,7 @@ def course_of(trial: Trial, name: str, *, timed: bool, ordered: bool) -> Course:
             for start, end in pairwise(points)
             if end.excused > start.excused
         ),
-        levels=tuple(trial.levels(name)),
+        levels=tuple(replay.levels(name)),
     )
 
 

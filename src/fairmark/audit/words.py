@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from datetime import timedelta
 from functools import partial
 
+from fairmark.core.routing import levels
 from fairmark.model import spelling
-from fairmark.queries.sentences import counted
-from fairmark.rules import levels
+from fairmark.model.spelling import counted
 
 NOTHING = "\N{EN DASH}"
 

@@ -13,7 +13,7 @@ from fairmark.errors import ConflictError, InputError, shown
 from fairmark.fleet import Fleet
 from fairmark.model.discipline_views import PenaltyView
 from fairmark.model.inputs import Report
-from fairmark.server.api import parse_reports
+from fairmark.server.api.routes import parse_reports
 from fairmark.server.bodies import decompressed, parse_json
 
 ACTOR = "rabbitmq"

@@ -14,7 +14,7 @@ from aiormq import exceptions as amqp
 from pamqp.exceptions import PAMQPException
 
 from fairmark.addresses import without_password
-from fairmark.broker import leniency
+from fairmark.broker import pamqp_patch
 from fairmark.errors import FairmarkError, InputError
 
 ANSWER_S = 10.0
@@ -23,7 +23,7 @@ _CLOSE_S = 2.0
 _HEARTBEAT_S = 10
 _FAILURES = (amqp.AMQPError, amqp.ChannelInvalidStateError, PAMQPException, OSError, EOFError)
 
-leniency.install()
+pamqp_patch.install()
 # These log a traceback for each lost connection, which is reported here in a line.
 for _library in ("aio_pika", "aiormq"):
     logging.getLogger(_library).setLevel(logging.CRITICAL)

@@ -10,11 +10,12 @@ import msgspec
 from fairmark.broker import shapes
 from fairmark.broker.shapes import Json
 from fairmark.broker.topology import FAIRMARK, PENALTIES, RETRAINING
+from fairmark.core.routing import gates, levels
+from fairmark.core.scoring import trust
 from fairmark.model import events
 from fairmark.model.discipline import Penalty, Review
 from fairmark.model.events import Entry, kind_of
 from fairmark.model.state import State
-from fairmark.rules import gates, levels, trust
 
 KINDS = tuple(
     kind_of(event)

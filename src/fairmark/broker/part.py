@@ -31,10 +31,10 @@ class Broker:
         """Declare the topology. A refusal is raised, but a broker that is down is left for the server to wait for."""
         self._address = address
         plumbing = Plumbing(fleet)
-        self._bulletin = plumbing.bulletin()
+        self._outbox = plumbing.broker_outbox()
         self._quiet_until: dict[str, float] = {}  # by problem
         # A restart during an outage must not take the node's HTTP service down with it.
-        self._declared = self._bulletin.declared_on() == address.place
+        self._declared = self._outbox.declared_on() == address.place
         try:
             asyncio.run(self._declare_once())
         except BrokerRefusedError:
@@ -43,16 +43,16 @@ class Broker:
             self._report(error)
         else:
             self._note_declared()
-        plumbing.follow(self._bulletin.name, kinds=outgoing.KINDS, after=0)
+        plumbing.follow(self._outbox.name, kinds=outgoing.KINDS, after=0)
 
     def routes(self, service: Service) -> list[HTTPRouteHandler]:
         """It adds tasks and a check, and no route."""
 
         def consume(queue: str, channel: AbstractChannel) -> Awaitable[None]:
-            return Consumer(service, self._address, self._bulletin.fleet_id, queue).run(channel)
+            return Consumer(service, self._address, self._outbox.fleet_id, queue).run(channel)
 
         def publish(channel: AbstractChannel) -> Awaitable[None]:
-            return link.while_open(channel, publisher.publish(service, self._bulletin, channel))
+            return link.while_open(channel, publisher.publish(service, self._outbox, channel))
 
         jobs: dict[str, _Job] = {
             "publisher": publish,
@@ -69,11 +69,11 @@ class Broker:
 
     async def _declare_once(self) -> None:
         async with link.connected(self._address, "start") as channel:
-            await topology.declare(channel, self._bulletin.fleet_id)
+            await topology.declare(channel, self._outbox.fleet_id)
 
     def _note_declared(self) -> None:
         if not self._declared:
-            self._bulletin.note_declared(self._address.place)
+            self._outbox.note_declared(self._address.place)
             self._declared = True
 
     async def _keep_connected(self, service: Service, purpose: str, job: _Job) -> None:
@@ -82,7 +82,7 @@ class Broker:
             began = time.monotonic()
             try:
                 async with link.connected(self._address, purpose) as channel:
-                    await topology.declare(channel, self._bulletin.fleet_id)
+                    await topology.declare(channel, self._outbox.fleet_id)
                     await service.run(self._note_declared)
                     _log.info("Connected to %s (%s).", self._address, purpose)
                     await job(channel)

@@ -14,9 +14,9 @@ from fairmark.broker import outgoing, topology
 from fairmark.broker.outgoing import Outgoing
 from fairmark.engine.followers import LEASE
 from fairmark.errors import StoreError
-from fairmark.fleet.publishing import Bulletin
+from fairmark.fleet.publishing import BrokerOutbox
 from fairmark.model.events import Entry
-from fairmark.server.following import turns
+from fairmark.server.followers.turns import turns
 from fairmark.server.service import Service
 
 POLL_S = 1.0  # for the end of another node's lease
@@ -25,41 +25,43 @@ RENEW_S = LEASE.total_seconds() / 6
 _ENTRIES_AT_ONCE = 500
 
 
-async def publish(service: Service, bulletin: Bulletin, channel: AbstractChannel) -> None:
+async def publish(service: Service, broker_outbox: BrokerOutbox, channel: AbstractChannel) -> None:
     while not service.stopping:
         try:
-            await _follow(service, bulletin, channel)
+            await _follow(service, broker_outbox, channel)
         except StoreError:  # the service reports it, and the connection is still good
             await asyncio.sleep(POLL_S)
 
 
-async def _follow(service: Service, bulletin: Bulletin, channel: AbstractChannel) -> None:
-    async with aclosing(turns(service, bulletin, POLL_S, _ENTRIES_AT_ONCE)) as waiting:
+async def _follow(service: Service, broker_outbox: BrokerOutbox, channel: AbstractChannel) -> None:
+    async with aclosing(turns(service, broker_outbox, POLL_S, _ENTRIES_AT_ONCE)) as waiting:
         async for entries in waiting:
             if entries:
                 # While the broker refuses one message, sending those behind it would only pile up repeats.
-                await _publish_entries(service, bulletin, channel, entries[:1] if bulletin.failures else entries)
+                await _publish_entries(
+                    service, broker_outbox, channel, entries[:1] if broker_outbox.failures else entries
+                )
 
 
 async def _publish_entries(
-    service: Service, bulletin: Bulletin, channel: AbstractChannel, entries: list[Entry]
+    service: Service, broker_outbox: BrokerOutbox, channel: AbstractChannel, entries: list[Entry]
 ) -> None:
-    messages = await service.run(bulletin.retell, entries, partial(outgoing.messages, bulletin.fleet_id))
+    messages = await service.run(broker_outbox.retell, entries, partial(outgoing.messages, broker_outbox.fleet_id))
     sending = asyncio.create_task(_send_in_order(channel, messages))
     try:
         # A broker with an alarm confirms nothing until it clears. Sending again would only add to its load.
         while not (await asyncio.wait([sending], timeout=RENEW_S))[0]:
-            if not await service.run(bulletin.done, 0):
+            if not await service.run(broker_outbox.done, 0):
                 raise TimeoutError  # another node has taken over, and what is in flight goes with the connection
     finally:
         sending.cancel()
     if refused := sending.result():
         message, error = refused
         if message.entry is not entries[0]:
-            await service.run(bulletin.done, message.entry.seq - 1)
-        await service.run(bulletin.failed, f"no queue took a {message.type} message", timedelta(seconds=PAUSE_S))
+            await service.run(broker_outbox.done, message.entry.seq - 1)
+        await service.run(broker_outbox.failed, f"no queue took a {message.type} message", timedelta(seconds=PAUSE_S))
         raise error
-    await service.run(bulletin.done, entries[-1].seq)
+    await service.run(broker_outbox.done, entries[-1].seq)
 
 
 async def _send_in_order(channel: AbstractChannel, messages: Sequence[Outgoing]) -> tuple[Outgoing, Exception] | None:

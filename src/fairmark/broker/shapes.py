@@ -7,12 +7,13 @@ from typing import Any
 
 import msgspec
 
+from fairmark.core.discipline.penalties import views as penalties
+from fairmark.core.routing import views as admissions
+from fairmark.core.routing.levels import RETRAINING, RUNGS, SUSPENDED
 from fairmark.model.discipline import Appeal, Penalty, Review
 from fairmark.model.discipline_views import PenaltyView, Restrictions
 from fairmark.model.state import State
 from fairmark.model.terms import Trigger
-from fairmark.queries import admissions, penalties
-from fairmark.rules.levels import RETRAINING, RUNGS, SUSPENDED
 
 Json = dict[str, Any]
 

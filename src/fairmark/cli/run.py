@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 from cyclopts import CycloptsError, ValidationError
 
-from fairmark.cli import app, output
-from fairmark.cli.status import FAILED, INTERRUPTED, MISUSED, PIPE_CLOSED
+from fairmark.cli import app
+from fairmark.cli.shared import output
+from fairmark.cli.shared.status import FAILED, INTERRUPTED, MISUSED, PIPE_CLOSED
 from fairmark.errors import FairmarkError
 
 

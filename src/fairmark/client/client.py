@@ -8,7 +8,7 @@ from typing import Any
 
 from fairmark.batches import one_batch
 from fairmark.client import encoding, offline
-from fairmark.client.courier import Courier
+from fairmark.client.delivery import Delivery
 from fairmark.client.remote import Remote
 from fairmark.client.spool import Parcel, Spool
 from fairmark.client.suspensions import Suspensions
@@ -60,33 +60,33 @@ class Client(Remote):
         folder = state_folder(self._connection.url) if spool is True else Path(spool).absolute() if spool else None
         self._fail_open, self._was_down = fail_open, False
         self._suspensions = Suspensions(folder)
-        self._courier = Courier(Spool(folder, spool_mb), self._send) if folder else None
-        if self._courier and self._courier.is_behind():
-            self._courier.deliver_in_background()
+        self._delivery = Delivery(Spool(folder, spool_mb), self._send) if folder else None
+        if self._delivery and self._delivery.is_behind():
+            self._delivery.deliver_in_background()
 
     def flush(self) -> None:
         """Deliver the whole spool now. Raises if the server cannot take it, and then the rest stays."""
         self._connection.end_rest()
-        while self._courier and not self._courier.deliver_some():
+        while self._delivery and not self._delivery.deliver_some():
             pass
 
     def spooled(self) -> int:
         """How many outcomes wait on disk, from any process that uses the same spool."""
-        return self._courier.spool.waiting() if self._courier else 0
+        return self._delivery.spool.waiting() if self._delivery else 0
 
     def set_aside(self) -> list[Parcel]:
         """The spooled calls that the server refused, each with its `outcomes`, its time `at` and the `refusal`."""
-        return self._courier.spool.refused() if self._courier else []
+        return self._delivery.spool.refused() if self._delivery else []
 
     def discard(self, parcel: Parcel) -> None:
         """Drop a call that was set aside, once you have dealt with it."""
-        if self._courier:
-            self._courier.spool.remove([parcel])
+        if self._delivery:
+            self._delivery.spool.remove([parcel])
 
     def close(self) -> None:
         """Stop delivering. What is still spooled waits for the next client."""
-        if self._courier:
-            self._courier.close()
+        if self._delivery:
+            self._delivery.close()
         super().close()
 
     def _call(self, name: str, arguments: dict[str, Any]) -> Any:
@@ -121,17 +121,17 @@ class Client(Remote):
             return offline.admission(agent, suspended=agent in self._suspensions)
 
     def _send_or_spool(self, name: str, outcomes: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        courier, called_at = self._courier, datetime.now(UTC)
-        if courier is None:
+        delivery, called_at = self._delivery, datetime.now(UTC)
+        if delivery is None:
             return self._send(outcomes, name)
         try:
             # An outcome may not overtake those that wait. A long queue is left to the background.
-            if not courier.is_behind() or (not self._connection.is_resting() and courier.deliver_some()):
+            if not delivery.is_behind() or (not self._connection.is_resting() and delivery.deliver_some()):
                 return self._send(outcomes, name)
         except StoreError as error:
             self._note_outage(error)
-        courier.spool.add(encoding.to_body(outcomes).decode(), called_at)
-        courier.deliver_in_background()
+        delivery.spool.add(encoding.to_body(outcomes).decode(), called_at)
+        delivery.deliver_in_background()
         return [offline.receipt(outcome) for outcome in outcomes]
 
     def _send(self, outcomes: list[dict[str, Any]], name: str = "record_many") -> list[dict[str, Any]]:

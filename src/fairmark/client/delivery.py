@@ -20,7 +20,7 @@ _REFUSALS = (InputError, ConflictError, NotFoundError)
 _log = logging.getLogger("fairmark")
 
 
-class Courier:
+class Delivery:
     def __init__(self, spool: Spool, send: Callable[[list[dict[str, Any]]], object]) -> None:
         self.spool, self._send = spool, send
         self._start_afresh()

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from fairmark.engine import codec
 from fairmark.engine.engine import Engine
-from fairmark.engine.shelf import Shelf
+from fairmark.engine.side_records import SideRecords
 from fairmark.model.events import KINDS, Entry
 from fairmark.model.terms import NEVER
 from fairmark.store.base import Search, Store
@@ -42,7 +42,7 @@ class Lag(Struct, frozen=True, kw_only=True):
     problem: str | None
 
 
-POSITIONS = Shelf("follower", Position)
+POSITIONS = SideRecords("follower", Position)
 
 
 class Follower:

@@ -6,14 +6,14 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from fairmark.core.recording.outcomes import CLOCK_SKEW
+from fairmark.core.scoring.scored_outcomes import as_corrected, scored_outcome
 from fairmark.engine import codec
 from fairmark.errors import ConflictError, NotFoundError, shown
 from fairmark.model.events import Corrected, Entry, Noted, Recorded
 from fairmark.model.inputs import Note, Report
 from fairmark.model.state import Agent, State
-from fairmark.model.work import Mark
-from fairmark.rules.marks import as_corrected, mark_of
-from fairmark.rules.outcomes import CLOCK_SKEW
+from fairmark.model.work import ScoredOutcome
 from fairmark.store.base import Row, Search, Store
 
 Given = TypeVar("Given", Report, Note)
@@ -63,7 +63,7 @@ def sort_out_repeats(store: Store, batch: Sequence[Given]) -> list[tuple[Given, 
     return sorted_out
 
 
-def find_outcome(store: Store, state: State, name: str, agent: str | None) -> tuple[Agent, Mark]:
+def find_outcome(store: Store, state: State, name: str, agent: str | None) -> tuple[Agent, ScoredOutcome]:
     """An outcome as it stands now, by its id, or by its task id: then the latest attempt."""
     found = [
         codec.to_entry(row) for row in store.by_keys([name]) if row.kind == "recorded" and agent in (None, row.agent)
@@ -82,34 +82,34 @@ def find_outcome(store: Store, state: State, name: str, agent: str | None) -> tu
 
     entry, event = attempts[0]
     author = state.agents[event.agent]
-    at_hand = next((mark for mark in reversed(author.marks) if mark.seq == entry.seq), None)
-    mark = at_hand or corrections(store, author.name, entry.seq).get(entry.seq)
-    return author, mark or mark_of(entry.seq, entry.at, event)
+    at_hand = next((scored for scored in reversed(author.recent) if scored.seq == entry.seq), None)
+    scored = at_hand or corrections(store, author.name, entry.seq).get(entry.seq)
+    return author, scored or scored_outcome(entry.seq, entry.at, event)
 
 
-def marks_since(store: Store, agent: Agent, start: datetime) -> list[Mark]:
+def outcomes_since(store: Store, agent: Agent, start: datetime) -> list[ScoredOutcome]:
     """An agent's outcomes as they stand now: at least all that count and are dated from `start` on."""
-    if len(agent.marks) == agent.work.overall.tasks:
-        return list(agent.marks)
-    marks = []
+    if len(agent.recent) == agent.work.overall.tasks:
+        return list(agent.recent)
+    work = []
     for entry in entries(store, Search(agent=agent.name, kinds=["recorded"], newest_first=True)):
         if entry.at < start - CLOCK_SKEW:
             break
         if isinstance(entry.event, Recorded):
-            marks.append(mark_of(entry.seq, entry.at, entry.event))
-    corrected = corrections(store, agent.name, marks[-1].seq) if marks else {}
-    return [corrected.get(mark.seq, mark) for mark in reversed(marks)]
+            work.append(scored_outcome(entry.seq, entry.at, entry.event))
+    corrected = corrections(store, agent.name, work[-1].seq) if work else {}
+    return [corrected.get(scored.seq, scored) for scored in reversed(work)]
 
 
-def corrections(store: Store, agent: str | None, after: int) -> dict[int, Mark]:
+def corrections(store: Store, agent: str | None, after: int) -> dict[int, ScoredOutcome]:
     """The latest standing of each corrected outcome, by its entry."""
-    return {mark.seq: mark for event in _corrected(store, agent, after) for _, mark in event.changes}
+    return {scored.seq: scored for event in _corrected(store, agent, after) for _, scored in event.changes}
 
 
 def later_lessons(store: Store, agent: str | None, after: int) -> dict[int, str]:
     """The latest lesson that a grade or an amendment gave each outcome, by its entry."""
     taught = _corrected(store, agent, after)
-    return {mark.seq: event.lesson for event in taught if event.lesson for _, mark in event.changes}
+    return {scored.seq: event.lesson for event in taught if event.lesson for _, scored in event.changes}
 
 
 def _corrected(store: Store, agent: str | None, after: int) -> Iterator[Corrected]:
@@ -134,6 +134,6 @@ def _is_same(store: Store, earlier: Entry, given: Report | Note, fingerprint: st
     exported = dated(earlier, event)
     if fingerprint == codec.fingerprint(exported):
         return True
-    mark = corrections(store, event.agent, earlier.seq).get(earlier.seq)
+    scored = corrections(store, event.agent, earlier.seq).get(earlier.seq)
     lesson = later_lessons(store, event.agent, earlier.seq).get(earlier.seq)
-    return mark is not None and fingerprint == codec.fingerprint(as_corrected(exported, mark, lesson))
+    return scored is not None and fingerprint == codec.fingerprint(as_corrected(exported, scored, lesson))

@@ -7,10 +7,10 @@ from typing import Any
 
 import msgspec
 
+from fairmark.core.recording.apply import evolve
 from fairmark.engine import codec, history, snapshots
 from fairmark.engine.engine import Engine
 from fairmark.errors import ConflictError, NotFoundError, StoreError
-from fairmark.evolve import evolve
 from fairmark.model.events import FREE_TEXT, Redacted
 from fairmark.model.state import State
 from fairmark.model.views import Verification

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable
 from datetime import datetime
 
-from fairmark.evolve import evolve
+from fairmark.core.recording import outcomes, timers
+from fairmark.core.recording.apply import evolve
+from fairmark.core.recording.timers import Timer
+from fairmark.core.routing.ranking import Rankings
 from fairmark.model.events import Entry, Event
 from fairmark.model.inputs import Report
 from fairmark.model.state import State
-from fairmark.rules import outcomes, timers
-from fairmark.rules.ranking import Rankings
-from fairmark.rules.timers import Timer
 
 # No agent has either name. The second sorts last, so that alerts are raised once all else due with them is done.
 _FLEET, _ALERTS = "", "\U0010ffff\0"

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from fairmark.core.recording.apply import evolve
 from fairmark.engine import codec
 from fairmark.engine.engine import Engine
-from fairmark.evolve import evolve
 from fairmark.model import events
 from fairmark.model.events import Entry, kind_of
 from fairmark.model.state import State
@@ -29,7 +29,7 @@ _REPLAYED = tuple(
 )
 
 
-class Hindsight:
+class PenaltyReplay:
     """A second state that trails the log. It knows the policy, the roster, penalties and reviews, and no outcomes.
 
     Those facts are a sliver of a log, so building it from the start is quick.

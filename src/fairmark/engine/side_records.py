@@ -10,7 +10,7 @@ from fairmark.store.base import Store
 T = TypeVar("T")
 
 
-class Shelf(Generic[T]):
+class SideRecords(Generic[T]):
     """The records of one kind. Change them inside `Engine.write`, as its last step: a refusal would not undo it."""
 
     def __init__(self, kind: str, shape: type[T]) -> None:

@@ -4,11 +4,13 @@ What only Fairmark's own edges need is not on `Fleet`, but in `plumbing`.
 """
 
 from fairmark.fleet.admission import Admitting
-from fairmark.fleet.context import Context
+from fairmark.fleet.corrections import Corrections
 from fairmark.fleet.discipline import Discipline
 from fairmark.fleet.importing import Importing
+from fairmark.fleet.incidents import Incidents
+from fairmark.fleet.notes import Notes
 from fairmark.fleet.overview import Overseeing
-from fairmark.fleet.records import Records
+from fairmark.fleet.reads import Reads
 from fairmark.fleet.rehabilitation import Rehabilitation
 from fairmark.fleet.tokens import Tokens
 from fairmark.fleet.upkeep import Upkeep
@@ -19,10 +21,12 @@ from fairmark.fleet.work import Work
 class Fleet(
     Work,
     Admitting,
-    Context,
+    Notes,
+    Corrections,
+    Incidents,
     Importing,
     Tokens,
-    Records,
+    Reads,
     Discipline,
     Rehabilitation,
     Overseeing,

@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
+from fairmark.core.discipline.retraining import briefs
+from fairmark.core.routing import admission, throttle
+from fairmark.core.routing import views as admissions
 from fairmark.fleet.base import Base, checked_actor
 from fairmark.model.discipline_views import Admission
 from fairmark.model.events import Admitted
@@ -11,8 +14,6 @@ from fairmark.model.inputs import Profile, Report, Task
 from fairmark.model.parsing import parse
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import Difficulty, Priority
-from fairmark.queries import admissions
-from fairmark.rules import admission, throttle
 from fairmark.watch import Watching
 
 
@@ -44,7 +45,7 @@ class Admitting(Base, Watching):
                 if not may_write:
                     return None
                 self._engine.machine.run([Admitted(agent=agent, tokens=task.tokens)], now)
-            return admissions.admission_view(state, asker, task, refusal, now)
+            return admissions.admission_view(state, asker, task, refusal, briefs.for_prompt(state, asker), now)
 
         # Most admissions change nothing, and need not wait for the write lock.
         engine = self._engine

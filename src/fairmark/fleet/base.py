@@ -8,6 +8,8 @@ from functools import partial
 from types import TracebackType
 from typing import Self
 
+from fairmark.core.oversight import standings
+from fairmark.core.roster import membership
 from fairmark.engine.engine import Clock, Engine
 from fairmark.errors import InputError, shown
 from fairmark.model.parsing import parse_value
@@ -16,8 +18,6 @@ from fairmark.model.state import State
 from fairmark.model.terms import Mode, Name
 from fairmark.model.views import Standing
 from fairmark.policy_files import PolicySource, load_policy
-from fairmark.queries import agents
-from fairmark.rules import roster
 from fairmark.store import open_store
 
 
@@ -83,13 +83,13 @@ class Base:
         """Whether the fleet is new is known only under the lock: another process may be making it too."""
         state = self._engine.state
         is_new = state.seq == 0
-        self._engine.machine.run(roster.set_policy(state, policy, mode), now)
+        self._engine.machine.run(membership.set_policy(state, policy, mode), now)
         return is_new
 
 
 def standing_of(agent: str) -> Callable[[State, datetime], Standing]:
     """The answer of every call that changes one agent."""
-    return lambda state, now: agents.standing(state, state.agent(agent), now)
+    return lambda state, now: standings.standing(state, state.agent(agent), now)
 
 
 def checked_actor(actor: str | None) -> str | None:

@@ -6,16 +6,18 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from fairmark.core.discipline.penalties import ladder
+from fairmark.core.discipline.penalties import views as penalties
+from fairmark.core.discipline.reviews import appeals, review_queue, verdicts
+from fairmark.core.oversight import fairness_audit, statistics
 from fairmark.engine import history
 from fairmark.fleet.base import Base, checked_actor
 from fairmark.model.discipline import Alert
 from fairmark.model.discipline_views import Fairness, PenaltyView, ReviewView, Statistics
-from fairmark.model.inputs import Order, Plea, Ruling
+from fairmark.model.inputs import AppealInput, ManualAction, ReviewInput
 from fairmark.model.parsing import parse, parse_value
 from fairmark.model.state import State
 from fairmark.model.terms import Grounds, Level, Text, Verdict
-from fairmark.queries import fairness, penalties, statistics
-from fairmark.rules import appeals, ladder, review_queue, verdicts
 
 PeriodHours = Annotated[float, Meta(ge=0.001, le=100_000, description="hours, from 0.001 to 100,000")]
 
@@ -23,7 +25,7 @@ PeriodHours = Annotated[float, Meta(ge=0.001, le=100_000, description="hours, fr
 class Discipline(Base):
     def penalize(self, agent: str, level: int, *, reason: str | None = None, actor: str | None = None) -> PenaltyView:
         """Set an agent's level by hand, from 1 to 6, up or down. It holds in every mode, and can be appealed."""
-        order = parse(Order, {"agent": agent, "reason": reason, "actor": actor})
+        order = parse(ManualAction, {"agent": agent, "reason": reason, "actor": actor})
         level = parse_value(Level, "level", level)
         return self._engine.decide(
             lambda state, now: ladder.order(state, order, level, now),
@@ -45,9 +47,9 @@ class Discipline(Base):
         A second appeal needs new evidence. An appeal that repeats its `id` counts once.
         """
         given = {"grounds": grounds, "reason": reason, "evidence": evidence, "id": id, "actor": actor}
-        plea = parse(Plea, {"penalty_id": penalty_id, **given})
+        appeal = parse(AppealInput, {"penalty_id": penalty_id, **given})
         return self._engine.decide(
-            lambda state, now: appeals.file(state, plea, now), partial(_view, penalty_id=penalty_id)
+            lambda state, now: appeals.file(state, appeal, now), partial(_view, penalty_id=penalty_id)
         )
 
     def review(
@@ -63,12 +65,14 @@ class Discipline(Base):
 
         Upholding never suspends, even where that is recommended: `penalize` at level 6 does.
         """
-        ruling = parse(
-            Ruling, {"penalty_id": penalty_id, "verdict": verdict, "level": level, "reason": reason, "actor": actor}
+        decision = parse(
+            ReviewInput,
+            {"penalty_id": penalty_id, "verdict": verdict, "level": level, "reason": reason, "actor": actor},
         )
-        marks_since = partial(history.marks_since, self._engine.store)
+        outcomes_since = partial(history.outcomes_since, self._engine.store)
         return self._engine.decide(
-            lambda state, now: verdicts.review(state, ruling, now, marks_since), partial(_view, penalty_id=penalty_id)
+            lambda state, now: verdicts.review(state, decision, now, outcomes_since),
+            partial(_view, penalty_id=penalty_id),
         )
 
     def lift(self, penalty_id: str, *, reason: str | None = None, actor: str | None = None) -> PenaltyView:
@@ -111,7 +115,7 @@ class Discipline(Base):
     def fairness(self, *, hours: float = 720) -> Fairness:
         """The fairness audit of the last `hours`: bias by group and provider, and each figure beside its aim."""
         period = timedelta(hours=parse_value(PeriodHours, "hours", hours))
-        return self._engine.read(lambda state, now: fairness.audit(state, period, now))
+        return self._engine.read(lambda state, now: fairness_audit.audit(state, period, now))
 
     def alerts(self) -> tuple[Alert, ...]:
         """The alerts in force, the critical ones first. Each resolves itself."""

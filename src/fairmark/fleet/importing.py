@@ -7,6 +7,8 @@ from itertools import islice
 import msgspec
 
 from fairmark.batches import each_of
+from fairmark.core.recording import outcomes
+from fairmark.core.roster import inheritance
 from fairmark.engine import history
 from fairmark.fleet.base import Base, checked_actor
 from fairmark.fleet.tracing import without_counted_runs
@@ -14,7 +16,6 @@ from fairmark.model.inheritance import PastFailure, PastWork
 from fairmark.model.inputs import Report
 from fairmark.model.parsing import parse_each
 from fairmark.model.views import Imported, Inherited
-from fairmark.rules import inheritance, outcomes
 
 _IMPORT_CHUNK = 2000
 

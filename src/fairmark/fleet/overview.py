@@ -2,12 +2,12 @@
 
 from datetime import UTC, datetime
 
+from fairmark.core.oversight import overview
 from fairmark.fleet.base import Base
-from fairmark.fleet.records import PageSize
+from fairmark.fleet.reads import PageSize
 from fairmark.model.overview_views import Overview, Peers, Ungraded
 from fairmark.model.parsing import parse_value
 from fairmark.model.terms import Moment
-from fairmark.queries import overview
 
 
 class Overseeing(Base):

@@ -5,20 +5,20 @@ from functools import partial
 from itertools import islice
 
 from fairmark.calls import UnauthenticatedError
+from fairmark.core.oversight import overview
 from fairmark.engine import followers
 from fairmark.engine.engine import Commits
 from fairmark.engine.followers import POSITIONS, Follower
 from fairmark.errors import StoreError
 from fairmark.fleet import Fleet
-from fairmark.fleet.publishing import Bulletin
+from fairmark.fleet.publishing import BrokerOutbox
 from fairmark.fleet.recording import Sent, take_in
 from fairmark.fleet.tokens import digest_of
-from fairmark.fleet.tracing import TraceDesk
+from fairmark.fleet.tracing import TraceReceiver
 from fairmark.fleet.webhooks import WEBHOOKS, Outbox
 from fairmark.model.overview_views import RecentWork
 from fairmark.model.tokens import Token
 from fairmark.model.views import Receipt
-from fairmark.queries import overview
 
 _RECENT_TASKS = 30
 
@@ -81,10 +81,10 @@ class Plumbing:
         """A new hold on each webhook's queue, by its name."""
         return {name: Outbox(self._engine, name) for name in self._engine.look_up(WEBHOOKS.all)}
 
-    def bulletin(self) -> Bulletin:
+    def broker_outbox(self) -> BrokerOutbox:
         """A new hold on the entries that wait for the broker."""
-        return Bulletin(self._engine)
+        return BrokerOutbox(self._engine)
 
-    def trace_desk(self) -> TraceDesk:
+    def trace_receiver(self) -> TraceReceiver:
         """Where a receiver of OpenTelemetry traces hands them in."""
-        return TraceDesk(self._engine)
+        return TraceReceiver(self._engine)

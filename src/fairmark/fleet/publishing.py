@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from fairmark.engine.engine import Engine
 from fairmark.engine.followers import Follower
-from fairmark.engine.hindsight import Hindsight
-from fairmark.engine.shelf import Shelf
+from fairmark.engine.penalty_replay import PenaltyReplay
+from fairmark.engine.side_records import SideRecords
 from fairmark.model.events import Entry
 from fairmark.model.state import State
 
@@ -16,22 +16,22 @@ T = TypeVar("T")
 
 FOLLOWER = "broker"
 
-_BROKER = Shelf("broker", str)
+_BROKER = SideRecords("broker", str)
 
 
-class Bulletin(Follower):
+class BrokerOutbox(Follower):
     """What waits to be published. `fleet_id` tells this fleet from every other, whatever their names."""
 
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine, FOLLOWER)
         self.fleet_id = engine.write(lambda _: self._identify())
-        self._hindsight = Hindsight(engine)
+        self._replay = PenaltyReplay(engine)
         self._retelling = threading.Lock()  # a caller that ran out of patience may ask again
 
     def retell(self, entries: Sequence[Entry], tell: Callable[[State, Entry], Iterable[T]]) -> list[T]:
         """What `tell` makes of each entry, given the penalties and the policy as they stood just after it."""
         with self._retelling:
-            return [told for state, entry in self._hindsight.walk(entries) for told in tell(state, entry)]
+            return [told for state, entry in self._replay.walk(entries) for told in tell(state, entry)]
 
     def declared_on(self) -> str | None:
         """The broker on which any node last declared the queues."""

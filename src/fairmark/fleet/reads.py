@@ -6,6 +6,8 @@ from typing import Annotated
 from msgspec import Meta
 
 from fairmark import limits
+from fairmark.core.oversight import explanations, log, standings
+from fairmark.core.scoring import scored_outcomes
 from fairmark.engine import codec, history
 from fairmark.errors import InputError, shown
 from fairmark.fleet.base import Base, standing_of
@@ -14,14 +16,12 @@ from fairmark.model.inputs import Report
 from fairmark.model.parsing import parse_value
 from fairmark.model.terms import Name, Seq, Text
 from fairmark.model.views import Details, Explanation, LedgerLine, LogEntry, Prediction, Standing, TrustChange
-from fairmark.queries import agents, explanations, log
-from fairmark.rules import marks
 from fairmark.store.base import Search
 
 PageSize = Annotated[int, Meta(ge=1, le=limits.PAGE_ITEMS, description=f"a number from 1 to {limits.PAGE_ITEMS:,}")]
 
 
-class Records(Base):
+class Reads(Base):
     def standing(self, agent: str) -> Standing:
         """An agent's trust, reputation and penalty level."""
         return self._engine.read(standing_of(agent))
@@ -29,11 +29,11 @@ class Records(Base):
     def leaderboard(self, task_type: str | None = None) -> tuple[Standing, ...]:
         """Every working agent, the best first: by reputation, or by its chance of success at `task_type`."""
         task_type = parse_value(Name | None, "task_type", task_type)
-        return self._engine.read(lambda state, now: agents.leaderboard(state, task_type, now))
+        return self._engine.read(lambda state, now: standings.leaderboard(state, task_type, now))
 
     def details(self, agent: str) -> Details:
         """An agent's standing, profile, lifetime figures, affinities and versions."""
-        return self._engine.read(lambda state, now: agents.details(state, state.agent(agent), now))
+        return self._engine.read(lambda state, now: standings.details(state, state.agent(agent), now))
 
     def explain(self, agent: str) -> Explanation:
         """Why an agent stands where it does, and the tasks behind any penalty."""
@@ -42,13 +42,13 @@ class Records(Base):
     def predict(self, agent: str, task_type: str | None = None) -> Prediction:
         """The agent's chance of success. With few tasks it leans on the agent's other work, and on the fleet's."""
         task_type = parse_value(Name | None, "task_type", task_type)
-        return self._engine.read(lambda state, _: agents.predicted(state, state.agent(agent), task_type))
+        return self._engine.read(lambda state, _: standings.predicted(state, state.agent(agent), task_type))
 
     def ledger(self, agent: str | None = None, *, task_type: str | None = None) -> tuple[LedgerLine, ...]:
         """Failures and lessons by agent, task type and error class, the commonest first."""
         task_type = parse_value(Name | None, "task_type", task_type)
         return self._engine.read(
-            lambda state, _: agents.ledger(
+            lambda state, _: standings.ledger(
                 list(state.agents.values()) if agent is None else [state.agent(agent)], task_type
             )
         )
@@ -104,8 +104,8 @@ class Records(Base):
         while page := self._page(search):
             for entry in page:
                 if isinstance(entry.event, Recorded):
-                    report, mark = history.dated(entry, entry.event), corrected.get(entry.seq)
-                    yield marks.as_corrected(report, mark, lessons.get(entry.seq)) if mark else report
+                    report, scored = history.dated(entry, entry.event), corrected.get(entry.seq)
+                    yield scored_outcomes.as_corrected(report, scored, lessons.get(entry.seq)) if scored else report
             search = search._replace(after=page[-1].seq)
 
     def _page(self, search: Search) -> list[Entry]:

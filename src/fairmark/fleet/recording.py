@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import islice
 
+from fairmark.core.oversight.standings import plain
+from fairmark.core.recording import outcomes
 from fairmark.engine import history
 from fairmark.engine.engine import Engine
 from fairmark.model.inputs import Report
 from fairmark.model.state import State
 from fairmark.model.views import Receipt
-from fairmark.queries.agents import plain
-from fairmark.rules import outcomes
 
 Sent = tuple[Sequence[Report], str | None]  # one caller's reports, and its actor
 

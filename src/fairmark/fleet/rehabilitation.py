@@ -3,28 +3,29 @@
 from collections.abc import Callable
 from datetime import datetime
 
+from fairmark.core.discipline.retraining import briefs, courses, enrolment, progress
+from fairmark.core.oversight import notices
+from fairmark.core.recording import conduct
 from fairmark.engine import codec
 from fairmark.fleet.base import Base, checked_actor
-from fairmark.fleet.records import PageSize
+from fairmark.fleet.reads import PageSize
 from fairmark.model.discipline_views import Brief, CourseView, Notice, Progress
-from fairmark.model.inputs import Feedback, Note, Order
+from fairmark.model.inputs import Feedback, ManualAction, Note
 from fairmark.model.parsing import parse, parse_value
 from fairmark.model.state import State
 from fairmark.model.terms import Seq, Text
-from fairmark.queries import briefs, notices, progress
-from fairmark.rules import conduct, courses, enrolment
 from fairmark.store.base import Search
 
 
 class Rehabilitation(Base):
     def retrain(self, agent: str, *, reason: str | None = None, actor: str | None = None) -> Progress:
         """Start a course of retraining. It uses real work, and does not raise the agent's level."""
-        order = parse(Order, {"agent": agent, "reason": reason, "actor": actor})
+        order = parse(ManualAction, {"agent": agent, "reason": reason, "actor": actor})
         return self._engine.decide(lambda state, _: enrolment.request(state, order, "retraining"), _progress_of(agent))
 
     def cross_train(self, agent: str, *, reason: str | None = None, actor: str | None = None) -> Progress:
         """Start cross-training: the brief, then supervised practice on the agent's weak task types."""
-        order = parse(Order, {"agent": agent, "reason": reason, "actor": actor})
+        order = parse(ManualAction, {"agent": agent, "reason": reason, "actor": actor})
         return self._engine.decide(
             lambda state, _: enrolment.request(state, order, "cross_training"), _progress_of(agent)
         )
@@ -68,7 +69,7 @@ class Rehabilitation(Base):
         self, agent: str, *, approve: bool = True, reason: str | None = None, actor: str | None = None
     ) -> Progress:
         """Approve or refuse the graduation of an agent that has a named supervisor."""
-        order = parse(Order, {"agent": agent, "reason": reason, "actor": actor})
+        order = parse(ManualAction, {"agent": agent, "reason": reason, "actor": actor})
         approve = parse_value(bool, "approve", approve)
         return self._engine.decide(lambda state, now: courses.sign_off(state, order, approve, now), _progress_of(agent))
 

@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from fairmark.core.recording import outcomes
 from fairmark.engine import codec, history
 from fairmark.engine.engine import Engine
-from fairmark.engine.shelf import Shelf
+from fairmark.engine.side_records import SideRecords
 from fairmark.errors import ConflictError, FairmarkError, InputError, NotFoundError
 from fairmark.model.inputs import Report, Revision
 from fairmark.otlp import runs
@@ -22,7 +23,6 @@ from fairmark.otlp.batches import Batch
 from fairmark.otlp.runs import Run
 from fairmark.otlp.sightings import Reason, Trace
 from fairmark.otlp.spans import RUN_ID
-from fairmark.rules import outcomes
 
 KEPT_S = 3600
 KEPT_TRACES = 10_000
@@ -46,9 +46,9 @@ class _Waiting(NamedTuple):
     actor: str | None
 
 
-_TRACES = Shelf("trace", Trace)
-_HELD = Shelf("trace_held", _Held)
-_WAITING = Shelf("trace_waiting", _Waiting)
+_TRACES = SideRecords("trace", Trace)
+_HELD = SideRecords("trace_held", _Held)
+_WAITING = SideRecords("trace_waiting", _Waiting)
 
 
 @dataclass
@@ -61,7 +61,7 @@ class Taken:
     rejected: list[FairmarkError] = field(default_factory=list)
 
 
-class TraceDesk:
+class TraceReceiver:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._swept_at = 0.0
@@ -184,11 +184,11 @@ def without_counted_runs(engine: Engine, reports: list[Report], actor: str | Non
 def _grade(engine: Engine, grade: Revision, now: datetime) -> Reason | None:
     """Gives the reason if it changed nothing."""
     try:
-        agent, mark = history.find_outcome(engine.store, engine.state, grade.id, None)
+        agent, scored = history.find_outcome(engine.store, engine.state, grade.id, None)
     except NotFoundError:
         return "evaluation_unplaced"
-    if mark.outcome != "finished" or grade.actor == agent.name:
+    if scored.outcome != "finished" or grade.actor == agent.name:
         return "evaluation_unused"
-    engine.machine.run(outcomes.revise(engine.state, agent, mark, grade, now, cause="grade"), now)
+    engine.machine.run(outcomes.revise(engine.state, agent, scored, grade, now, cause="grade"), now)
     engine.flush()
     return None

@@ -4,25 +4,25 @@ import os
 from datetime import datetime
 from pathlib import Path
 
+from fairmark.core.roster import membership
 from fairmark.engine import followers, integrity
 from fairmark.engine.followers import POSITIONS, Lag
 from fairmark.errors import InputError, shown
 from fairmark.fleet.base import Base, checked_actor, standing_of
-from fairmark.model.inputs import Order, Seed
+from fairmark.model.inputs import ManualAction, Seed
 from fairmark.model.parsing import parse, parse_value
 from fairmark.model.state import State
 from fairmark.model.terms import Mode, Score, Seq, Text
 from fairmark.model.views import Settings, Standing, Verification
 from fairmark.policy_files import PolicySource, load_policy
-from fairmark.rules import roster
 
 
 class Upkeep(Base):
     def set_trust(self, agent: str, score: float, *, reason: str | None = None, actor: str | None = None) -> Standing:
         """Set an agent's trust by hand, from 0 to 100. It holds in every mode."""
-        order = parse(Order, {"agent": agent, "reason": reason, "actor": actor})
+        order = parse(ManualAction, {"agent": agent, "reason": reason, "actor": actor})
         score = parse_value(Score, "score", score)
-        return self._engine.decide(lambda state, _: roster.set_trust(state, order, score), standing_of(agent))
+        return self._engine.decide(lambda state, _: membership.set_trust(state, order, score), standing_of(agent))
 
     def seed_affinity(
         self, agent: str, task_type: str | None, affinity: float, *, tasks: int = 10, actor: str | None = None
@@ -30,12 +30,12 @@ class Upkeep(Base):
         """Say how good an agent is at a task type, from 0 to 100, with the weight of `tasks`."""
         seed = parse(Seed, {"agent": agent, "task_type": task_type, "affinity": affinity, "tasks": tasks})
         actor = checked_actor(actor)
-        return self._engine.decide(lambda state, _: roster.seed_affinity(state, seed, actor), standing_of(agent))
+        return self._engine.decide(lambda state, _: membership.seed_affinity(state, seed, actor), standing_of(agent))
 
     def retire(self, agent: str, *, reason: str | None = None, actor: str | None = None) -> Standing:
         """Give an agent no more work. Its record stays, and `register` brings it back."""
-        order = parse(Order, {"agent": agent, "reason": reason, "actor": actor})
-        return self._engine.decide(lambda state, _: roster.retire(state, order), standing_of(agent))
+        order = parse(ManualAction, {"agent": agent, "reason": reason, "actor": actor})
+        return self._engine.decide(lambda state, _: membership.retire(state, order), standing_of(agent))
 
     def settings(self) -> Settings:
         """The mode and the policy in force."""
@@ -53,7 +53,9 @@ class Upkeep(Base):
         wanted = None if policy is None else load_policy(policy)
         mode, reason = parse_value(Mode | None, "mode", mode), parse_value(Text | None, "reason", reason)
         actor = checked_actor(actor)
-        return self._engine.decide(lambda state, _: roster.set_policy(state, wanted, mode, reason, actor), _settings)
+        return self._engine.decide(
+            lambda state, _: membership.set_policy(state, wanted, mode, reason, actor), _settings
+        )
 
     def tick(self) -> datetime | None:
         """Fire the timers that are due, as any call does. Returns when the next one falls due."""

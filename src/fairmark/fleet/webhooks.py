@@ -14,16 +14,16 @@ from fairmark import limits
 from fairmark.engine import followers
 from fairmark.engine.engine import Engine
 from fairmark.engine.followers import POSITIONS, Follower
-from fairmark.engine.shelf import Shelf
+from fairmark.engine.side_records import SideRecords
 from fairmark.errors import ConflictError, InputError, NotFoundError, shown
 from fairmark.fleet.base import Base, checked_actor
-from fairmark.fleet.records import checked_kinds
+from fairmark.fleet.reads import checked_kinds
 from fairmark.model.parsing import parse_value
 from fairmark.model.terms import Name, Seq
 from fairmark.model.webhooks import MANAGERS_KINDS, Webhook, WebhookFormat, WebhookView
 from fairmark.store.base import Store
 
-WEBHOOKS = Shelf("webhook", Webhook)
+WEBHOOKS = SideRecords("webhook", Webhook)
 
 
 class Outbox(Follower):

@@ -6,13 +6,14 @@ from functools import partial
 from typing import Any, TypedDict, Unpack
 
 from fairmark.batches import one_batch
+from fairmark.core.roster import membership
+from fairmark.core.routing import assignment
 from fairmark.fleet.base import Base, checked_actor, standing_of
 from fairmark.fleet.recording import take_in
 from fairmark.model.inputs import Profile, Report, Task
 from fairmark.model.parsing import parse, parse_each
 from fairmark.model.terms import Difficulty, Outcome, Priority, QaVerdict, Severity
 from fairmark.model.views import Assignment, Receipt, Standing
-from fairmark.rules import roster, routing
 
 
 class OutcomeFields(TypedDict, total=False):
@@ -70,7 +71,7 @@ class Work(Base):
             },
         )
         actor = checked_actor(actor)
-        return self._engine.decide(lambda state, _: roster.register(state, profile, actor), standing_of(agent))
+        return self._engine.decide(lambda state, _: membership.register(state, profile, actor), standing_of(agent))
 
     def assign(
         self,
@@ -103,8 +104,8 @@ class Work(Base):
 
         def command(now: datetime) -> Assignment:
             machine = self._engine.machine
-            choice = routing.assign(machine.state, task, now, machine.rankings)
-            if isinstance(choice, routing.Nobody):
+            choice = assignment.assign(machine.state, task, now, machine.rankings)
+            if isinstance(choice, assignment.Nobody):
                 wait = (choice.retry_at - now).total_seconds() if choice.retry_at else None
                 return Assignment(agent=None, reason=choice.why, retry_after=wait)
             machine.run((choice,), now)

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from fairmark.errors import InputError
-from fairmark.intake.cells import CellReader, Cells
 from fairmark.intake.headers import REQUIRED, candidates, fold, folded, known_names, no_column, repeated_column
 from fairmark.intake.options import FIELDS, AmbiguityError, Options
 from fairmark.intake.table import Header, Structure
+from fairmark.intake.values.cells import CellReader, Cells
 
 # These often name something else, so their values decide. Any other known name is believed, and a value that
 # cannot be read under it is a bad row: a `timestamp` column must not be dropped for its spelling.

@@ -19,7 +19,7 @@ from fairmark.intake.reading import BadRows, FileReader, FileSummary, Skipped
 from fairmark.intake.sources import stage
 from fairmark.intake.spool import MICROSECOND, Entry, Spool
 from fairmark.intake.traces import TraceFile, TraceFiles
-from fairmark.intake.words import lookalikes
+from fairmark.intake.values.words import lookalikes
 from fairmark.model.inputs import Report
 from fairmark.model.terms import NEVER
 

@@ -8,15 +8,15 @@ from functools import partial
 from itertools import islice
 
 from fairmark.errors import InputError, shown
-from fairmark.intake.cells import DATE_FIELDS, NUMBER_UNITS, TEXT_FIELDS, CellReader, Cells, is_placeholder
 from fairmark.intake.columns import Columns
-from fairmark.intake.dates import Dates
 from fairmark.intake.export import unguarded
 from fairmark.intake.headers import REQUIRED, fold, folded
-from fairmark.intake.numbers import Numbers
 from fairmark.intake.options import AmbiguityError, DateOrder, Options
 from fairmark.intake.sources import Source
 from fairmark.intake.table import Header, Row, Table, is_row_count
+from fairmark.intake.values.cells import DATE_FIELDS, NUMBER_UNITS, TEXT_FIELDS, CellReader, Cells, is_placeholder
+from fairmark.intake.values.dates import Dates
+from fairmark.intake.values.numbers import Numbers
 from fairmark.model.inputs import Report
 from fairmark.model.parsing import parse
 

@@ -25,7 +25,7 @@ from fairmark.model.inputs import Conditions, Note, Profile, Report, Seed
 from fairmark.model.policy import Policy
 from fairmark.model.terms import Grounds, Mode, Priority, Qa, Status, Verdict
 from fairmark.model.tokens import Token
-from fairmark.model.work import Mark
+from fairmark.model.work import ScoredOutcome
 
 # Fields of these names hold what users wrote, and are all that `redact` may change. No rule copies one.
 FREE_TEXT = frozenset({"reason", "lesson", "text"})
@@ -148,7 +148,7 @@ class Noted(AgentFact, frozen=True, kw_only=True):
 
 class Corrected(AgentFact, frozen=True, kw_only=True):
     cause: Literal["grade", "amend", "incident", "overturned"]
-    changes: tuple[tuple[Mark, Mark], ...]  # each outcome as it stood, and as it stands now
+    changes: tuple[tuple[ScoredOutcome, ScoredOutcome], ...]  # each outcome as it stood, and as it stands now
     trust: float
     incident_id: str | None = None
     lesson: str | None = None

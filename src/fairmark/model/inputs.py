@@ -203,7 +203,7 @@ class Seed(Input, frozen=True, kw_only=True):
     tasks: Count = 10
 
 
-class Order(Input, frozen=True, kw_only=True):
+class ManualAction(Input, frozen=True, kw_only=True):
     """Who asks for a manual change to an agent, and why."""
 
     agent: Name
@@ -211,7 +211,7 @@ class Order(Input, frozen=True, kw_only=True):
     actor: Name | None = None
 
 
-class Plea(Input, frozen=True, kw_only=True):
+class AppealInput(Input, frozen=True, kw_only=True):
     """An appeal against a penalty."""
 
     penalty_id: Name
@@ -222,7 +222,7 @@ class Plea(Input, frozen=True, kw_only=True):
     actor: Name | None = None
 
 
-class Ruling(Input, frozen=True, kw_only=True):
+class ReviewInput(Input, frozen=True, kw_only=True):
     """A reviewer's verdict, or a committee member's vote. `level` says how far to reduce."""
 
     penalty_id: Name

@@ -11,6 +11,10 @@ def spoken(term: str) -> str:
     return term.replace("_", " ")
 
 
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
+
+
 def percent(share: float | None, places: int = 1, *, absent: str = ABSENT) -> str:
     return absent if share is None else f"{share:.{places}%}"
 

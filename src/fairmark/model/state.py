@@ -12,7 +12,7 @@ from fairmark.model.inputs import Conditions, Profile
 from fairmark.model.policy import Policy
 from fairmark.model.terms import NEVER, Mode, Trigger
 from fairmark.model.tokens import Token
-from fairmark.model.work import Fault, Form, Lease, Mark, Pace, Priors, Skill, Totals, Work
+from fairmark.model.work import Fault, Form, Lease, Pace, Priors, ScoredOutcome, Skill, Totals, Work
 
 
 class Agent(Struct, kw_only=True):
@@ -27,7 +27,7 @@ class Agent(Struct, kw_only=True):
     work: Work = field(default_factory=Work)
     seeds: dict[str, Skill] = {}
     inherited: PastWork | None = None  # shown in its counts; no rule judges by it
-    marks: list[Mark] = []  # the latest outcomes that count, oldest first
+    recent: list[ScoredOutcome] = []  # the latest outcomes that count, oldest first
     recent_task_ids: list[str | None] = []
     form: Form = field(default_factory=Form)
     balance: float = 0

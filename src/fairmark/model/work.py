@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from fairmark.model.terms import GRADED, NEVER, Outcome, Priority
 
 
-class Mark(Struct, frozen=True, array_like=True, gc=False):
+class ScoredOutcome(Struct, frozen=True, array_like=True, gc=False):
     """What one outcome stands as now, without its free text. Stored in the log by position: only append fields."""
 
     seq: int

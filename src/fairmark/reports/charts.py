@@ -9,7 +9,7 @@ from math import log
 from typing import NamedTuple
 
 from fairmark.audit.results import Stretch
-from fairmark.rules.odds import odds_ratio
+from fairmark.core.scoring.odds import odds_ratio
 
 _THINNEST = 0.5
 # A cell leans on its column's rate by this many tasks, so that a lucky 1 of 1 stays pale.

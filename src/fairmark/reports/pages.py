@@ -10,7 +10,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from fairmark.audit import words
-from fairmark.queries.sentences import counted
+from fairmark.model.spelling import counted
 from fairmark.reports import charts
 
 # Escaping leaves these alone, yet they can turn the rest of a sentence around or hide a part of it.

@@ -10,9 +10,12 @@ from litestar.types import ControllerRouterHandler
 
 from fairmark import limits
 from fairmark.fleet import Fleet
-from fairmark.server import api, events, health, manual, metrics, traces, webhooks
+from fairmark.server.api import health, manual, streams, traces
+from fairmark.server.api import routes as api
 from fairmark.server.dashboard import routes as dashboard
+from fairmark.server.followers import webhooks
 from fairmark.server.guard import guard
+from fairmark.server.monitoring import metrics
 from fairmark.server.replies import on_error
 from fairmark.server.service import Service
 
@@ -22,7 +25,7 @@ Part = Callable[[Service], Sequence[ControllerRouterHandler]]
 PARTS: Sequence[Part] = (
     health.routes,
     api.routes,
-    events.routes,
+    streams.routes,
     manual.routes,
     metrics.routes,
     traces.routes,

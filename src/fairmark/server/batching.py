@@ -18,7 +18,7 @@ def overloaded() -> OverloadedError:
     return OverloadedError("the server has too much work waiting", "Nothing was stored. Send it again shortly.")
 
 
-class Gatherer(Generic[Item, Result]):
+class Batcher(Generic[Item, Result]):
     """Whatever arrives during one round waits for the next, so no item is answered by work that began before it came.
 
     `work` gives a result or an error for each item. `room` bounds the weight of the items that wait.

@@ -19,8 +19,8 @@ from fairmark.model.inputs import Report
 from fairmark.model.tokens import Token
 from fairmark.model.views import Receipt
 from fairmark.server import access, dispatch
-from fairmark.server.gathering import Gatherer, overloaded
-from fairmark.server.traffic import Traffic
+from fairmark.server.batching import Batcher, overloaded
+from fairmark.server.monitoring.traffic import Traffic
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -60,10 +60,10 @@ class Service:
         self._calls = 0
         self._quiet_until = 0.0
         self._recorders: dict[str, Token] = {}  # by secret
-        self._secrets = Gatherer[str, Token](
+        self._secrets = Batcher[str, Token](
             lambda secrets: self.run(self._authenticate_each, secrets), room=10 * CALLS_WAITING
         )
-        self._outcomes = Gatherer[tuple[str, Sequence[Report]], tuple[Receipt, ...]](
+        self._outcomes = Batcher[tuple[str, Sequence[Report]], tuple[Receipt, ...]](
             lambda sent: self.run(self._record_each, sent), room=OUTCOMES_WAITING
         )
 

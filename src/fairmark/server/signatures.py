@@ -12,7 +12,7 @@ import msgspec
 from fairmark import limits
 from fairmark.fleet import Fleet
 from fairmark.fleet.discipline import PeriodHours
-from fairmark.fleet.records import PageSize
+from fairmark.fleet.reads import PageSize
 from fairmark.fleet.tokens import Days
 from fairmark.model.events import KINDS
 from fairmark.model.inputs import Rating, Report

@@ -5,12 +5,12 @@ from typing import Literal
 
 from msgspec import Struct
 
+from fairmark.core.routing.levels import REDUCED
 from fairmark.errors import InputError, shown
 from fairmark.fleet import Fleet
 from fairmark.model.parsing import parse_value
 from fairmark.model.views import LogEntry
 from fairmark.policy_files import PolicySource
-from fairmark.rules.levels import REDUCED
 from fairmark.simulation.scenarios import SCENARIOS, Shape
 from fairmark.simulation.world import VirtualClock, World
 
@@ -31,7 +31,7 @@ class Fate(Struct, frozen=True, kw_only=True):
     caught_after_tasks: int | None  # its own tasks, from the start of its fault to its restriction
 
 
-class Trial(Struct, frozen=True, kw_only=True):
+class Simulation(Struct, frozen=True, kw_only=True):
     scenario: str
     story: str
     seed: int
@@ -48,7 +48,7 @@ def simulate(
     seed: int = 0,
     policy: PolicySource | None = None,
     progress: Callable[[int, int], object] | None = None,
-) -> Trial:
+) -> Simulation:
     """Agents work at their own pace whatever their level, so that every policy is shown the same outcomes."""
     if scenario not in SCENARIOS:
         raise InputError(f"there is no scenario {shown(scenario)}", f"The scenarios are: {', '.join(SCENARIOS)}.")
@@ -66,7 +66,7 @@ def simulate(
             fleet.record(agent, "failure" if failed else "success", task_type=task_type)
             if progress and done % _TASKS_PER_UPDATE == 0:
                 progress(done, world.shape.tasks)
-        return Trial(
+        return Simulation(
             scenario=scenario,
             story=world.scenario.story,
             seed=seed,

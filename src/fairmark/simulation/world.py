@@ -7,7 +7,7 @@ from itertools import accumulate
 from random import Random
 from typing import NamedTuple
 
-from fairmark.rules.odds import shifted
+from fairmark.core.scoring.odds import shifted
 from fairmark.simulation.scenarios import Scenario, Shape
 
 START = datetime(2026, 1, 5, tzinfo=UTC)

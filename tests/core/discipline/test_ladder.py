@@ -1,6 +1,6 @@
 import pytest
 
-from fairmark.evolve import penalties as evolving
+from fairmark.core.discipline.penalties.apply import penalties as evolving
 from scenario import work
 
 

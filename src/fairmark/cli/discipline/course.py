@@ -2,10 +2,10 @@
 
 from cyclopts import App
 
-from fairmark.cli import output, phrases
-from fairmark.cli.opening import open_fleet
-from fairmark.cli.options import CHANGE, TARGET, Agent, Change, Flag, Json, Reason, Target
-from fairmark.cli.penalty_figures import show_progress
+from fairmark.cli.discipline.penalty_figures import show_progress
+from fairmark.cli.shared import output, phrases
+from fairmark.cli.shared.opening import open_fleet
+from fairmark.cli.shared.options import CHANGE, TARGET, Agent, Change, Flag, Json, Reason, Target
 from fairmark.model.discipline_views import CourseView, Progress
 from fairmark.model.spelling import spoken
 

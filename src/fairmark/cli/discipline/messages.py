@@ -1,8 +1,8 @@
 """What agents and operators are told: `notices` and `alerts`."""
 
-from fairmark.cli import output
-from fairmark.cli.opening import open_fleet
-from fairmark.cli.options import TARGET, Agent, Json, Target
+from fairmark.cli.shared import output
+from fairmark.cli.shared.opening import open_fleet
+from fairmark.cli.shared.options import TARGET, Agent, Json, Target
 
 
 def notices(

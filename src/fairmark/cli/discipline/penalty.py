@@ -4,9 +4,10 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from fairmark.cli import output, penalty_figures, phrases
-from fairmark.cli.opening import open_fleet
-from fairmark.cli.options import CHANGE, TARGET, Agent, Change, Json, Reason, Target
+from fairmark.cli.discipline import penalty_figures
+from fairmark.cli.shared import output, phrases
+from fairmark.cli.shared.opening import open_fleet
+from fairmark.cli.shared.options import CHANGE, TARGET, Agent, Change, Json, Reason, Target
 from fairmark.model.discipline_views import PenaltyView, ReviewView
 from fairmark.model.spelling import spoken
 from fairmark.model.terms import Grounds, Verdict

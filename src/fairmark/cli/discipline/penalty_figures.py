@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter, Token
 
-from fairmark.cli import output, phrases
-from fairmark.cli.opening import open_fleet
-from fairmark.cli.options import TARGET, Json, Target
+from fairmark.cli.shared import output, phrases
+from fairmark.cli.shared.opening import open_fleet
+from fairmark.cli.shared.options import TARGET, Json, Target
 from fairmark.model import discipline_views as views
 from fairmark.model.spelling import spoken
 

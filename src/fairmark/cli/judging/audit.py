@@ -6,10 +6,10 @@ from pathlib import Path
 
 from fairmark import audit as auditing
 from fairmark.audit import Audit, phrases, words
-from fairmark.cli import output
-from fairmark.cli.compare import named_policy, show_comparison, watcher
-from fairmark.cli.files import FILE_FLAGS, FileFlags, Files, read_files
-from fairmark.cli.options import Json
+from fairmark.cli.judging.policy_compare import named_policy, show_comparison, watcher
+from fairmark.cli.shared import output
+from fairmark.cli.shared.files import FILE_FLAGS, FileFlags, Files, read_files
+from fairmark.cli.shared.options import Json
 from fairmark.errors import InputError
 from fairmark.reports import audit_page
 

@@ -7,10 +7,10 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from fairmark.audit import audit, example
-from fairmark.cli import output
-from fairmark.cli.audit import show_findings, write_page
-from fairmark.cli.compare import named_policy
-from fairmark.cli.options import Flag
+from fairmark.cli.judging.audit import show_findings, write_page
+from fairmark.cli.judging.policy_compare import named_policy
+from fairmark.cli.shared import output
+from fairmark.cli.shared.options import Flag
 from fairmark.errors import InputError
 from fairmark.intake import Options, read_history, write_reports
 from fairmark.reports import audit_page
@@ -32,7 +32,7 @@ def demo(*, serve: Flag = False, port: Port = 0, folder: Path = Path("fairmark-d
         seed: Another number gives the same story with other luck.
     """
     if serve:
-        from fairmark.cli.live_demo import serve_demo
+        from fairmark.cli.judging.live_demo import serve_demo
 
         serve_demo(port, seed)
     else:

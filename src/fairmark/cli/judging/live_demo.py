@@ -6,7 +6,7 @@ import sys
 import threading
 import webbrowser
 
-from fairmark.cli import output
+from fairmark.cli.shared import output
 from fairmark.errors import MissingExtraError
 from fairmark.simulation.live import PACE, LiveFleet
 

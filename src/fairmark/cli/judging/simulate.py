@@ -3,11 +3,11 @@
 from collections import Counter
 
 from fairmark import simulation
-from fairmark.cli import output
-from fairmark.cli.files import progress_bar
-from fairmark.cli.options import Json
+from fairmark.cli.shared import output
+from fairmark.cli.shared.files import progress_bar
+from fairmark.cli.shared.options import Json
 from fairmark.model.parsing import parse
-from fairmark.simulation import Fate, Shape, Trial
+from fairmark.simulation import Fate, Shape, Simulation
 
 _USUAL = Shape()
 
@@ -36,28 +36,28 @@ def simulate(
     """
     shape = parse(Shape, {"agents": agents, "hours": hours, "tasks_per_hour": tasks_per_hour})
     with progress_bar("Simulating") as advance:
-        trial = simulation.simulate(scenario, shape=shape, seed=seed, policy=policy, progress=advance)
+        result = simulation.simulate(scenario, shape=shape, seed=seed, policy=policy, progress=advance)
     if json:
-        output.json(trial)
+        output.json(result)
     else:
-        _show(trial)
+        _show(result)
 
 
-def _show(trial: Trial) -> None:
-    verdicts = Counter(fate.verdict for fate in trial.agents)
-    at_fault = sum(fate.at_fault for fate in trial.agents)
+def _show(result: Simulation) -> None:
+    verdicts = Counter(fate.verdict for fate in result.agents)
+    at_fault = sum(fate.at_fault for fate in result.agents)
     caught = verdicts["caught"] + verdicts["restored"]
-    output.say(f"A generated fleet of {len(trial.agents):,} agents did {trial.tasks:,} tasks. {trial.story}")
+    output.say(f"A generated fleet of {len(result.agents):,} agents did {result.tasks:,} tasks. {result.story}")
     output.say()
     output.facts(
         {
             "Caught": f"{caught} of {at_fault} at fault" if at_fault else None,
             "Restored": f"{verdicts['restored']} of {caught} caught" if caught else None,
-            "Wronged": f"{verdicts['wronged']} of {len(trial.agents):,} restricted while blameless",
-            "Outages found": str(trial.outages_found),
+            "Wronged": f"{verdicts['wronged']} of {len(result.agents):,} restricted while blameless",
+            "Outages found": str(result.outages_found),
         }
     )
-    if notable := [fate for fate in trial.agents if fate.verdict != "left_alone"]:
+    if notable := [fate for fate in result.agents if fate.verdict != "left_alone"]:
         output.say()
         output.table(["agent", "verdict", ">caught after tasks", ">highest level", ">level now"], map(_row, notable))
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from cyclopts import App, Parameter, validators
 
-from fairmark.cli import output
-from fairmark.cli.options import Flag, Json
+from fairmark.cli.shared import output
+from fairmark.cli.shared.options import Flag, Json
 from fairmark.errors import InputError, MissingExtraError, NotFoundError, shown
 
 app = App(

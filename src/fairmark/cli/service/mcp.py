@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from fairmark.cli import output
-from fairmark.cli.opening import open_fleet
-from fairmark.cli.options import TARGET, Target
+from fairmark.cli.shared import output
+from fairmark.cli.shared.opening import open_fleet
+from fairmark.cli.shared.options import TARGET, Target
 from fairmark.client.connection import Connection
 from fairmark.errors import InputError, MissingExtraError, shown
 from fairmark.model.parsing import parse_value

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter, validators
 
-from fairmark.cli.options import TARGET, Flag, Target
+from fairmark.cli.shared.options import TARGET, Flag, Target
 from fairmark.errors import InputError, MissingExtraError
 
 if TYPE_CHECKING:

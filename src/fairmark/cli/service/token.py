@@ -2,9 +2,9 @@
 
 from cyclopts import App
 
-from fairmark.cli import output
-from fairmark.cli.opening import open_fleet
-from fairmark.cli.options import CHANGE, TARGET, Change, Json, Target
+from fairmark.cli.shared import output
+from fairmark.cli.shared.opening import open_fleet
+from fairmark.cli.shared.options import CHANGE, TARGET, Change, Json, Target
 from fairmark.roles import Role
 
 app = App(name="token", help="Make, list and revoke the server's tokens.\n\nExample: fairmark token list")

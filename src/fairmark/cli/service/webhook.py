@@ -4,9 +4,9 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from fairmark.cli import output
-from fairmark.cli.opening import open_fleet
-from fairmark.cli.options import CHANGE, TARGET, Change, Json, Target
+from fairmark.cli.shared import output
+from fairmark.cli.shared.opening import open_fleet
+from fairmark.cli.shared.options import CHANGE, TARGET, Change, Json, Target
 from fairmark.model.webhooks import WebhookFormat
 
 app = App(name="webhook", help="Have the server tell Slack or your own service.\n\nExample: fairmark webhook list")

@@ -6,10 +6,10 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from fairmark.cli import output, phrases
-from fairmark.cli.compare import compare
-from fairmark.cli.opening import open_fleet
-from fairmark.cli.options import CHANGE, TARGET, Change, Json, Reason, Target
+from fairmark.cli.judging.policy_compare import compare
+from fairmark.cli.shared import output, phrases
+from fairmark.cli.shared.opening import open_fleet
+from fairmark.cli.shared.options import CHANGE, TARGET, Change, Json, Reason, Target
 from fairmark.model.policy import Policy
 from fairmark.model.terms import Mode
 from fairmark.policy_files import load_policy, to_toml

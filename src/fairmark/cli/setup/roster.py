@@ -4,9 +4,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from fairmark.cli import phrases
-from fairmark.cli.opening import open_fleet
-from fairmark.cli.options import CHANGE, Agent, Change, Json, Reason
+from fairmark.cli.shared import phrases
+from fairmark.cli.shared.opening import open_fleet
+from fairmark.cli.shared.options import CHANGE, Agent, Change, Json, Reason
 
 
 def register(

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from fairmark.cli import output
-from fairmark.cli.files import FileFlags, describe_skipped
+from fairmark.cli.shared import output
+from fairmark.cli.shared.files import FileFlags, describe_skipped
 from fairmark.errors import FairmarkError, InputError
 from fairmark.fleet import Fleet
 from fairmark.intake.canavar import Canavar, read_canavar, write_canavar
+from fairmark.model.spelling import counted
 from fairmark.model.views import Inherited
-from fairmark.queries.sentences import counted
 
 # Few enough to stay within a request's limit, however long their lessons are.
 _FAILURES_PER_REQUEST = 300

@@ -9,11 +9,11 @@ from typing import Annotated, TypeVar
 
 from cyclopts import Group, Parameter
 
-from fairmark.cli import output
-from fairmark.cli.options import Flag
+from fairmark.cli.shared import output
+from fairmark.cli.shared.options import Flag
 from fairmark.intake import FileSummary, History, Options, Skipped, read_history
 from fairmark.intake.options import DateOrder, DecimalMark
-from fairmark.queries.sentences import counted
+from fairmark.model.spelling import counted
 
 T = TypeVar("T")
 Advance = Callable[[int, int | None], None]

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from fairmark.cli import output
-from fairmark.cli.options import Target
+from fairmark.cli.shared import output
+from fairmark.cli.shared.options import Target
 
 if TYPE_CHECKING:
     from fairmark import Fleet
@@ -18,7 +18,7 @@ def open_fleet(
 ) -> Iterator["Fleet"]:
     """Commands that write pass `create`. All use only the fleet's public calls, and its results' attributes."""
     if target.is_served:
-        from fairmark.cli.served import ServedFleet
+        from fairmark.cli.shared.served import ServedFleet
 
         with ServedFleet(target) as served:
             yield served

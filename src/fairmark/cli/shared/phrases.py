@@ -1,12 +1,12 @@
 """Results that several commands print, said one way."""
 
-from fairmark.cli import output
+from fairmark.cli.shared import output
+from fairmark.core.routing import levels
 from fairmark.model.discipline_views import CourseView
 from fairmark.model.evidence import Case
 from fairmark.model.spelling import spoken
 from fairmark.model.terms import Mode
 from fairmark.model.views import Receipt, Standing
-from fairmark.rules import levels
 
 MODES: dict[Mode, str] = {
     "manual": "scores and penalties change only by hand",

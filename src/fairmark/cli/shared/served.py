@@ -6,7 +6,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 import msgspec
 
-from fairmark.cli.options import Change, Target
+from fairmark.cli.shared.options import Change, Target
 from fairmark.client.remote import Remote
 from fairmark.errors import InputError, StoreError
 from fairmark.fleet import Fleet

@@ -2,13 +2,12 @@
 
 from cyclopts import App
 
-from fairmark.cli import output, phrases
-from fairmark.cli.opening import open_fleet
-from fairmark.cli.options import CHANGE, TARGET, Agent, Change, Json, Reason, Target
+from fairmark.cli.shared import output, phrases
+from fairmark.cli.shared.opening import open_fleet
+from fairmark.cli.shared.options import CHANGE, TARGET, Agent, Change, Json, Reason, Target
 from fairmark.model.inputs import Profile
-from fairmark.model.spelling import spoken
+from fairmark.model.spelling import counted, spoken
 from fairmark.model.views import Details, Figures, Standing, Version
-from fairmark.queries.sentences import counted
 
 app = App(name="agent", help="Show one agent, or set its scores by hand.\n\nExample: fairmark agent show coder")
 trust_score = App(

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from fairmark.cli import output, phrases
-from fairmark.cli.opening import open_fleet
-from fairmark.cli.options import TARGET, Agent, Json, Target
+from fairmark.cli.shared import output, phrases
+from fairmark.cli.shared.opening import open_fleet
+from fairmark.cli.shared.options import TARGET, Agent, Json, Target
+from fairmark.core.routing.levels import RUNGS
+from fairmark.model.spelling import counted
 from fairmark.model.views import Standing
-from fairmark.queries.sentences import counted
-from fairmark.rules.levels import RUNGS
 
 
 def leaderboard(*, task_type: str | None = None, target: Target = TARGET, json: Json = False) -> None:

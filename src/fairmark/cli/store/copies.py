@@ -1,9 +1,9 @@
 """Copies of a whole store: `backup`, `restore` and `copy`."""
 
 from fairmark.addresses import without_password
-from fairmark.cli import output
-from fairmark.cli.opening import open_fleet
-from fairmark.cli.options import TARGET, Json, Target
+from fairmark.cli.shared import output
+from fairmark.cli.shared.opening import open_fleet
+from fairmark.cli.shared.options import TARGET, Json, Target
 from fairmark.errors import InputError
 
 
@@ -51,7 +51,7 @@ def copy(source: str, destination: str, *, json: Json = False) -> None:
         source: A SQLite file or a postgresql:// URL.
         destination: Another, which does not hold these fleets yet.
     """
-    from fairmark.engine.moving import copy_store
+    from fairmark.engine.copying import copy_store
 
     copies = copy_store(source, destination)
     source, destination = without_password(source), without_password(destination)

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from fairmark.cli import output
-from fairmark.cli.opening import open_fleet
-from fairmark.cli.options import TARGET, Flag, Json, Target
+from fairmark.cli.shared import output
+from fairmark.cli.shared.opening import open_fleet
+from fairmark.cli.shared.options import TARGET, Flag, Json, Target
 from fairmark.model.views import LogEntry
 
 # The fields that say the most about an entry in the fewest letters, and how each is said.

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from fairmark.cli import output, status
-from fairmark.cli.opening import open_fleet
-from fairmark.cli.options import TARGET, Agent, Json, Target
+from fairmark.cli.shared import output, status
+from fairmark.cli.shared.opening import open_fleet
+from fairmark.cli.shared.options import TARGET, Agent, Json, Target
 from fairmark.model.terms import Priority
 
 

@@ -2,12 +2,12 @@
 
 from cyclopts import App
 
-from fairmark.cli import output, phrases
-from fairmark.cli.opening import open_fleet
-from fairmark.cli.options import CHANGE, TARGET, Agent, Change, Flag, Json, Reason, Target
+from fairmark.cli.shared import output, phrases
+from fairmark.cli.shared.opening import open_fleet
+from fairmark.cli.shared.options import CHANGE, TARGET, Agent, Change, Flag, Json, Reason, Target
 from fairmark.model.inputs import CollaborationResult, Conduct
+from fairmark.model.spelling import counted
 from fairmark.model.views import IncidentView
-from fairmark.queries.sentences import counted
 
 incident = App(name="incident", help="Declare, end and list outages.\n\nExample: fairmark incident list")
 

@@ -9,8 +9,8 @@ from cyclopts import App, Parameter
 from fairmark.adapters.claude_code import process
 from fairmark.adapters.claude_code.kit import Kit
 from fairmark.adapters.claude_code.project import Project
-from fairmark.cli import output
-from fairmark.cli.options import TARGET, Target
+from fairmark.cli.shared import output
+from fairmark.cli.shared.options import TARGET, Target
 
 Root = Annotated[Path, Parameter(help="The project's root folder.")]
 

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from fairmark.cli import output, phrases
-from fairmark.cli.opening import open_fleet
-from fairmark.cli.options import CHANGE, Agent, Change, Json, Reason
-from fairmark.cli.status import DONE, FAILED
-from fairmark.cli.tasks import ANY_TASK, NO_RESULT, ResultFlags, TaskFlags
+from fairmark.cli.shared import output, phrases
+from fairmark.cli.shared.opening import open_fleet
+from fairmark.cli.shared.options import CHANGE, Agent, Change, Json, Reason
+from fairmark.cli.shared.status import DONE, FAILED
+from fairmark.cli.shared.tasks import ANY_TASK, NO_RESULT, ResultFlags, TaskFlags
 from fairmark.model.terms import Outcome
 from fairmark.model.views import Assignment
 

@@ -9,11 +9,11 @@ from functools import cache
 from math import log
 from typing import NamedTuple
 
+from fairmark.core.detection.expectation import MOST_RATE
+from fairmark.core.scoring.odds import shifted, support
 from fairmark.model.evidence import Finding, Reading
 from fairmark.model.policy import Detection
 from fairmark.model.terms import Trigger
-from fairmark.rules.expectation import MOST_RATE
-from fairmark.rules.odds import shifted, support
 
 # Each claim says that the odds of a bad reading are this many times what was expected.
 WORSE, MUCH_WORSE, BELOW_PEERS, BETTER = 4.0, 10.0, 3.0, 1 / 3

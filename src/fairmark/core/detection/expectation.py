@@ -2,11 +2,11 @@
 
 from datetime import datetime
 
+from fairmark.core.scoring.odds import odds_ratio, shifted
 from fairmark.model.evidence import Baseline, Reading, Tally
 from fairmark.model.policy import Detection, Policy
 from fairmark.model.terms import AGAINST, HARD_FROM, SIMPLE_UP_TO, Trigger
-from fairmark.model.work import Mark
-from fairmark.rules.odds import odds_ratio, shifted
+from fairmark.model.work import ScoredOutcome
 
 # How many tasks' worth of weight each layer gives to the layer above it: the least, and the most.
 _KIND_LEANS_ON_GROUP = 3.0, 100.0
@@ -26,27 +26,27 @@ LEAST_RATE, MOST_RATE = 0.01, 0.99
 _UNSEEN = Tally()
 
 
-def kind_of_work(mark: Mark) -> str:
+def kind_of_work(scored: ScoredOutcome) -> str:
     """Task type and band of difficulty, joined by a character that no name can hold."""
-    if mark.difficulty is None:
-        return mark.task_type or ""
-    band = "simple" if mark.difficulty <= SIMPLE_UP_TO else "medium" if mark.difficulty < HARD_FROM else "hard"
-    return f"{mark.task_type or ''}\0{band}"
+    if scored.difficulty is None:
+        return scored.task_type or ""
+    band = "simple" if scored.difficulty <= SIMPLE_UP_TO else "medium" if scored.difficulty < HARD_FROM else "hard"
+    return f"{scored.task_type or ''}\0{band}"
 
 
-def failed(mark: Mark) -> float:
-    return 1.0 if mark.outcome in AGAINST else 0.0
+def failed(scored: ScoredOutcome) -> float:
+    return 1.0 if scored.outcome in AGAINST else 0.0
 
 
-def badness(mark: Mark, trigger: Trigger, policy: Detection) -> float | None:
+def badness(scored: ScoredOutcome, trigger: Trigger, policy: Detection) -> float | None:
     """The mark as a reading on one measure, or None if it says nothing about that measure."""
     if trigger == "error_rate":
-        return failed(mark)
+        return failed(scored)
     if trigger == "quality_drop":
-        return None if mark.quality is None else 1 - mark.quality
-    if trigger != "timeout_frequency" or (mark.difficulty or 0) >= HARD_FROM:
+        return None if scored.quality is None else 1 - scored.quality
+    if trigger != "timeout_frequency" or (scored.difficulty or 0) >= HARD_FROM:
         return None
-    return 1.0 if mark.outcome == "timeout" or 0 < policy.time_limit_s < (mark.duration_s or 0) else 0.0
+    return 1.0 if scored.outcome == "timeout" or 0 < policy.time_limit_s < (scored.duration_s or 0) else 0.0
 
 
 def read(

@@ -2,12 +2,12 @@
 
 from statistics import fmean
 
+from fairmark.core.detection import cusum
+from fairmark.core.detection.cusum import Run
 from fairmark.model.evidence import Finding, Gauge, Reading
 from fairmark.model.policy import Detection
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import Basis, Trigger
-from fairmark.rules import weighing
-from fairmark.rules.weighing import Run
 
 # A run is picked for being bad, so its rate overstates the truth.
 # Severity leans on the expected rate by this many tasks.
@@ -20,7 +20,7 @@ _WAITS_UP_TO = 2  # times the conclusive weight
 
 def strength(own: float, peers: float, policy: Detection) -> int:
     """0 for nothing, 1 for suggestive evidence, 2 for conclusive."""
-    needed = weighing.thresholds(policy)
+    needed = cusum.thresholds(policy)
     if own >= needed.conclusive or peers >= needed.peers_conclusive:
         return 2
     return 1 if own >= needed.suggestive or peers >= needed.peers_suggestive else 0
@@ -53,7 +53,7 @@ def accusation(state: State, agent: Agent, trigger: Trigger) -> Finding | None:
 def improvement(state: State, agent: Agent) -> Finding | None:
     gauge = agent.gauges["error_rate"]
     recent = [reading for reading in gauge.readings if reading.seq > gauge.since_seq]
-    run = weighing.run_of(recent, lambda reading: weighing.against_past(reading, weighing.BETTER, 0)).readings
+    run = cusum.run_of(recent, lambda reading: cusum.against_past(reading, cusum.BETTER, 0)).readings
     if not run:
         return None
     return _finding(state, agent, "error_rate", "own_past", run, fmean(r.own for r in run), conclusive=True)
@@ -76,11 +76,11 @@ def _basis(gauge: Gauge, policy: Detection) -> Basis | None:
 
 def _runs(gauge: Gauge, trigger: Trigger, after_seq: int, policy: Detection) -> tuple[Run, Run]:
     recent = [reading for reading in gauge.readings if reading.seq > after_seq]
-    tolerated = weighing.tolerance(trigger, policy)
-    worse = weighing.run_of(recent, lambda r: weighing.against_past(r, weighing.WORSE, tolerated))
-    much_worse = weighing.run_of(recent, lambda r: weighing.against_past(r, weighing.MUCH_WORSE, tolerated))
+    tolerated = cusum.tolerance(trigger, policy)
+    worse = cusum.run_of(recent, lambda r: cusum.against_past(r, cusum.WORSE, tolerated))
+    much_worse = cusum.run_of(recent, lambda r: cusum.against_past(r, cusum.MUCH_WORSE, tolerated))
     own = max(worse, much_worse, key=lambda run: run.weight)._replace(peak=max(worse.peak, much_worse.peak))
-    return own, weighing.run_of(recent, lambda r: weighing.against_peers(r, policy.peer_slack, tolerated))
+    return own, cusum.run_of(recent, lambda r: cusum.against_peers(r, policy.peer_slack, tolerated))
 
 
 def _finding(

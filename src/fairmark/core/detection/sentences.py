@@ -1,10 +1,7 @@
 """Evidence in plain words."""
 
 from fairmark.model.evidence import Case, Finding
-
-
-def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
+from fairmark.model.spelling import counted
 
 
 def of_case(agent: str, case: Case) -> str:

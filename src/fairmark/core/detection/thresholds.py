@@ -3,10 +3,10 @@
 from datetime import datetime, timedelta
 from statistics import fmean
 
+from fairmark.core.detection import conditions
 from fairmark.model.evidence import Finding, Reading
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import Trigger
-from fairmark.rules import conditions
 
 # Severity 2, 3 and 4 start at these multiples of a trigger's threshold.
 _MULTIPLES = (1.5, 2.5, 4)

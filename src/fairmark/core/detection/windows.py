@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from fairmark.core.detection import cusum
+from fairmark.core.scoring.odds import shifted, support
 from fairmark.model.evidence import Finding
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import NEVER, Trigger
-from fairmark.rules import weighing
-from fairmark.rules.odds import shifted, support
 
 # Odds of about 20 to 1 against the target.
 _SIGNIFICANT = 3.0
@@ -73,7 +73,7 @@ def measure(
     if absolute:
         target = absolute_target(state, trigger)
     else:
-        target = sum(weighing.target(reading, finding, policy.detection) for reading in readings) / tasks
+        target = sum(cusum.target(reading, finding, policy.detection) for reading in readings) / tasks
     return Stretch(trigger, tasks, sum(reading.bad for reading in readings) / tasks, target, absolute)
 
 

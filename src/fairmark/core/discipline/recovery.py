@@ -6,13 +6,12 @@ from datetime import datetime, timedelta
 from statistics import fmean
 from typing import NamedTuple
 
+from fairmark.core.routing.levels import REDUCED
+from fairmark.core.scoring.odds import Share, share
 from fairmark.model.discipline import Course, Penalty
 from fairmark.model.discipline_views import Recovery
 from fairmark.model.state import State
 from fairmark.model.terms import NEVER
-from fairmark.rules import fairness
-from fairmark.rules.fairness import Share, share
-from fairmark.rules.levels import REDUCED
 
 
 class Measured(NamedTuple):
@@ -48,7 +47,7 @@ def measure(state: State, now: datetime, *, since: datetime = NEVER, agent: str 
     effectiveness = Share(sum(not fell(p, at, relapse) for p, at in recovered), len(ended))
     answered = [p for p in judged if p.closed_at or p.checkpoints]
     improved = Share(len({p.agent for p in answered if _has_improved(state, p)}), len({p.agent for p in answered}))
-    courses = [(c, c.ended_at or now) for c in fairness.courses_since(state, since) if agent in (None, c.agent)]
+    courses = [(c, c.ended_at or now) for c in courses_since(state, since) if agent in (None, c.agent)]
     view = Recovery(
         lifted=sum(p.ending in ("recovered", "graduated", "lifted") for p in fair if (p.closed_at or NEVER) >= since),
         mean_time_to_recover_s=mean_seconds(at - p.opened_at for p, at in recovered),
@@ -56,11 +55,21 @@ def measure(state: State, now: datetime, *, since: datetime = NEVER, agent: str 
         still_well_rate=share(not fell(p, at, well) for p, at in _recovered_by(state, fair, now - well)).value,
         effectiveness=effectiveness.value,
         improved=improved.value,
-        graduation_rate=fairness.graduation([course for course, _ in courses]).value,
+        graduation_rate=graduation([course for course, _ in courses]).value,
         course_effectiveness=share(c.result == "graduated" and not fell(c, at, relapse) for c, at in courses).value,
         mean_course_s=mean_seconds(at - course.started_at for course, at in courses),
     )
     return Measured(view, effectiveness, improved)
+
+
+def courses_since(state: State, start: datetime) -> list[Course]:
+    """Retraining courses that ran to a result."""
+    finished = (course for course in state.past_courses if course.kind == "retraining" and course.result != "ended")
+    return [course for course in finished if course.ended_at and course.ended_at >= start]
+
+
+def graduation(courses: list[Course]) -> Share:
+    return share(course.result == "graduated" for course in courses)
 
 
 def mean_seconds(spans: Iterable[timedelta]) -> float | None:

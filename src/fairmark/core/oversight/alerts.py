@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from fairmark.core.discipline import recovery
+from fairmark.core.discipline.reviews import review_queue
+from fairmark.core.oversight import fairness
+from fairmark.core.routing.levels import REDUCED, SUSPENDED
+from fairmark.core.scoring import trust
 from fairmark.model.discipline import Alert, AlertSeverity
 from fairmark.model.events import AlertRaised, AlertResolved, Event
 from fairmark.model.state import State
-from fairmark.rules import fairness, review_queue, trust
-from fairmark.rules.levels import REDUCED, SUSPENDED
 
 _HOUR, _DAY, _WEEK = timedelta(hours=1), timedelta(days=1), timedelta(days=7)
 # One agent is over a fifth of a small team, and that is no crisis.
@@ -142,7 +145,7 @@ def _of_fleet(state: State, now: datetime) -> Iterator[_Found]:
 def _of_audit(state: State, now: datetime) -> Iterator[_Found]:
     policy, start = state.policy.fairness, now - fairness.AUDITED
     penalties = fairness.penalties_since(state, start)
-    graduation = fairness.graduation(fairness.courses_since(state, start))
+    graduation = recovery.graduation(recovery.courses_since(state, start))
     if graduation.whole >= policy.least_cases and graduation.part < policy.alert_graduation * graduation.whole:
         message = f"Only {graduation.part} of {graduation.whole} courses ended in graduation."
         yield _Found("low_graduation", "", "warning", message, "Check that briefs reach the agents' prompts.")

@@ -2,36 +2,36 @@
 
 from datetime import datetime
 
+from fairmark.core.discipline.penalties import views as penalties
+from fairmark.core.oversight import standings
+from fairmark.core.routing import gates
+from fairmark.core.routing.levels import RUNGS
+from fairmark.core.scoring import reputation, trust
 from fairmark.model.discipline import Penalty
 from fairmark.model.evidence import Case
-from fairmark.model.spelling import moment, spoken
+from fairmark.model.spelling import counted, moment, spoken
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST
 from fairmark.model.views import Explanation, Standing
-from fairmark.queries import agents, sentences
-from fairmark.rules import gates, reputation, trust
-from fairmark.rules.levels import RUNGS
 
 
 def explain(state: State, agent: Agent, now: datetime) -> Explanation:
-    standing, penalty = agents.standing(state, agent, now), state.penalty_of(agent)
+    standing, penalty = standings.standing(state, agent, now), state.penalty_of(agent)
     if penalty:
-        summary = why_penalised(penalty)
+        summary = penalties.why_penalised(penalty)
         if penalty.case and not penalty.reason:
             summary += _since_accused(agent, penalty.case)
     elif standing.success_rate is None:
         summary = f"{agent.name} has no graded task yet, and no penalty."
     else:
-        tasks = sentences.counted(standing.graded, "graded task")
+        tasks = counted(standing.graded, "graded task")
         summary = f"{agent.name} has no penalty, and succeeded at {standing.success_rate:.0%} of its {tasks}."
     if agent.inherited and (inherited := agent.inherited.overall.tasks):
-        summary += (
-            f" Its counts include {sentences.counted(inherited, 'task')} from another system, which move no mark."
-        )
+        summary += f" Its counts include {counted(inherited, 'task')} from another system, which move no mark."
     if agent.retired:
         summary += " It is retired."
     if agent.totals.excused:
-        summary += f" Not counted against it: {sentences.counted(agent.totals.excused, 'excused failure')}."
+        summary += f" Not counted against it: {counted(agent.totals.excused, 'excused failure')}."
     return Explanation(
         agent=agent.name,
         summary=summary,
@@ -41,14 +41,6 @@ def explain(state: State, agent: Agent, now: datetime) -> Explanation:
         penalty_id=agent.penalty_id,
         case=penalty.case if penalty else None,
     )
-
-
-def why_penalised(penalty: Penalty) -> str:
-    said = [sentences.of_case(penalty.agent, penalty.case)] if penalty.case else []
-    if penalty.actor or penalty.reason or not said:
-        because = f": {penalty.reason}" if penalty.reason else "."
-        said.append(f"{penalty.actor or 'An operator'} penalised {penalty.agent}{because}")
-    return " ".join(said)
 
 
 def _of_trust(state: State, agent: Agent, standing: Standing) -> str:
@@ -71,7 +63,7 @@ def _of_reputation(state: State, agent: Agent, standing: Standing, now: datetime
     form = reputation.form_of(agent, policy)
     said = (
         f"Reputation is {standing.reputation:.0f} (tier {standing.tier}: {qa}), from {form.successes:,} successes in"
-        f" its last {sentences.counted(form.tasks, 'graded task')}, {form.first_passes:,} of them at the first pass."
+        f" its last {counted(form.tasks, 'graded task')}, {form.first_passes:,} of them at the first pass."
     )
     return f"{said} Work not yet graded ({form.ungraded:,} of them) cannot lift it past B." if form.ungraded else said
 
@@ -87,15 +79,7 @@ def _of_level(standing: Standing, penalty: Penalty | None) -> str:
         said += f" In its favour: {', '.join(penalty.case.circumstances.mitigations)}."
     if penalty.held:
         said += f" It goes no higher because {penalty.held}."
-    return f"{said} {of_enforcement(standing.level, standing.enforced_level)}".rstrip()
-
-
-def of_enforcement(level: int, enforced: int) -> str:
-    if enforced >= level:
-        return ""
-    if enforced:
-        return f"Only level {enforced}, which a person set, is enforced, because the fleet is not in enforce mode."
-    return "This is shown but not enforced, because the fleet is not in enforce mode."
+    return f"{said} {penalties.of_enforcement(standing.level, standing.enforced_level)}".rstrip()
 
 
 def _since_accused(agent: Agent, case: Case) -> str:
@@ -103,7 +87,7 @@ def _since_accused(agent: Agent, case: Case) -> str:
     if not any(finding.trigger in ("error_rate", "timeout_frequency") for finding in case.findings):
         return ""
     last_seq = max(finding.last_seq for finding in case.findings)
-    since = [mark.outcome in AGAINST for mark in agent.marks if mark.seq > last_seq]
+    since = [scored.outcome in AGAINST for scored in agent.recent if scored.seq > last_seq]
     if not since:
         return ""
-    return f" Since then it has failed {sum(since):,} of {sentences.counted(len(since), 'task')}."
+    return f" Since then it has failed {sum(since):,} of {counted(len(since), 'task')}."

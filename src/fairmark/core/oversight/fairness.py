@@ -1,28 +1,18 @@
 """The figures of the fairness audit. A share with nothing behind it is None, never 0 or 1."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from datetime import datetime, timedelta
 from statistics import NormalDist
 from typing import Literal, NamedTuple
 
-from fairmark.model.discipline import Course, Penalty
+from fairmark.core.scoring.odds import Share, differ, share
+from fairmark.model.discipline import Penalty
 from fairmark.model.state import State
-from fairmark.rules.odds import differ
 
 Dimension = Literal["group", "provider"]
 DIMENSIONS: tuple[Dimension, ...] = ("group", "provider")
 # The hourly audit looks back this far.
 AUDITED = timedelta(days=30)
-
-
-class Share(NamedTuple):
-    part: int
-    whole: int
-
-    @property
-    def value(self) -> float | None:
-        return self.part / self.whole if self.whole else None
 
 
 class Cohort(NamedTuple):
@@ -40,19 +30,8 @@ class Bias(NamedTuple):
     flagged: bool
 
 
-def share(truths: Iterable[object]) -> Share:
-    counted = [bool(truth) for truth in truths]
-    return Share(sum(counted), len(counted))
-
-
 def penalties_since(state: State, start: datetime) -> list[Penalty]:
     return [penalty for penalty in state.penalties.values() if penalty.opened_at >= start]
-
-
-def courses_since(state: State, start: datetime) -> list[Course]:
-    """Retraining courses that ran to a result."""
-    finished = (course for course in state.past_courses if course.kind == "retraining" and course.result != "ended")
-    return [course for course in finished if course.ended_at and course.ended_at >= start]
 
 
 def false_positives(penalties: list[Penalty]) -> Share:
@@ -70,10 +49,6 @@ def appeals_won(penalties: list[Penalty]) -> Share:
 def reviews_on_time(penalties: list[Penalty], now: datetime) -> Share:
     reviews = (review for penalty in penalties for review in penalty.reviews)
     return share((r.closed_at or now) <= r.due_at for r in reviews if r.verdict or (r.closed_at or now) > r.due_at)
-
-
-def graduation(courses: list[Course]) -> Share:
-    return share(course.result == "graduated" for course in courses)
 
 
 def cohorts(state: State, penalties: list[Penalty], by: Dimension) -> list[Cohort]:

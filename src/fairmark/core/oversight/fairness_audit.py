@@ -7,14 +7,14 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
+from fairmark.core.discipline import recovery
+from fairmark.core.oversight import fairness
+from fairmark.core.scoring.odds import Share
 from fairmark.model.discipline import Penalty
 from fairmark.model.discipline_views import CohortView, Comparison, Fairness, Figure
-from fairmark.model.spelling import spoken
+from fairmark.model.spelling import counted, spoken
 from fairmark.model.state import State
 from fairmark.model.terms import Grounds
-from fairmark.queries import recovery, sentences
-from fairmark.rules import fairness
-from fairmark.rules.fairness import Share
 
 _REMEDIES: Mapping[Grounds, str] = {
     "unfair_metrics": "put agents that do unlike work in separate groups, or raise detection.false_alarm_every_tasks",
@@ -44,7 +44,7 @@ def audit(state: State, period: timedelta, now: datetime) -> Fairness:
             least=policy.aim_appeals_won_from,
             most=policy.aim_appeals_won_to,
         ),
-        _figure("graduation", fairness.graduation(fairness.courses_since(state, since)), least=policy.aim_graduation),
+        _figure("graduation", recovery.graduation(recovery.courses_since(state, since)), least=policy.aim_graduation),
         _figure("reviews on time", on_time, least=policy.aim_score / 100),
         _figure("not appealed", Share(appealed.whole - appealed.part, appealed.whole), least=1 - policy.alert_appealed),
     )
@@ -103,7 +103,7 @@ def _figure(name: str, share: Share, *, least: float | None = None, most: float 
 def _suggestions(penalties: list[Penalty], comparisons: tuple[Comparison, ...]) -> Iterator[str]:
     overturned = Counter(r.appeal.grounds for p in penalties for r in p.reviews if r.appeal and r.verdict == "overturn")
     for grounds, count in overturned.most_common():
-        yield f"{sentences.counted(count, 'appeal')} won on {spoken(grounds)}: {_REMEDIES[grounds]}."
+        yield f"{counted(count, 'appeal')} won on {spoken(grounds)}: {_REMEDIES[grounds]}."
     for comparison in comparisons:
         if comparison.biased:
             yield f"Penalties fall unevenly by {comparison.by}: check whether their work differs."

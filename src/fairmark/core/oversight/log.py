@@ -2,11 +2,11 @@
 
 import msgspec
 
+from fairmark.core.oversight.standings import plain
 from fairmark.model.events import BlockIgnored, Corrected, Entry, Noted, Recorded, TrustSet, kind_of
 from fairmark.model.evidence import Incident
 from fairmark.model.views import IncidentView, LogEntry, TrustChange
-from fairmark.model.work import Mark
-from fairmark.queries.agents import plain
+from fairmark.model.work import ScoredOutcome
 
 MOVE_TRUST = tuple(kind_of(event) for event in (Recorded, Noted, Corrected, TrustSet, BlockIgnored))
 # The first three have fields of their own. The last is a token's hash, which no reader of the log is shown.
@@ -52,7 +52,7 @@ def incident_view(incident: Incident) -> IncidentView:
     )
 
 
-def _named(mark: Mark) -> dict[str, object]:
-    """The log stores a mark's fields by position."""
-    fields = zip(Mark.__struct_fields__, msgspec.to_builtins(mark), strict=True)
+def _named(scored: ScoredOutcome) -> dict[str, object]:
+    """The log stores an outcome's fields by position."""
+    fields = zip(ScoredOutcome.__struct_fields__, msgspec.to_builtins(scored), strict=True)
     return {name: value for name, value in fields if value is not None}

@@ -1,12 +1,12 @@
 """What an agent is told. Notices are read off the log, so there is no second record to fall out of step."""
 
+from fairmark.core.detection import sentences
+from fairmark.core.discipline import lifecycles
+from fairmark.core.routing.levels import RUNGS
 from fairmark.model import events
 from fairmark.model.discipline_views import Notice
 from fairmark.model.events import Entry, Event, kind_of
-from fairmark.model.spelling import moment, spoken
-from fairmark.queries import sentences
-from fairmark.rules import lifecycles
-from fairmark.rules.levels import RUNGS
+from fairmark.model.spelling import counted, moment, spoken
 
 _UNTOLD = (
     events.Registered,
@@ -61,7 +61,7 @@ def _of_penalty(event: Event) -> str | None:
             return f"Your level goes no higher, because {event.why}."
         case events.PenaltyEvaluated():
             change = f"{event.improvement:.0%} better" if event.improvement > 0 else "no better"
-            return f"Your last {sentences.counted(event.tasks, 'task')} were {change} than when you were penalised."
+            return f"Your last {counted(event.tasks, 'task')} were {change} than when you were penalised."
         case events.PenaltyExtended():
             return f"You are still failing, so your term runs on until {moment(event.expires_at)} UTC."
         case events.PenaltyEnded():
@@ -103,14 +103,14 @@ def _of_record(event: Event) -> str:
         case events.BlockIgnored():
             return f"A task stayed blocked too long without an escalation. Your trust is {event.trust:g}."
         case events.Corrected(cause="grade" | "amend"):
-            _, mark = event.changes[0]
-            return f"Task {mark.task_id or f'#{mark.seq}'} now stands as {mark.outcome}. Your trust is {event.trust:g}."
+            _, scored = event.changes[0]
+            return f"Task {scored.task_id or f'#{scored.seq}'} now stands as {scored.outcome}. Your trust is {event.trust:g}."
         case events.Corrected():
             excused = sum(after.excused for _, after in event.changes)
             if not excused:
-                tasks = sentences.counted(len(event.changes), "task")
+                tasks = counted(len(event.changes), "task")
                 return f"{tasks} taken out of the evidence ({event.cause}). Your trust stays at {event.trust:g}."
-            return f"{sentences.counted(excused, 'failure')} excused ({event.cause}). Your trust is {event.trust:g}."
+            return f"{counted(excused, 'failure')} excused ({event.cause}). Your trust is {event.trust:g}."
         case events.NotesExcused():
             return f"Your collaborations and resource use during {event.incident_id} do not count against you."
         case events.Improved():

@@ -3,11 +3,12 @@
 from datetime import datetime
 from heapq import nlargest, nsmallest
 
+from fairmark.core.discipline.penalties import cases
+from fairmark.core.discipline.reviews import review_queue
+from fairmark.core.oversight import standings
 from fairmark.model.overview_views import Overview, Peer, Peers, RecentWork, TypeRecord, Ungraded
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import FOR, NEVER
-from fairmark.queries import agents
-from fairmark.rules import cases, review_queue
 
 _MOST_TASK_TYPES = 100
 _MOST_PEERS = 8
@@ -22,7 +23,7 @@ def overview(state: State, now: datetime) -> Overview:
         mode=state.mode,
         agents=len(state.queue),
         tasks=sum(agent.totals.tasks for agent in everyone),
-        success_rate=agents.ratio(graded.successes, graded.tasks),
+        success_rate=standings.ratio(graded.successes, graded.tasks),
         penalties=sum(agent.penalty_id is not None for agent in everyone),
         reviews=len(review_queue.queue(state)),
         courses=sum(agent.course is not None for agent in everyone),
@@ -39,14 +40,14 @@ def recent_work(state: State, agent: Agent, limit: int) -> RecentWork:
     return RecentWork(
         agent=agent.name,
         provider=agent.profile.provider,
-        tasks=tuple(map(cases.exhibit, [mark for mark in agent.marks if mark.counts][-limit:])),
-        skills=agents.affinities(state, agent),
+        tasks=tuple(map(cases.exhibit, [scored for scored in agent.recent if scored.counts][-limit:])),
+        skills=standings.affinities(state, agent),
     )
 
 
 def peers(state: State, agent: Agent, since: datetime | None) -> Peers:
     def record(of: Agent) -> Peer:
-        went_well = [mark.outcome in FOR for mark in of.marks if mark.at >= (since or NEVER) and mark.counts]
+        went_well = [scored.outcome in FOR for scored in of.recent if scored.at >= (since or NEVER) and scored.counts]
         return Peer(
             agent=of.name,
             provider=of.profile.provider,
@@ -69,15 +70,17 @@ def peers(state: State, agent: Agent, since: datetime | None) -> Peers:
 
 
 def ungraded(among: list[Agent], limit: int) -> tuple[Ungraded, ...]:
-    waiting = ((a.name, mark) for a in among if a.form.ungraded for mark in a.marks if mark.outcome == "finished")
+    waiting = (
+        (a.name, scored) for a in among if a.form.ungraded for scored in a.recent if scored.outcome == "finished"
+    )
     return tuple(
         Ungraded(
-            id=f"#{mark.seq}",
+            id=f"#{scored.seq}",
             agent=name,
-            task_id=mark.task_id,
-            task_type=mark.task_type,
-            at=mark.at,
-            duration_s=mark.duration_s,
+            task_id=scored.task_id,
+            task_type=scored.task_type,
+            at=scored.at,
+            duration_s=scored.duration_s,
         )
-        for name, mark in nsmallest(limit, waiting, key=lambda pair: pair[1].seq)
+        for name, scored in nsmallest(limit, waiting, key=lambda pair: pair[1].seq)
     )

@@ -4,13 +4,14 @@ from datetime import datetime
 from itertools import pairwise
 from statistics import pvariance
 
+from fairmark.core.routing import gates
+from fairmark.core.scoring import prediction, reputation, trust
+from fairmark.core.scoring.odds import Z_95, differ, wilson
 from fairmark.model.inheritance import Tally, graded_in
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import FOR
 from fairmark.model.views import Affinity, Details, Figures, LedgerLine, Prediction, Standing, Version
 from fairmark.model.work import Skill
-from fairmark.rules import gates, prediction, reputation, trust
-from fairmark.rules.odds import Z_95, differ, wilson
 
 # A type is a specialty or a weakness only if the agent is at least this far from its own other work there.
 _NOTICEABLE = 0.05
@@ -135,7 +136,7 @@ def _interval(chance: float, error: float) -> tuple[float, float]:
 def _figures(state: State, agent: Agent, now: datetime) -> Figures:
     totals, graded, notes = agent.totals, agent.work.overall, agent.totals.notes
     form = reputation.form_of(agent, state.policy.reputation)
-    last_ten = [float(mark.outcome in FOR) for mark in agent.marks[-10:]]
+    last_ten = [float(scored.outcome in FOR) for scored in agent.recent[-10:]]
     messages = notes.get("message_to_supervisor", 0) + notes.get("escalated", 0)
     # Tasks with no stated cost are taken to cost what the others did.
     mean_cost = ratio(totals.cost_usd or 0, totals.costed)

@@ -3,17 +3,18 @@
 from collections import Counter
 from datetime import datetime, timedelta
 
+from fairmark.core.discipline import recovery
+from fairmark.core.discipline.reviews import review_queue
+from fairmark.core.oversight import fairness
 from fairmark.model.discipline import Penalty
 from fairmark.model.discipline_views import Refusals, Statistics
 from fairmark.model.state import State
-from fairmark.queries import recovery
-from fairmark.rules import fairness, review_queue
 
 
 def statistics(state: State, period: timedelta, now: datetime) -> Statistics:
     since = now - period
     in_force = sorted(state.penalties_in_force(), key=lambda p: (-p.level, p.agent))
-    opened, courses = fairness.penalties_since(state, since), fairness.courses_since(state, since)
+    opened, courses = fairness.penalties_since(state, since), recovery.courses_since(state, since)
     triggers = Counter(reason for penalty in opened for reason in _reasons(penalty))
     reviews = [review for penalty in state.penalties.values() for review in penalty.reviews]
     heard = [review.verdict for review in reviews if review.appeal and review.closed_at and review.closed_at >= since]

@@ -3,17 +3,21 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from fairmark.core.detection import incidents
+from fairmark.core.discipline.penalties import judging
+from fairmark.core.discipline.retraining import enrolment
+from fairmark.core.roster import membership
+from fairmark.core.scoring import trust
 from fairmark.model.events import BlockIgnored, Event, Noted
 from fairmark.model.inputs import Note
 from fairmark.model.state import Agent, State
-from fairmark.rules import detection, enrolment, incidents, roster, trust
 
 
 def note(state: State, given: Note, now: datetime, fingerprint: str | None) -> Iterator[Event]:
     agent = state.agent(given.agent)
     points = trust.conduct_points(given.kind, state.policy.trust)
     if points > 0:
-        roster.check_not_own_case(agent.name, given.actor, "praise itself")
+        membership.check_not_own_case(agent.name, given.actor, "praise itself")
     was = agent.trust
     score = was if state.mode == "manual" else trust.moved(was, points)
     evidence = not incidents.covering(state, agent, None, now)
@@ -30,7 +34,7 @@ def note(state: State, given: Note, now: datetime, fingerprint: str | None) -> I
     if given.kind == "production_bug":
         yield from enrolment.after_critical_failure(state, agent, now)
     if evidence and given.kind in ("collaboration", "resources"):
-        yield from detection.judge(state, agent, now)
+        yield from judging.judge(state, agent, now)
 
 
 def block_due(state: State, agent: Agent) -> datetime | None:

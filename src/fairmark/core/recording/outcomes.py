@@ -7,13 +7,18 @@ from typing import Literal
 from msgspec.structs import replace
 
 from fairmark import limits
+from fairmark.core.detection import incidents
+from fairmark.core.discipline.penalties import corrections, judging
+from fairmark.core.discipline.retraining import enrolment
+from fairmark.core.roster import membership
+from fairmark.core.routing import gates
+from fairmark.core.scoring import reputation, scored_outcomes, trust
 from fairmark.errors import InputError
 from fairmark.model.events import Event, Recorded
 from fairmark.model.inputs import Profile, Report, Revision
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST, GRADED, difficulty_of
-from fairmark.model.work import Mark
-from fairmark.rules import corrections, detection, enrolment, gates, incidents, marks, reputation, roster, trust
+from fairmark.model.work import ScoredOutcome
 
 CLOCK_SKEW = timedelta(minutes=limits.MINUTES_AHEAD)
 
@@ -31,7 +36,7 @@ def check(state: State, reports: Iterable[Report], now: datetime) -> None:
             )
         agents.add(report.agent)
         task_types.add(report.task_type)
-    roster.check_room(state, agents, task_types)
+    membership.check_room(state, agents, task_types)
 
 
 def record(state: State, report: Report, now: datetime, fingerprint: str | None, actor: str | None) -> Iterator[Event]:
@@ -47,7 +52,7 @@ def record(state: State, report: Report, now: datetime, fingerprint: str | None,
     was = score = agent.trust
     balance = 0.0
     if outcome in GRADED and not excused and state.mode != "manual":
-        late = bool(marks.missed_deadline(report, at))
+        late = bool(scored_outcomes.missed_deadline(report, at))
         score = trust.after_outcome(state, was, outcome, report.priority or "P2", report.task_type, late=late)
         if report.qa or report.difficulty:
             points = reputation.balance_points(
@@ -77,12 +82,18 @@ def record(state: State, report: Report, now: datetime, fingerprint: str | None,
         yield from trust.announce(state, agent, was=was)
     if evidence and outcome in AGAINST:
         yield from enrolment.after_failure(state, agent, report.priority or "P2", now)
-    if evidence and outcome in GRADED and detection.may_matter(state, agent):
-        yield from detection.judge(state, agent, now)
+    if evidence and outcome in GRADED and judging.may_matter(state, agent):
+        yield from judging.judge(state, agent, now)
 
 
 def revise(
-    state: State, agent: Agent, was: Mark, revision: Revision, now: datetime, *, cause: Literal["grade", "amend"]
+    state: State,
+    agent: Agent,
+    was: ScoredOutcome,
+    revision: Revision,
+    now: datetime,
+    *,
+    cause: Literal["grade", "amend"],
 ) -> Iterator[Event]:
     yield from corrections.revise(state, agent, was, revision, now, cause=cause)
     if was.evidence and revision.outcome in AGAINST and was.outcome not in AGAINST:
@@ -90,15 +101,15 @@ def revise(
         penalty = state.penalty_of(agent)
         priority = was.priority if penalty and was.seq > penalty.opened_seq else "P2"
         yield from enrolment.after_failure(state, agent, priority, now)
-    if was.evidence and detection.may_matter(state, agent):
-        yield from detection.judge(state, agent, now)
+    if was.evidence and judging.may_matter(state, agent):
+        yield from judging.judge(state, agent, now)
 
 
 def _introduce(state: State, agent: Agent | None, report: Report) -> Iterator[Event]:
     """Learn an agent, its provider or a new version from a report. An older version at work again is no change."""
     version = None if agent and report.version in agent.versions else report.version
     if agent is None or not agent.retired:
-        yield from roster.register(state, Profile(agent=report.agent, provider=report.provider, version=version))
+        yield from membership.register(state, Profile(agent=report.agent, provider=report.provider, version=version))
 
 
 def _completed(state: State, agent: Agent, report: Report) -> Report:

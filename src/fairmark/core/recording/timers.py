@@ -8,9 +8,12 @@ from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
+from fairmark.core.discipline.penalties import outages, penalty_timers
+from fairmark.core.discipline.retraining import courses, trials
+from fairmark.core.oversight import alerts
+from fairmark.core.recording import conduct
 from fairmark.model.events import Event, FavourEnded
 from fairmark.model.state import Agent, State
-from fairmark.rules import alerts, conduct, courses, evaluation, outages, trials
 
 Fire = Callable[[datetime], Iterable[Event]]
 
@@ -40,10 +43,13 @@ def next_for_alerts(state: State) -> Timer | None:
 def _of_agent(state: State, agent: Agent) -> Iterator[tuple[datetime | None, Fire]]:
     yield conduct.block_due(state, agent), partial(conduct.charge_for_block, state, agent)
     if penalty := state.penalty_of(agent):
-        yield evaluation.check_due(state, agent, penalty), partial(evaluation.check, state, agent, penalty)
-        yield evaluation.evaluation_due(state, agent, penalty), partial(evaluation.evaluate, state, agent, penalty)
-        yield penalty.expires_at, partial(evaluation.expire, state, agent, penalty)
-        yield penalty.ordered_until, partial(evaluation.serve_order, state, penalty)
+        yield penalty_timers.check_due(state, agent, penalty), partial(penalty_timers.check, state, agent, penalty)
+        yield (
+            penalty_timers.evaluation_due(state, agent, penalty),
+            partial(penalty_timers.evaluate, state, agent, penalty),
+        )
+        yield penalty.expires_at, partial(penalty_timers.expire, state, agent, penalty)
+        yield penalty.ordered_until, partial(penalty_timers.serve_order, state, penalty)
     if agent.course:
         yield courses.stage_due(state, agent, agent.course), partial(courses.close_stage, state, agent, agent.course)
     if agent.trial:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from fairmark.core.roster import membership
 from fairmark.model.events import Event, FailureInherited, WorkInherited
 from fairmark.model.inheritance import PastFailure, PastWork, Tally, graded_in
 from fairmark.model.inputs import Profile, Seed
 from fairmark.model.state import State
-from fairmark.rules import roster
 
 # Seeds never fade, so all of an agent's weigh about this many tasks at most, and its own work soon outweighs them.
 _MOST_WEIGHT = 40
@@ -18,14 +18,14 @@ def inherit_work(state: State, work: PastWork, actor: str | None) -> Iterator[Ev
     known = state.agents[work.agent].inherited or PastWork(agent=work.agent, overall=Tally(), by_type=())
     if (known.overall, set(known.by_type)) == (work.overall, set(work.by_type)):
         return
-    roster.check_not_own_case(work.agent, actor, "give its own totals")
+    membership.check_not_own_case(work.agent, actor, "give its own totals")
     yield WorkInherited(agent=work.agent, work=work, actor=actor)
     seeds = list(_seeds(work))
     dropped = {tally.task_type for tally in (known.overall, *known.by_type) if graded_in(tally)}
     dropped -= {seed.task_type for seed in seeds}
     seeds += [Seed(agent=work.agent, task_type=name, affinity=0, tasks=0) for name in sorted(dropped, key=str)]
     for seed in seeds:
-        yield from roster.seed_affinity(state, seed, actor)
+        yield from membership.seed_affinity(state, seed, actor)
 
 
 def inherit_failures(state: State, failures: Sequence[PastFailure], actor: str | None) -> Iterator[Event]:
@@ -37,7 +37,7 @@ def inherit_failures(state: State, failures: Sequence[PastFailure], actor: str |
 def _welcome(state: State, agent: str, actor: str | None) -> Iterator[Event]:
     """A retired agent stays retired."""
     if agent not in state.agents:
-        yield from roster.register(state, Profile(agent=agent), actor)
+        yield from membership.register(state, Profile(agent=agent), actor)
 
 
 def _seeds(work: PastWork) -> Iterator[Seed]:

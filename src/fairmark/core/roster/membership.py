@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator
 from msgspec.structs import asdict, replace
 
 from fairmark import limits
+from fairmark.core.scoring import trust
 from fairmark.errors import ConflictError, InputError, shown
 from fairmark.model.events import Event, PolicySet, Registered, Retired, Seeded, TrustSet
-from fairmark.model.inputs import Order, Profile, Seed
+from fairmark.model.inputs import ManualAction, Profile, Seed
 from fairmark.model.policy import Policy
 from fairmark.model.state import State
 from fairmark.model.terms import Mode
-from fairmark.rules import trust
 
 
 def check_room(state: State, agents: Collection[str], task_types: Collection[str | None] = ()) -> None:
@@ -39,12 +39,12 @@ def register(state: State, profile: Profile, actor: str | None = None) -> Iterat
     yield Registered(agent=profile.agent, profile=profile, actor=actor)
 
 
-def retire(state: State, order: Order) -> Iterator[Event]:
+def retire(state: State, order: ManualAction) -> Iterator[Event]:
     if not state.agent(order.agent).retired:
         yield Retired(agent=order.agent, reason=order.reason, actor=order.actor)
 
 
-def set_trust(state: State, order: Order, score: float) -> Iterator[Event]:
+def set_trust(state: State, order: ManualAction, score: float) -> Iterator[Event]:
     agent = state.agent(order.agent)
     check_not_own_case(agent.name, order.actor, "set its own trust")
     was = agent.trust

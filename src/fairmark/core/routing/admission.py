@@ -3,12 +3,12 @@
 from datetime import datetime, timedelta
 from math import nextafter
 
+from fairmark.core.routing import gates, levels
+from fairmark.core.routing.capacity import Wait, wait_for
+from fairmark.core.routing.levels import DEPRIORITISED, DOWNGRADED, SUSPENDED
 from fairmark.model.inputs import Task
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import HARD_FROM, LOW_RISK, SIMPLE_UP_TO, difficulty_of
-from fairmark.rules import gates, levels
-from fairmark.rules.availability import Wait, wait_for
-from fairmark.rules.levels import DEPRIORITISED, DOWNGRADED, SUSPENDED
 
 
 def refusal(state: State, agent: Agent, task: Task, now: datetime) -> Wait | None:

@@ -1,11 +1,63 @@
-"""Token buckets, and the ramps that set how fast they refill."""
+"""Who holds which task, who is owed a way back, and the token buckets with their ramps."""
 
 from datetime import datetime
 
+from fairmark.core.routing import gates, probes, throttle
 from fairmark.model.discipline import Bucket, Ramp
-from fairmark.model.events import Admitted, Entry
+from fairmark.model.events import Admitted, Assigned, Entry
 from fairmark.model.state import Agent, State
-from fairmark.rules import gates, throttle
+from fairmark.model.terms import LOW_RISK
+from fairmark.model.work import Lease
+
+# Lapsed leases are kept up to this many, so that a very late outcome still finds its task's type and priority.
+_LEASES_KEPT = 10_000
+
+
+def assigned(state: State, event: Assigned, entry: Entry) -> None:
+    agent = state.agents[event.agent]
+    if event.task_id in state.leases:
+        drop_lease(state, event.task_id)
+    if len(state.leases) >= _LEASES_KEPT and state.leases[oldest := next(iter(state.leases))].until <= entry.at:
+        drop_lease(state, oldest)
+    state.leases[event.task_id] = Lease(
+        agent.name, event.until, event.task_type, event.priority, event.difficulty, event.deadline
+    )
+    if agent.profile.capacity is not None:
+        agent.busy = {task: until for task, until in agent.busy.items() if until > entry.at}
+    agent.busy[event.task_id] = event.until
+
+    spend(state, agent, event.tokens, entry.at)
+
+    state.has_assigned = True
+    state.turns += event.priority in LOW_RISK
+    agent.last_turn = state.turns
+    state.queue[agent.name] = state.queue.pop(agent.name)
+    if event.way == "probe":
+        state.probed_turn = state.turns
+        agent.owed_probes = max(0, agent.owed_probes - 1)
+    elif event.way == "longest_waiting":
+        state.waited_turn = state.turns
+
+
+def drop_lease(state: State, task_id: str) -> None:
+    state.agents[state.leases.pop(task_id).agent].busy.pop(task_id, None)
+
+
+def give_trust(state: State, agent: Agent, trust: float) -> None:
+    was, agent.trust = agent.trust, trust
+    # Trust that is earned back counts in every mode. Otherwise shadow mode would be stricter than enforcing.
+    if agent.ordered_trust is not None and trust > agent.ordered_trust:
+        was, agent.ordered_trust = min(was, agent.ordered_trust), trust
+    if (was if was < trust else trust) < state.policy.trust.warning_from:
+        track_restriction(state, agent)
+
+
+def track_restriction(state: State, agent: Agent) -> None:
+    if probes.is_owed_a_way_back(state, agent) and not agent.retired:
+        state.restricted.setdefault(agent.name)
+    elif agent.name in state.restricted:
+        del state.restricted[agent.name]
+        agent.probe_backoff = agent.owed_probes = 0
 
 
 def admitted(state: State, event: Admitted, entry: Entry) -> None:

@@ -4,17 +4,19 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
+from fairmark.core.detection import incidents
+from fairmark.core.routing import gates, probes
+from fairmark.core.routing.capacity import Wait, wait_for
+from fairmark.core.routing.levels import DEPRIORITISED
+from fairmark.core.routing.ranking import Rankings, merit
+from fairmark.core.scoring import prediction
+from fairmark.core.scoring.odds import lot
 from fairmark.errors import InputError
 from fairmark.model.events import Assigned
 from fairmark.model.inputs import Task
 from fairmark.model.policy import Strategy
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import LOW_RISK, Priority, difficulty_of
-from fairmark.rules import gates, incidents, prediction, probes
-from fairmark.rules.availability import Wait, wait_for
-from fairmark.rules.levels import DEPRIORITISED
-from fairmark.rules.odds import lot
-from fairmark.rules.ranking import Rankings, merit
 
 _MEASURES = {
     "lower_bound": "the highest lower bound on its chance of success",

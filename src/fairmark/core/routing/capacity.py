@@ -3,8 +3,8 @@
 from datetime import datetime
 from typing import NamedTuple
 
+from fairmark.core.routing import throttle
 from fairmark.model.state import Agent, State
-from fairmark.rules import throttle
 
 
 class Wait(NamedTuple):

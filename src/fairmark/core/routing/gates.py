@@ -2,11 +2,11 @@
 
 from datetime import datetime
 
+from fairmark.core.routing.levels import DEPRIORITISED, DOWNGRADED, REDUCED, RETRAINING, SUSPENDED, named
+from fairmark.core.scoring import reputation, trust
 from fairmark.model.discipline import Course
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import SIMPLE_UP_TO, Priority, Qa, Status
-from fairmark.rules import reputation, trust
-from fairmark.rules.levels import DEPRIORITISED, DOWNGRADED, REDUCED, RETRAINING, SUSPENDED, named
 
 # The routing priority that makes amends for an unfair penalty. It wins close calls, and no more.
 _FAVOUR = 1.1
@@ -48,7 +48,7 @@ def hardest_task(state: State, agent: Agent, *, as_if: bool = False) -> float:
         return SIMPLE_UP_TO
     if (penalty := state.penalty_of(agent)) and DOWNGRADED <= penalty.ordered_level < RETRAINING:
         return SIMPLE_UP_TO  # graduating would not end this order, so nearing graduation does not ease it
-    done = sum(mark.seq > agent.course.stage_seq for mark in agent.marks)
+    done = sum(scored.seq > agent.course.stage_seq for scored in agent.recent)
     return min(1.0, SIMPLE_UP_TO + (1 - SIMPLE_UP_TO) * done / state.policy.retraining.graduated_tasks)
 
 

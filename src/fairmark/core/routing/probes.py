@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from datetime import datetime
 
+from fairmark.core.routing import gates
+from fairmark.core.routing.levels import REDUCED
+from fairmark.core.scoring import trust
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import SIMPLE_UP_TO, Priority
-from fairmark.rules import gates, trust
-from fairmark.rules.levels import REDUCED
 
 MOST_BACKOFF = 4
 OWED_FOR_NEW_VERSION = 10

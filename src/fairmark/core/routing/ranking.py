@@ -3,10 +3,11 @@
 from bisect import bisect_left, insort
 from dataclasses import dataclass
 
+from fairmark.core.routing import gates
+from fairmark.core.scoring import prediction
+from fairmark.core.scoring.odds import lot
 from fairmark.model.policy import Strategy
 from fairmark.model.state import Agent, State
-from fairmark.rules import gates, prediction
-from fairmark.rules.odds import lot
 
 Place = tuple[float, int, str]  # merit negated, the agent's lot to break ties, its name
 

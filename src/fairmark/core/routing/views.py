@@ -2,19 +2,21 @@
 
 from datetime import datetime
 
+from fairmark.core.routing import admission, gates, throttle
+from fairmark.core.routing.capacity import Wait
+from fairmark.core.routing.levels import DEPRIORITISED, DOWNGRADED, RETRAINING, RUNGS, SUSPENDED, named
+from fairmark.core.scoring import trust
 from fairmark.model.discipline_views import Admission, Limits, Restrictions
 from fairmark.model.inputs import Task
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import PRIORITIES, difficulty_of
-from fairmark.queries import briefs
-from fairmark.rules import admission, gates, throttle, trust
-from fairmark.rules.availability import Wait
-from fairmark.rules.levels import DEPRIORITISED, DOWNGRADED, RETRAINING, RUNGS, SUSPENDED, named
 
 _BARE = {priority: Task(priority=priority) for priority in PRIORITIES}
 
 
-def admission_view(state: State, agent: Agent, task: Task, refusal: Wait | None, now: datetime) -> Admission:
+def admission_view(
+    state: State, agent: Agent, task: Task, refusal: Wait | None, brief: str | None, now: datetime
+) -> Admission:
     level = gates.enforced_level(state, agent)
     if refusal:
         reason = f"{agent.name} may not take this task: {refusal.why}."
@@ -28,7 +30,7 @@ def admission_view(state: State, agent: Agent, task: Task, refusal: Wait | None,
         limits=limits(state, agent, now),
         level=level,
         would_refuse=None if refusal else _would_refuse(state, agent, task, now),
-        brief=briefs.brief(state, agent).text if gates.enforced_course(state, agent) else None,
+        brief=brief,
     )
 
 

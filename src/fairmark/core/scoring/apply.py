@@ -1,16 +1,16 @@
-"""An agent's figures and the fleet's, as marks are added and taken back."""
+"""An agent's figures and the fleet's, as outcomes are added and taken back."""
 
 from bisect import bisect_left
 from datetime import datetime, timedelta
 from operator import attrgetter
 
+from fairmark.core.scoring import pooling
+from fairmark.core.scoring.reputation import MOST_RETRIES
+from fairmark.core.scoring.scored_outcomes import is_first_pass
 from fairmark.model.policy import Reputation
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST, FOR, GRADED
-from fairmark.model.work import Fault, Form, Mark, Skill, Work
-from fairmark.rules import pooling
-from fairmark.rules.marks import is_first_pass
-from fairmark.rules.reputation import MOST_RETRIES
+from fairmark.model.work import Fault, Form, ScoredOutcome, Skill, Work
 
 # Enough for the longest window that a policy may ask for. Lists are cut back only now and then, which is cheaper.
 KEPT, CUT_AT = 240, 300
@@ -19,17 +19,17 @@ _MOST_LESSONS = 3
 _FADES_PER_HALF_LIFE = 100
 
 
-def count(state: State, agent: Agent, mark: Mark, sign: int) -> None:
-    """Add a mark to the lifetime figures, or with `sign` -1 take it out."""
-    totals, outcome = agent.totals, mark.outcome
+def count(state: State, agent: Agent, scored: ScoredOutcome, sign: int) -> None:
+    """Add an outcome to the lifetime figures, or with `sign` -1 take it out."""
+    totals, outcome = agent.totals, scored.outcome
     totals.outcomes[outcome] = totals.outcomes.get(outcome, 0) + sign
-    if mark.excused:
+    if scored.excused:
         totals.excused += sign
-    if mark.excused or outcome not in GRADED:
+    if scored.excused or outcome not in GRADED:
         return
 
     gain = sign if outcome in FOR else 0
-    work, task_type = agent.work, mark.task_type or ""
+    work, task_type = agent.work, scored.task_type or ""
     of_type, of_fleet = work.by_type.get(task_type), state.work.by_type.get(task_type)
     if of_type is None or of_fleet is None:
         of_type, of_fleet = skill_at(work, task_type), skill_at(state.work, task_type)
@@ -42,54 +42,54 @@ def count(state: State, agent: Agent, mark: Mark, sign: int) -> None:
         skill.faded_tasks += weight
         skill.faded_successes += gained
         if sign < 0:
-            # The mark has faded since it was added, so taking it out whole can overshoot.
+            # The outcome has faded since it was added, so taking it out whole can overshoot.
             skill.faded_tasks = max(0.0, skill.faded_tasks)
             skill.faded_successes = max(0.0, min(skill.faded_successes, skill.faded_tasks))
     if work.pool:
         pooling.add(work.pool, state.priors, task_type, of_type)
-    if mark.version and (of_version := agent.versions.get(mark.version)):
+    if scored.version and (of_version := agent.versions.get(scored.version)):
         of_version.tasks += sign
         of_version.successes += gain
 
-    if is_first_pass(mark):
+    if is_first_pass(scored):
         totals.first_passes += sign
     elif gain or not state.policy.reputation.failure_counts_as_retries:
-        totals.retries += sign * mark.retries
+        totals.retries += sign * scored.retries
     if outcome in AGAINST:
-        fault = _fault(agent, mark)
+        fault = _fault(agent, scored)
         fault.count = max(0, fault.count + sign)
-        fault.last_at = max(fault.last_at, mark.at)
+        fault.last_at = max(fault.last_at, scored.at)
 
 
-def append(agent: Agent, mark: Mark, policy: Reputation) -> None:
-    marks = agent.marks
-    marks.append(mark)
-    _count_in_form(agent.form, mark, 1, policy)
-    if 0 < policy.window_tasks < len(marks):
-        _count_in_form(agent.form, marks[-policy.window_tasks - 1], -1, policy)
-    if len(marks) > CUT_AT:
-        del marks[:-KEPT]
+def append(agent: Agent, scored: ScoredOutcome, policy: Reputation) -> None:
+    work = agent.recent
+    work.append(scored)
+    _count_in_form(agent.form, scored, 1, policy)
+    if 0 < policy.window_tasks < len(work):
+        _count_in_form(agent.form, work[-policy.window_tasks - 1], -1, policy)
+    if len(work) > CUT_AT:
+        del work[:-KEPT]
 
 
-def substitute(agent: Agent, mark: Mark) -> None:
-    """Put a corrected mark in the place of its earlier self. The form must be added up again afterwards."""
-    marks = agent.marks
-    index = bisect_left(marks, mark.seq, key=attrgetter("seq"))
-    present = index < len(marks) and marks[index].seq == mark.seq
-    if present or index > 0 or len(marks) < KEPT:
-        marks[index : index + present] = [mark] if mark.counts else []
+def substitute(agent: Agent, scored: ScoredOutcome) -> None:
+    """Put a corrected outcome in the place of its earlier self. The form must be added up again afterwards."""
+    work = agent.recent
+    index = bisect_left(work, scored.seq, key=attrgetter("seq"))
+    present = index < len(work) and work[index].seq == scored.seq
+    if present or index > 0 or len(work) < KEPT:
+        work[index : index + present] = [scored] if scored.counts else []
 
 
 def add_up_form(agent: Agent, policy: Reputation) -> None:
     agent.form = Form()
-    for mark in agent.marks[-policy.window_tasks :]:
-        _count_in_form(agent.form, mark, 1, policy)
+    for scored in agent.recent[-policy.window_tasks :]:
+        _count_in_form(agent.form, scored, 1, policy)
 
 
-def keep_lesson(agent: Agent, mark: Mark, lesson: str) -> None:
-    fault = _fault(agent, mark)
+def keep_lesson(agent: Agent, scored: ScoredOutcome, lesson: str) -> None:
+    fault = _fault(agent, scored)
     add_lesson(fault, lesson)
-    fault.last_at = max(fault.last_at, mark.at)
+    fault.last_at = max(fault.last_at, scored.at)
 
 
 def add_lesson(fault: Fault, lesson: str) -> None:
@@ -128,22 +128,22 @@ def step_priors(state: State, now: datetime) -> None:
     priors.next_at_tasks = tasks + max(1 + agents // 10, min(tasks // 4, 200 + 20 * agents + 2 * skills))
 
 
-def _count_in_form(form: Form, mark: Mark, sign: int, policy: Reputation) -> None:
+def _count_in_form(form: Form, scored: ScoredOutcome, sign: int, policy: Reputation) -> None:
     form.tasks += sign
-    if mark.outcome in FOR:
+    if scored.outcome in FOR:
         form.successes += sign
-        if not (mark.retries or mark.qa_failed):
+        if not (scored.retries or scored.qa_failed):
             form.first_passes += sign
         else:
-            form.retries += sign * mark.retries
-        if mark.outcome == "finished":
+            form.retries += sign * scored.retries
+        if scored.outcome == "finished":
             form.ungraded += sign
     else:
-        form.retries += sign * (MOST_RETRIES if policy.failure_counts_as_retries else mark.retries)
+        form.retries += sign * (MOST_RETRIES if policy.failure_counts_as_retries else scored.retries)
 
 
-def _fault(agent: Agent, mark: Mark) -> Fault:
-    return fault_at(agent, mark.task_type, mark.error_class or mark.outcome)
+def _fault(agent: Agent, scored: ScoredOutcome) -> Fault:
+    return fault_at(agent, scored.task_type, scored.error_class or scored.outcome)
 
 
 def fault_at(agent: Agent, task_type: str | None, error_class: str) -> Fault:

@@ -3,10 +3,26 @@
 Constants on the path of every outcome are written as floats: CPython's fast arithmetic needs both sides to be one type.
 """
 
+from collections.abc import Iterable
 from hashlib import blake2b
 from math import log, sqrt
+from typing import NamedTuple
 
 Z_95 = 1.96
+
+
+class Share(NamedTuple):
+    part: int
+    whole: int
+
+    @property
+    def value(self) -> float | None:
+        return self.part / self.whole if self.whole else None
+
+
+def share(truths: Iterable[object]) -> Share:
+    counted = [bool(truth) for truth in truths]
+    return Share(sum(counted), len(counted))
 
 
 def shifted(rate: float, factor: float) -> float:

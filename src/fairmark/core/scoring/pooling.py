@@ -7,9 +7,9 @@ How far standings and knacks vary is learned too (empirical Bayes), and sets how
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from fairmark.core.scoring.odds import odds_ratio, shifted
 from fairmark.model.state import State
 from fairmark.model.work import Pool, Priors, Skill
-from fairmark.rules.odds import odds_ratio, shifted
 
 _TYPE_LEANS_ON_FLEET = 10
 # A spread starts from its default, which weighs as much as this many well-known agents or knacks.

@@ -2,11 +2,11 @@
 
 from math import log1p, sqrt
 
+from fairmark.core.scoring import pooling
+from fairmark.core.scoring.odds import shifted
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import FOR
 from fairmark.model.work import Skill
-from fairmark.rules import pooling
-from fairmark.rules.odds import shifted
 
 # Learning about an agent is worth little unless the tasks ahead outnumber those behind it by about this much.
 _PAYBACK = 5
@@ -80,12 +80,12 @@ def _while_failing(agent: Agent, rate: float) -> float:
     finding = gauge.accused if gauge else None
     if finding is None or not finding.conclusive or finding.basis != "own_past":
         return rate
-    lately = [mark.outcome in FOR for mark in agent.marks[-20:] if mark.seq >= finding.first_seq]
+    lately = [scored.outcome in FOR for scored in agent.recent[-20:] if scored.seq >= finding.first_seq]
     return min(rate, (sum(lately) + _LATELY_LEANS_ON_RECORD * rate) / (len(lately) + _LATELY_LEANS_ON_RECORD))
 
 
 def _weighted(agent: Agent, task_type: str | None) -> float:
-    last_five = [mark.outcome in FOR for mark in agent.marks[-5:]]
+    last_five = [scored.outcome in FOR for scored in agent.recent[-5:]]
     trend = sum(last_five) / len(last_five) if last_five else 0.5
     return 0.4 * _plain_rate(agent, None) + 0.35 * _plain_rate(agent, task_type) + 0.25 * trend
 

@@ -24,7 +24,7 @@ def form_of(agent: Agent, policy: Reputation) -> Form:
     missing = min(policy.window_tasks, agent.work.overall.tasks) - agent.form.tasks
     if missing <= 0:
         return agent.form
-    # Excusing a long outage reaches back past the marks that are kept. The earlier work's averages stand in for them.
+    # Excusing a long outage reaches back past the outcomes that are kept. Earlier averages stand in for them.
     kept, lifetime = astuple(agent.form), astuple(_lifetime_form(agent, policy))
     share = missing / (agent.work.overall.tasks - agent.form.tasks)
     return Form(*(part + round(share * (whole - part)) for part, whole in zip(kept, lifetime, strict=True)))

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 
 from fairmark.errors import InputError
-from fairmark.intake.dates import Dates, is_time_of_day
-from fairmark.intake.numbers import DOLLARS, PERCENT, SECONDS, Numbers, Units
 from fairmark.intake.options import Options
 from fairmark.intake.table import Structure
-from fairmark.intake.words import KEYWORDS, OutcomeWords, word_key
+from fairmark.intake.values.dates import Dates, is_time_of_day
+from fairmark.intake.values.numbers import DOLLARS, PERCENT, SECONDS, Numbers, Units
+from fairmark.intake.values.words import KEYWORDS, OutcomeWords, word_key
 
 # Gives None for a cell that holds nothing. Ranges and lengths are left to `Report`.
 CellReader = Callable[[str], object]

@@ -8,8 +8,8 @@ from litestar.handlers import HTTPRouteHandler
 from msgspec import Struct
 
 from fairmark.errors import FairmarkError, StoreError
+from fairmark.server.api.openapi import Operation
 from fairmark.server.guard import PUBLIC
-from fairmark.server.openapi import Operation
 from fairmark.server.replies import reply
 from fairmark.server.service import Service, logger
 

@@ -8,9 +8,9 @@ from litestar import Litestar, Response, get
 from litestar.handlers import HTTPRouteHandler
 
 from fairmark.reports.pages import standalone
-from fairmark.server import openapi
+from fairmark.server.api import openapi
+from fairmark.server.api.openapi import Json
 from fairmark.server.guard import PUBLIC
-from fairmark.server.openapi import Json
 from fairmark.server.replies import AnyRequest, reply
 from fairmark.server.service import Service
 

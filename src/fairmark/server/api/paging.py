@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from fairmark.calls import Call
-from fairmark.fleet.records import PageSize
+from fairmark.fleet.reads import PageSize
 from fairmark.model.terms import Count
 from fairmark.server.signatures import Argument, signature
 

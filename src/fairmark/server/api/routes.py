@@ -20,12 +20,12 @@ from fairmark.model.terms import Name
 from fairmark.model.tokens import Token
 from fairmark.model.views import Receipt
 from fairmark.roles import EVERYONE
-from fairmark.server import paging
-from fairmark.server.arguments import arguments_of, check_no_query, idempotency_key, takes_key, with_id
+from fairmark.server.api import paging
+from fairmark.server.api.arguments import arguments_of, check_no_query, idempotency_key, takes_key, with_id
+from fairmark.server.api.idempotency import Replays
+from fairmark.server.api.openapi import Operation, body_of
 from fairmark.server.bodies import parse_json, read_body
 from fairmark.server.guard import bearer, open_to, token_of
-from fairmark.server.openapi import Operation, body_of
-from fairmark.server.replays import Replays
 from fairmark.server.replies import JSON, AnyRequest, reply
 from fairmark.server.service import Service
 from fairmark.server.signatures import Argument, Reports, signature

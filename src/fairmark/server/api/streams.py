@@ -17,9 +17,9 @@ from fairmark import limits
 from fairmark.calls import CALLS, Call, OverloadedError
 from fairmark.errors import ConflictError, FairmarkError
 from fairmark.model.terms import Seq
-from fairmark.server.arguments import from_path, from_query, from_text
+from fairmark.server.api.arguments import from_path, from_query, from_text
+from fairmark.server.api.openapi import Operation
 from fairmark.server.guard import bearer, header, open_to, token_of
-from fairmark.server.openapi import Operation
 from fairmark.server.replies import AnyRequest, as_problem, encode, status_of
 from fairmark.server.service import Service
 from fairmark.server.signatures import Argument, signature

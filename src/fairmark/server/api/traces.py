@@ -20,12 +20,12 @@ from fairmark.otlp import from_json, from_protobuf
 from fairmark.otlp.batches import Batch, gather
 from fairmark.otlp.spans import Item
 from fairmark.roles import REPORTERS, STAFF
+from fairmark.server.api.openapi import Operation
+from fairmark.server.api.trace_counts import TraceCounts, TraceStatus
 from fairmark.server.bodies import ENCODINGS, encoding_of, read_body
 from fairmark.server.guard import header, open_to, token_of
-from fairmark.server.openapi import Operation
 from fairmark.server.replies import HEADERS, JSON, AnyRequest, for_callers, reply, status_of
 from fairmark.server.service import Service
-from fairmark.server.trace_counts import TraceCounts, TraceStatus
 
 PROTOBUF = "application/x-protobuf"
 _DETAILS = "OTLP over HTTP, in protobuf or JSON. The reply has the request's type, and an error is a google.rpc.Status."
@@ -72,7 +72,7 @@ _SIGNALS = (
 
 
 def routes(service: Service) -> list[HTTPRouteHandler]:
-    desk, counts = service.plumbing.trace_desk(), TraceCounts()
+    desk, counts = service.plumbing.trace_receiver(), TraceCounts()
 
     async def tidy() -> None:
         while True:

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from jinja2 import Environment
 
 from fairmark.audit import words
+from fairmark.core.routing.levels import SUSPENDED
+from fairmark.core.scoring.odds import wilson
 from fairmark.model.spelling import spoken
 from fairmark.model.terms import AGAINST
 from fairmark.reports import pages
-from fairmark.rules.levels import SUSPENDED
-from fairmark.rules.odds import wilson
 from fairmark.server.dashboard import wording
 
 _HERE = "fairmark.server.dashboard"

@@ -5,9 +5,8 @@ from urllib.parse import urlencode
 
 from fairmark.audit import words
 from fairmark.errors import FairmarkError
-from fairmark.model.spelling import spoken
+from fairmark.model.spelling import counted, spoken
 from fairmark.model.views import LogEntry
-from fairmark.queries.sentences import counted
 
 MODES = {
     "enforce": "penalties restrict agents",

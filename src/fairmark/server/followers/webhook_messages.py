@@ -6,10 +6,10 @@ import html
 
 import msgspec
 
+from fairmark.core.oversight import log, notices
 from fairmark.model import events
 from fairmark.model.events import Entry, Event
 from fairmark.model.webhooks import Webhook
-from fairmark.queries import log, notices
 
 
 def body(webhook: Webhook, entry: Entry) -> bytes:

@@ -18,8 +18,8 @@ from fairmark.errors import FairmarkError
 from fairmark.fleet.webhooks import Outbox
 from fairmark.model.events import Entry
 from fairmark.model.webhooks import Webhook
-from fairmark.server import webhook_messages
-from fairmark.server.following import turns
+from fairmark.server.followers import webhook_messages
+from fairmark.server.followers.turns import turns
 from fairmark.server.service import Service
 
 TIMEOUT_SECONDS = 10  # under half of a follower's lease

@@ -7,12 +7,12 @@ from typing import get_args
 from prometheus_client.core import GaugeMetricFamily, Metric
 
 from fairmark import Fleet
+from fairmark.core.routing.levels import SUSPENDED
 from fairmark.engine.followers import Lag
 from fairmark.model.discipline import Alert
 from fairmark.model.discipline_views import Fairness, Recovery, Statistics
 from fairmark.model.terms import Mode, Status
 from fairmark.model.views import Standing
-from fairmark.rules.levels import SUSPENDED
 
 # Each label value is a series, and agents, groups and providers are named by users.
 MOST_AGENTS = 200

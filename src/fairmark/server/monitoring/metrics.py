@@ -9,9 +9,9 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from fairmark.roles import REVIEWERS
-from fairmark.server.fleet_metrics import fleet_metrics
+from fairmark.server.api.openapi import Operation
 from fairmark.server.guard import open_to
-from fairmark.server.openapi import Operation
+from fairmark.server.monitoring.fleet_metrics import fleet_metrics
 from fairmark.server.service import Service
 
 _CONTENT_TYPE = "text/plain; version=0.0.4"

@@ -7,28 +7,28 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from fairmark.evolve import baselines
-from fairmark.evolve.figures import CUT_AT, KEPT
+from fairmark.core.detection import cusum, expectation
+from fairmark.core.detection.apply import baselines
+from fairmark.core.scoring.apply import CUT_AT, KEPT
 from fairmark.model.evidence import Baseline, Finding, Gauge, Reading
 from fairmark.model.policy import Detection
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import Trigger
-from fairmark.model.work import Mark
-from fairmark.rules import expectation, weighing
+from fairmark.model.work import ScoredOutcome
 
 _OF_OUTCOMES: tuple[Trigger, ...] = ("error_rate", "timeout_frequency", "quality_drop")
 
 
-def observe_mark(state: State, agent: Agent, mark: Mark, *, ordered: bool) -> Reading:
+def observe_outcome(state: State, agent: Agent, scored: ScoredOutcome, *, ordered: bool) -> Reading:
     """Take a mark in on every measure that it speaks to. Returns its reading for errors."""
-    policy, kind = state.policy.detection, expectation.kind_of_work(mark)
-    if mark.quality is not None:
-        observe(state, agent, "quality_drop", mark.seq, mark.at, kind, 1 - mark.quality, ordered)
-    if mark.outcome == "timeout" or policy.time_limit_s or "timeout_frequency" in state.baselines:
-        late = expectation.badness(mark, "timeout_frequency", policy)
+    policy, kind = state.policy.detection, expectation.kind_of_work(scored)
+    if scored.quality is not None:
+        observe(state, agent, "quality_drop", scored.seq, scored.at, kind, 1 - scored.quality, ordered)
+    if scored.outcome == "timeout" or policy.time_limit_s or "timeout_frequency" in state.baselines:
+        late = expectation.badness(scored, "timeout_frequency", policy)
         if late is not None and _watches_timeouts(state, late):
-            observe(state, agent, "timeout_frequency", mark.seq, mark.at, kind, late, ordered)
-    return observe(state, agent, "error_rate", mark.seq, mark.at, kind, expectation.failed(mark), ordered)
+            observe(state, agent, "timeout_frequency", scored.seq, scored.at, kind, late, ordered)
+    return observe(state, agent, "error_rate", scored.seq, scored.at, kind, expectation.failed(scored), ordered)
 
 
 def observe(
@@ -53,18 +53,19 @@ def observe(
     return reading
 
 
-def correct(state: State, agent: Agent, marks: list[Mark]) -> None:
+def correct(state: State, agent: Agent, work: list[ScoredOutcome]) -> None:
     policy = state.policy.detection
     for trigger in _OF_OUTCOMES:
         values = [
-            expectation.badness(mark, trigger, policy) if mark.counts and mark.evidence else None for mark in marks
+            expectation.badness(scored, trigger, policy) if scored.counts and scored.evidence else None
+            for scored in work
         ]
         if trigger == "timeout_frequency" and not _watches_timeouts(state, max(value or 0 for value in values)):
             continue
         if trigger in agent.gauges or any(value is not None for value in values):
             gauge = agent.gauges.setdefault(trigger, Gauge())
-            for mark, bad in zip(marks, values, strict=True):
-                _substitute(state, gauge, baselines.of_group(state, agent, trigger), trigger, mark, bad)
+            for scored, bad in zip(work, values, strict=True):
+                _substitute(state, gauge, baselines.of_group(state, agent, trigger), trigger, scored, bad)
             _add_up(gauge, trigger, policy)
 
 
@@ -120,21 +121,21 @@ def take_as_normal(state: State, agent: Agent, trigger: Trigger, first_seq: int)
 
 def _add(gauge: Gauge, reading: Reading, trigger: Trigger, policy: Detection) -> None:
     # A good reading only lowers a sum, so a sum at 0 can be left alone.
-    bad, tolerated = reading.bad, weighing.tolerance(trigger, policy)
+    bad, tolerated = reading.bad, cusum.tolerance(trigger, policy)
     if bad or gauge.worse:
-        worse = gauge.worse + weighing.against_past(reading, weighing.WORSE, tolerated)
+        worse = gauge.worse + cusum.against_past(reading, cusum.WORSE, tolerated)
         gauge.worse = worse if worse > 0.0 else 0.0
     if bad or gauge.much_worse:
-        worse = gauge.much_worse + weighing.against_past(reading, weighing.MUCH_WORSE, tolerated)
+        worse = gauge.much_worse + cusum.against_past(reading, cusum.MUCH_WORSE, tolerated)
         gauge.much_worse = worse if worse > 0.0 else 0.0
     if (bad or gauge.below_peers or not reading.in_order) and not gauge.accepted:
-        below = gauge.below_peers + weighing.against_peers(reading, policy.peer_slack, tolerated)
+        below = gauge.below_peers + cusum.against_peers(reading, policy.peer_slack, tolerated)
         gauge.below_peers = below if below > 0.0 or not reading.in_order else 0.0
     if gauge.accused:
         if reading.seq > gauge.accused.last_seq:
-            gauge.recovery = max(0.0, gauge.recovery + weighing.for_recovery(reading, gauge.accused, policy))
+            gauge.recovery = max(0.0, gauge.recovery + cusum.for_recovery(reading, gauge.accused, policy))
     elif trigger == "error_rate":
-        better = gauge.better + weighing.against_past(reading, weighing.BETTER, 0.0)
+        better = gauge.better + cusum.against_past(reading, cusum.BETTER, 0.0)
         gauge.better = better if better > 0.0 else 0.0
 
 
@@ -146,19 +147,21 @@ def _add_up(gauge: Gauge, trigger: Trigger, policy: Detection) -> None:
             _add(gauge, reading, trigger, policy)
 
 
-def _substitute(state: State, gauge: Gauge, group: Baseline, trigger: Trigger, mark: Mark, bad: float | None) -> None:
-    if mark.seq <= gauge.dropped_seq:
+def _substitute(
+    state: State, gauge: Gauge, group: Baseline, trigger: Trigger, scored: ScoredOutcome, bad: float | None
+) -> None:
+    if scored.seq <= gauge.dropped_seq:
         return
-    index = bisect_left(gauge.readings, mark.seq, key=attrgetter("seq"))
+    index = bisect_left(gauge.readings, scored.seq, key=attrgetter("seq"))
     old = None
-    if index < len(gauge.readings) and gauge.readings[index].seq == mark.seq:
+    if index < len(gauge.readings) and gauge.readings[index].seq == scored.seq:
         old = gauge.readings.pop(index)
     learned = old.learned if old else not is_frozen(gauge)
     if old:
         _unlearn(gauge, group, old)
     if bad is not None:
-        kind = expectation.kind_of_work(mark)
-        new = old or expectation.read(gauge.baseline, group, trigger, mark.seq, mark.at, kind, bad, state.policy)
+        kind = expectation.kind_of_work(scored)
+        new = old or expectation.read(gauge.baseline, group, trigger, scored.seq, scored.at, kind, bad, state.policy)
         new.bad = bad
         gauge.readings.insert(index, new)
         if learned:

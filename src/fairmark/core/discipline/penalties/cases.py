@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from statistics import fmean
 
+from fairmark.core.detection import conditions
 from fairmark.model.evidence import Case, Circumstances, Exhibit, Finding
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import FOR
-from fairmark.model.work import Mark
-from fairmark.rules import conditions
+from fairmark.model.work import ScoredOutcome
 
 _MOST_EXHIBITS = 50
 _MOST_TYPES = 5
@@ -18,14 +18,14 @@ _RECENT = timedelta(hours=24)
 
 def build(state: State, agent: Agent, findings: Sequence[Finding], now: datetime) -> Case:
     first_seq, since = min((finding.first_seq, finding.since) for finding in findings)
-    marks = [mark for mark in agent.marks if mark.seq >= first_seq and mark.evidence]
+    work = [scored for scored in agent.recent if scored.seq >= first_seq and scored.evidence]
     peer_types: Counter[str] = Counter({name: skill.tasks for name, skill in state.work.by_type.items()})
     peer_types.subtract({name: skill.tasks for name, skill in agent.work.by_type.items()})
     return Case(
         findings=tuple(sorted(findings, key=lambda finding: -finding.severity)),
-        exhibits=tuple(exhibit(mark) for mark in marks[-_MOST_EXHIBITS:]),
+        exhibits=tuple(exhibit(scored) for scored in work[-_MOST_EXHIBITS:]),
         circumstances=Circumstances(
-            task_mix=_mix(Counter(mark.task_type or "" for mark in marks)),
+            task_mix=_mix(Counter(scored.task_type or "" for scored in work)),
             peer_mix=_mix(+peer_types),
             conditions=conditions.current(state, now),
             restarted_at=_if_recent(agent.restarted_at, now),
@@ -51,7 +51,7 @@ def mitigations(state: State, agent: Agent, first_seq: int, now: datetime) -> tu
     """Each of these takes one level off. The record is that before the trouble began, however long it has lasted."""
     if (penalty := state.penalty_of(agent)) and penalty.first_case:
         first_seq = min(first_seq, *(finding.first_seq for finding in penalty.first_case.findings))
-    during = [mark.outcome in FOR for mark in agent.marks if mark.seq >= first_seq]
+    during = [scored.outcome in FOR for scored in agent.recent if scored.seq >= first_seq]
     tasks, successes = agent.work.overall.tasks - len(during), agent.work.overall.successes - sum(during)
     good_record = tasks >= state.policy.detection.least_tasks and successes / tasks > state.policy.context.good_record
     reasons = {
@@ -62,8 +62,10 @@ def mitigations(state: State, agent: Agent, first_seq: int, now: datetime) -> tu
     return tuple(reason for reason, holds in reasons.items() if holds)
 
 
-def exhibit(mark: Mark) -> Exhibit:
-    return Exhibit(mark.seq, mark.at, mark.outcome, mark.task_id, mark.task_type, mark.error_class, mark.quality)
+def exhibit(scored: ScoredOutcome) -> Exhibit:
+    return Exhibit(
+        scored.seq, scored.at, scored.outcome, scored.task_id, scored.task_type, scored.error_class, scored.quality
+    )
 
 
 def _mix(counts: Counter[str]) -> tuple[tuple[str, float], ...]:

@@ -6,38 +6,47 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from fairmark.core.detection import incidents
+from fairmark.core.discipline.penalties import reconsideration
+from fairmark.core.roster import membership
+from fairmark.core.scoring import reputation, scored_outcomes, trust
 from fairmark.errors import ConflictError, InputError, shown
 from fairmark.model.events import Corrected, Event, NotesExcused
 from fairmark.model.evidence import Incident
 from fairmark.model.inputs import Revision
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST, FOR
-from fairmark.model.work import Mark
-from fairmark.rules import incidents, marks, reconsideration, reputation, roster, trust
+from fairmark.model.work import ScoredOutcome
 
 
 def revise(
-    state: State, agent: Agent, was: Mark, revision: Revision, now: datetime, *, cause: Literal["grade", "amend"]
+    state: State,
+    agent: Agent,
+    was: ScoredOutcome,
+    revision: Revision,
+    now: datetime,
+    *,
+    cause: Literal["grade", "amend"],
 ) -> Iterator[Event]:
     outcome = revision.outcome
     if cause == "grade" and not _is_gradable(was, revision):
         return
-    roster.check_not_own_case(agent.name, revision.actor, f"{cause} its own work")
+    membership.check_not_own_case(agent.name, revision.actor, f"{cause} its own work")
 
     excused = outcome in AGAINST and (was.excused or bool(incidents.covering(state, agent, was.task_type, was.at)))
-    mark = replace(_as_revised(was, revision), excused=excused)
+    scored = replace(_as_revised(was, revision), excused=excused)
     trust_before = score = agent.trust
     if state.mode != "manual":
-        if (mark.outcome, mark.excused) != (was.outcome, was.excused):
-            score, points = _trust_put_right(state, agent, was, mark)
-            mark = replace(mark, points=points)
-        if mark.outcome != was.outcome or revision.qa:
-            mark = replace(mark, balance=_balance_put_right(state, agent, was, revision) if mark.counts else 0)
+        if (scored.outcome, scored.excused) != (was.outcome, was.excused):
+            score, points = _trust_put_right(state, agent, was, scored)
+            scored = replace(scored, points=points)
+        if scored.outcome != was.outcome or revision.qa:
+            scored = replace(scored, balance=_balance_put_right(state, agent, was, revision) if scored.counts else 0)
 
     yield Corrected(
         agent=agent.name,
         cause=cause,
-        changes=((was, mark),),
+        changes=((was, scored),),
         trust=score,
         lesson=revision.lesson,
         reason=revision.reason,
@@ -48,13 +57,13 @@ def revise(
 
 
 def excuse(
-    state: State, agent: Agent, covered: Sequence[Mark], now: datetime, *, incident_id: str | None = None
+    state: State, agent: Agent, covered: Sequence[ScoredOutcome], now: datetime, *, incident_id: str | None = None
 ) -> Iterator[Event]:
     """Take the failures among `covered` off the agent's record, for an incident or else for an overturned penalty.
 
     The successes keep their points but stop being evidence: with the failures gone they would flatter the baseline.
     """
-    changes = tuple((mark, after) for mark in covered if mark.counts and (after := _excused(mark)) != mark)
+    changes = tuple((scored, after) for scored in covered if scored.counts and (after := _excused(scored)) != scored)
     if not changes:
         return
     was = agent.trust
@@ -88,17 +97,18 @@ def excuse_notes(state: State, agent: Agent, incident: Incident, now: datetime) 
         yield from reconsideration.reconsider(state, agent, seqs, now)
 
 
-def _as_revised(was: Mark, revision: Revision) -> Mark:
+def _as_revised(was: ScoredOutcome, revision: Revision) -> ScoredOutcome:
     return replace(
         was,
         outcome=revision.outcome,
-        quality=was.quality if revision.quality is None else marks.quality_of(revision.quality),
-        qa_failed=marks.qa_failed(revision.outcome, revision.qa) or (was.qa_failed and _verdict_stands(was, revision)),
+        quality=was.quality if revision.quality is None else scored_outcomes.quality_of(revision.quality),
+        qa_failed=scored_outcomes.qa_failed(revision.outcome, revision.qa)
+        or (was.qa_failed and _verdict_stands(was, revision)),
         error_class=revision.error_class or was.error_class,
     )
 
 
-def _verdict_stands(was: Mark, revision: Revision) -> bool:
+def _verdict_stands(was: ScoredOutcome, revision: Revision) -> bool:
     """Whether the QA verdict given earlier still holds: none replaces it, and the new outcome does not belie it."""
     if revision.qa:
         return False
@@ -107,23 +117,23 @@ def _verdict_stands(was: Mark, revision: Revision) -> bool:
     return was.outcome in AGAINST or was.qa_failed
 
 
-def _trust_put_right(state: State, agent: Agent, was: Mark, mark: Mark) -> tuple[float, float]:
-    """The agent's trust with `mark` in the place of `was`, and the points that `mark` then stands for."""
+def _trust_put_right(state: State, agent: Agent, was: ScoredOutcome, scored: ScoredOutcome) -> tuple[float, float]:
+    """The agent's trust with `scored` in the place of `was`, and the points that `scored` then stands for."""
     score = undone = trust.moved(agent.trust, -_points_held(agent, was))
-    if mark.counts:
+    if scored.counts:
         score = trust.after_outcome(
-            state, score, mark.outcome, mark.priority, mark.task_type, late=bool(mark.missed_deadline)
+            state, score, scored.outcome, scored.priority, scored.task_type, late=bool(scored.missed_deadline)
         )
-    floor = 0 if mark.outcome == "rejected" else min(agent.trust, state.policy.trust.failure_floor)
+    floor = 0 if scored.outcome == "rejected" else min(agent.trust, state.policy.trust.failure_floor)
     return max(score, floor), round(score - undone, 2)
 
 
-def _points_held(agent: Agent, mark: Mark) -> float:
+def _points_held(agent: Agent, scored: ScoredOutcome) -> float:
     """A score that a person set holds nothing of the outcomes before it, so they have no points to give back."""
-    return mark.points if mark.seq > agent.trust_set_seq else 0
+    return scored.points if scored.seq > agent.trust_set_seq else 0
 
 
-def _balance_put_right(state: State, agent: Agent, was: Mark, revision: Revision) -> float:
+def _balance_put_right(state: State, agent: Agent, was: ScoredOutcome, revision: Revision) -> float:
     policy = state.policy.reputation
     points = reputation.balance_points(
         revision.outcome, revision.qa, revision.severity, was.retries, was.difficulty, policy
@@ -136,13 +146,13 @@ def _balance_put_right(state: State, agent: Agent, was: Mark, revision: Revision
     return reputation.balance_moved(undone, points, policy) - undone
 
 
-def _excused(mark: Mark) -> Mark:
-    if mark.outcome in AGAINST:
-        return replace(mark, excused=True, evidence=False, points=0, balance=0)
-    return replace(mark, evidence=False)
+def _excused(scored: ScoredOutcome) -> ScoredOutcome:
+    if scored.outcome in AGAINST:
+        return replace(scored, excused=True, evidence=False, points=0, balance=0)
+    return replace(scored, evidence=False)
 
 
-def _is_gradable(was: Mark, revision: Revision) -> bool:
+def _is_gradable(was: ScoredOutcome, revision: Revision) -> bool:
     """False for a repeat of the grade that the task already has."""
     if revision.outcome == "finished":
         raise InputError("'finished' is no grade", "Give success, failure or rejected.")

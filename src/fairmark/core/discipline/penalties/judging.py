@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from fairmark.core.detection import cusum, findings, thresholds
+from fairmark.core.discipline.penalties import cases, ladder, outages, penalty_timers
+from fairmark.core.routing.levels import DEPRIORITISED
 from fairmark.model.events import Event, Improved
 from fairmark.model.evidence import Finding
 from fairmark.model.state import Agent, State
-from fairmark.rules import cases, evaluation, findings, ladder, outages, thresholds, weighing
-from fairmark.rules.levels import DEPRIORITISED
 
 
 def may_matter(state: State, agent: Agent) -> bool:
@@ -15,7 +16,7 @@ def may_matter(state: State, agent: Agent) -> bool:
     policy = state.policy.detection
     if agent.penalty_id or policy.method == "windows":
         return True
-    suggestive, _, peers_suggestive, _, better = weighing.thresholds(policy)
+    suggestive, _, peers_suggestive, _, better = cusum.thresholds(policy)
     for gauge in agent.gauges.values():
         if gauge.worse >= suggestive or gauge.much_worse >= suggestive or gauge.below_peers >= peers_suggestive:
             return True
@@ -28,7 +29,7 @@ def judge(state: State, agent: Agent, now: datetime) -> Iterator[Event]:
     if state.mode == "manual" or agent.retired:
         return
     if penalty := state.penalty_of(agent):
-        yield from evaluation.lift_if_recovered(state, agent, penalty, now)
+        yield from penalty_timers.lift_if_recovered(state, agent, penalty, now)
     found = _new_findings(state, agent, now)
     if found or outages.is_rising(state, agent):
         seq = state.seq
@@ -87,4 +88,4 @@ def _is_news(state: State, agent: Agent, found: list[Finding], level: int) -> bo
 
 def _has_improved(state: State, agent: Agent) -> bool:
     gauge = agent.gauges.get("error_rate")
-    return bool(gauge and not gauge.accused and gauge.better >= weighing.thresholds(state.policy.detection).better)
+    return bool(gauge and not gauge.accused and gauge.better >= cusum.thresholds(state.policy.detection).better)

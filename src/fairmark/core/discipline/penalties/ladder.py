@@ -3,13 +3,17 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from fairmark.core.discipline import lifecycles
+from fairmark.core.discipline.retraining import enrolment
+from fairmark.core.discipline.reviews import anomaly, committees, review_queue
+from fairmark.core.roster import membership
+from fairmark.core.routing import gates, levels
+from fairmark.core.routing.levels import DEPRIORITISED, DOWNGRADED, REDUCED, SUSPENDED
 from fairmark.model.discipline import Ending, Fall, Penalty, Rise
 from fairmark.model.events import Event, PenaltyApplied, PenaltyEnded, PenaltyHeld, PenaltyLowered, TrialEnded
 from fairmark.model.evidence import Case
-from fairmark.model.inputs import Order
+from fairmark.model.inputs import ManualAction
 from fairmark.model.state import Agent, State
-from fairmark.rules import anomaly, committees, enrolment, gates, levels, lifecycles, review_queue, roster
-from fairmark.rules.levels import DEPRIORITISED, DOWNGRADED, REDUCED, SUSPENDED
 
 
 def rise(
@@ -22,16 +26,16 @@ def rise(
     level = max(present, DOWNGRADED if held else level)
     firmer = case is not None and case.conclusive and not (penalty and penalty.case and penalty.case.conclusive)
     if level > present or firmer:
-        yield from _apply(state, agent, level, cause, now, case, Order(agent=agent.name))
+        yield from _apply(state, agent, level, cause, now, case, ManualAction(agent=agent.name))
     penalty = state.penalty_of(agent)
     if held and penalty and penalty.held != held:
         yield PenaltyHeld(agent=agent.name, penalty_id=penalty.id, wanted_level=wanted, why=held)
 
 
-def order(state: State, given: Order, level: int, now: datetime) -> Iterator[Event]:
+def order(state: State, given: ManualAction, level: int, now: datetime) -> Iterator[Event]:
     """A person sets the level, up or down. The fleet cap binds only the rules."""
     agent = state.agent(given.agent)
-    roster.check_not_own_case(agent.name, given.actor, "set its own penalty")
+    membership.check_not_own_case(agent.name, given.actor, "set its own penalty")
     penalty = state.penalty_of(agent)
     if level == SUSPENDED or level < state.level_of(agent):
         committees.check_reviewer(state, agent.name, given.actor)
@@ -101,7 +105,7 @@ def end(
 
 
 def _apply(
-    state: State, agent: Agent, level: int, cause: Rise, now: datetime, case: Case | None, given: Order
+    state: State, agent: Agent, level: int, cause: Rise, now: datetime, case: Case | None, given: ManualAction
 ) -> Iterator[Event]:
     present, penalty_id = state.level_of(agent), agent.penalty_id or f"penalty-{state.seq + 1}"
     lifecycles.check_move(cause, present, level)

@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from itertools import islice
 
+from fairmark.core.detection import incidents
+from fairmark.core.discipline.penalties import corrections
 from fairmark.errors import ConflictError, InputError, NotFoundError, shown
 from fairmark.model.events import Event, IncidentEnded, IncidentOpened
 from fairmark.model.evidence import Incident, Wave
 from fairmark.model.inputs import Outage
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST
-from fairmark.model.work import Mark
-from fairmark.rules import corrections, incidents
+from fairmark.model.work import ScoredOutcome
 
 # A wave scores each agent's outcomes for "its odds of failing are this many times its usual".
 SURGE = 8.0
@@ -28,14 +29,14 @@ _DOUBT = 4.0
 _SUSPECT, _SUSPECT_OTHERS = 2.0, 2
 _CALM = 10.0
 
-MarksSince = Callable[[Agent, datetime], Iterable[Mark]]
+OutcomesSince = Callable[[Agent, datetime], Iterable[ScoredOutcome]]
 
 
 def name_for(state: State, outage: Outage) -> str:
     return outage.id or f"incident-{state.seq + 1}"
 
 
-def declare(state: State, outage: Outage, now: datetime, marks_since: MarksSince) -> Iterator[Event]:
+def declare(state: State, outage: Outage, now: datetime, outcomes_since: OutcomesSince) -> Iterator[Event]:
     start = outage.start or now
     if outage.end and outage.end < start:
         raise InputError(
@@ -60,7 +61,7 @@ def declare(state: State, outage: Outage, now: datetime, marks_since: MarksSince
         reason=outage.reason,
         actor=outage.actor,
     )
-    yield from _excuse(state, state.incidents[incident_id], now, marks_since)
+    yield from _excuse(state, state.incidents[incident_id], now, outcomes_since)
 
 
 def end(state: State, incident_id: str, now: datetime, actor: str | None) -> Iterator[Event]:
@@ -102,7 +103,7 @@ def detect(state: State, agent: Agent, now: datetime, *, accused: bool) -> Itera
             start=min([_first_victim(state, wave), *(incident.start for incident in absorbed)]),
             absorbs=tuple(incident.id for incident in absorbed),
         )
-        yield from _excuse(state, state.incidents[incident_id], now, lambda victim, _: victim.marks)
+        yield from _excuse(state, state.incidents[incident_id], now, lambda victim, _: victim.recent)
         return
 
 
@@ -155,17 +156,17 @@ def _first_victim(state: State, wave: Wave) -> datetime:
     start = since
     for name, score in wave.scores.items():
         if score > _FAILING:
-            for mark in reversed(state.agents[name].marks):
-                if mark.at < earliest or (mark.at < since and mark.outcome not in AGAINST):
+            for scored in reversed(state.agents[name].recent):
+                if scored.at < earliest or (scored.at < since and scored.outcome not in AGAINST):
                     break
-                start = min(start, mark.at)
+                start = min(start, scored.at)
     return start
 
 
-def _excuse(state: State, incident: Incident, now: datetime, marks_since: MarksSince) -> Iterator[Event]:
+def _excuse(state: State, incident: Incident, now: datetime, outcomes_since: OutcomesSince) -> Iterator[Event]:
     for agent in state.agents.values():
         if incident.provider in (None, agent.profile.provider):
-            marks = marks_since(agent, incident.start)
-            covered = [mark for mark in marks if incidents.covers(incident, agent, mark.task_type, mark.at)]
+            work = outcomes_since(agent, incident.start)
+            covered = [scored for scored in work if incidents.covers(incident, agent, scored.task_type, scored.at)]
             yield from corrections.excuse(state, agent, covered, now, incident_id=incident.id)
             yield from corrections.excuse_notes(state, agent, incident, now)

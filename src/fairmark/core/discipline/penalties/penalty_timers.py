@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from fairmark.core.detection import cusum, windows
+from fairmark.core.discipline.penalties import ladder
+from fairmark.core.discipline.reviews import review_queue
+from fairmark.core.routing import levels
+from fairmark.core.routing.levels import RETRAINING, WARNING
 from fairmark.model.discipline import Penalty
 from fairmark.model.events import Event, OrderServed, PenaltyChecked, PenaltyEvaluated, PenaltyExtended
 from fairmark.model.evidence import Finding, ResourceSample
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import Trigger
-from fairmark.rules import ladder, levels, review_queue, stretches, weighing
-from fairmark.rules.levels import RETRAINING, WARNING
 
 # An absolute check looks at this much of the latest work.
 _CHECKED_SPAN = timedelta(hours=1)
@@ -27,7 +30,7 @@ def evaluation_due(state: State, agent: Agent, penalty: Penalty) -> datetime | N
 
 def evaluate(state: State, agent: Agent, penalty: Penalty, now: datetime) -> Iterator[Event]:
     policy = state.policy.discipline
-    measured = stretches.of_findings(state, agent, _findings(state, penalty), after_seq=penalty.evaluated_seq)
+    measured = windows.of_findings(state, agent, _findings(state, penalty), after_seq=penalty.evaluated_seq)
     improvement, worst = min((stretch.improvement_on(finding.observed), stretch) for finding, stretch in measured)
     yield PenaltyEvaluated(
         agent=agent.name,
@@ -51,7 +54,7 @@ def expire(state: State, agent: Agent, penalty: Penalty, now: datetime) -> Itera
 
     The rules do not prolong a level that the policy no longer lets them apply.
     """
-    measured = stretches.of_findings(state, agent, _findings(state, penalty), after_seq=penalty.term_seq)
+    measured = windows.of_findings(state, agent, _findings(state, penalty), after_seq=penalty.term_seq)
     expires_at = levels.expiry(penalty.level, state.policy.discipline, now)
     allowed = penalty.level <= state.policy.discipline.highest_automatic_level
     if expires_at and allowed and any(stretch.is_failing for _, stretch in measured):
@@ -80,9 +83,9 @@ def lift_if_recovered(state: State, agent: Agent, penalty: Penalty, now: datetim
 def check_due(state: State, agent: Agent, penalty: Penalty) -> datetime | None:
     """Under absolute targets, checks run for as long as there is recent work to look at."""
     policy = state.policy.discipline
-    if policy.targets != "absolute" or not _findings(state, penalty) or not agent.marks:
+    if policy.targets != "absolute" or not _findings(state, penalty) or not agent.recent:
         return None
-    due, latest = penalty.checked_at + timedelta(minutes=policy.check_minutes), agent.marks[-1]
+    due, latest = penalty.checked_at + timedelta(minutes=policy.check_minutes), agent.recent[-1]
     return due if latest.seq > penalty.opened_seq and due < latest.at + _CHECKED_SPAN else None
 
 
@@ -90,7 +93,7 @@ def check(state: State, agent: Agent, penalty: Penalty, now: datetime) -> Iterat
     findings = _findings(state, penalty)
     triggers: set[Trigger] = {"error_rate", "quality_drop", *(finding.trigger for finding in findings)}
     after_seq = max(finding.last_seq for finding in findings)
-    measured = [stretches.measure(state, agent, t, after_seq=after_seq, after=now - _CHECKED_SPAN) for t in triggers]
+    measured = [windows.measure(state, agent, t, after_seq=after_seq, after=now - _CHECKED_SPAN) for t in triggers]
     good = any(measured) and not any(stretch.is_failing for stretch in measured if stretch)
     within_allocation = all(_has_recovered(state, agent, f) for f in findings if f.trigger == "resource_abuse")
     yield PenaltyChecked(agent=agent.name, penalty_id=penalty.id, good=good and within_allocation)
@@ -121,7 +124,7 @@ def _has_recovered(state: State, agent: Agent, finding: Finding) -> bool:
         return len(samples) >= policy.resource_samples and all(map(is_within_allocation, samples))
     gauge = agent.gauges[finding.trigger]
     enough = len(gauge.readings) >= policy.least_tasks and gauge.readings[-policy.least_tasks].seq > finding.last_seq
-    return enough and gauge.recovery >= weighing.RECOVERED
+    return enough and gauge.recovery >= cusum.RECOVERED
 
 
 def _lift(state: State, penalty: Penalty, now: datetime) -> Iterator[Event]:

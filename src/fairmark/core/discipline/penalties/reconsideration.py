@@ -4,13 +4,14 @@ from collections.abc import Iterator, Set
 from datetime import datetime
 from math import isclose
 
+from fairmark.core.detection import findings, incidents, thresholds
+from fairmark.core.discipline.penalties import ladder
+from fairmark.core.routing.levels import WARNING
 from fairmark.model.discipline import Penalty
 from fairmark.model.events import Event
 from fairmark.model.evidence import Case, Finding
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST
-from fairmark.rules import findings, incidents, ladder, thresholds
-from fairmark.rules.levels import WARNING
 
 
 def reconsider(state: State, agent: Agent, corrected: Set[int], now: datetime) -> Iterator[Event]:

@@ -3,13 +3,16 @@
 from datetime import datetime, timedelta
 from typing import Literal
 
+from fairmark.core.detection import sentences, windows
+from fairmark.core.discipline.retraining import enrolment
+from fairmark.core.discipline.reviews import appeals
+from fairmark.core.routing import gates
+from fairmark.core.routing import views as admissions
+from fairmark.core.routing.levels import RETRAINING, RUNGS
 from fairmark.model.discipline import Penalty, Review
 from fairmark.model.discipline_views import PenaltyView, Plan, ReviewView, Target
 from fairmark.model.evidence import Finding
 from fairmark.model.state import Agent, State
-from fairmark.queries import admissions, explanations
-from fairmark.rules import appeals, enrolment, gates, stretches
-from fairmark.rules.levels import RETRAINING, RUNGS
 
 # Where an agent stands now is judged on this much of its latest work.
 _LATEST_READINGS = 30
@@ -25,7 +28,7 @@ def penalty_view(state: State, penalty: Penalty, now: datetime) -> PenaltyView:
         name=RUNGS[level].name,
         peak=penalty.peak,
         enforced_level=gates.enforced_level(state, agent) * in_force,
-        reason=explanations.why_penalised(penalty),
+        reason=why_penalised(penalty),
         triggers=tuple(finding.trigger for finding in penalty.case.findings) if penalty.case else (),
         case=penalty.case,
         anomaly=penalty.anomaly,
@@ -51,7 +54,7 @@ def review_view(penalty: Penalty, review: Review, now: datetime) -> ReviewView:
         penalty_id=penalty.id,
         agent=penalty.agent,
         level=0 if penalty.closed_at else penalty.level,
-        summary=explanations.why_penalised(penalty),
+        summary=why_penalised(penalty),
         causes=tuple(review.causes),
         opened_at=review.opened_at,
         due_at=review.due_at,
@@ -65,15 +68,31 @@ def review_view(penalty: Penalty, review: Review, now: datetime) -> ReviewView:
     )
 
 
+def why_penalised(penalty: Penalty) -> str:
+    said = [sentences.of_case(penalty.agent, penalty.case)] if penalty.case else []
+    if penalty.actor or penalty.reason or not said:
+        because = f": {penalty.reason}" if penalty.reason else "."
+        said.append(f"{penalty.actor or 'An operator'} penalised {penalty.agent}{because}")
+    return " ".join(said)
+
+
+def of_enforcement(level: int, enforced: int) -> str:
+    if enforced >= level:
+        return ""
+    if enforced:
+        return f"Only level {enforced}, which a person set, is enforced, because the fleet is not in enforce mode."
+    return "This is shown but not enforced, because the fleet is not in enforce mode."
+
+
 def targets(state: State, agent: Agent, penalty: Penalty) -> tuple[Target, ...]:
     return tuple(_target(state, agent, penalty, finding) for finding in penalty.case.findings) if penalty.case else ()
 
 
-def latest_stretch(state: State, agent: Agent, finding: Finding) -> stretches.Stretch | None:
+def latest_stretch(state: State, agent: Agent, finding: Finding) -> windows.Stretch | None:
     gauge = agent.gauges.get(finding.trigger)
     earlier = gauge.readings[:-_LATEST_READINGS] if gauge else []
     after_seq = max(finding.last_seq, earlier[-1].seq if earlier else 0)
-    return stretches.measure(state, agent, finding.trigger, after_seq=after_seq, finding=finding)
+    return windows.measure(state, agent, finding.trigger, after_seq=after_seq, finding=finding)
 
 
 def _plan(state: State, agent: Agent, penalty: Penalty, now: datetime) -> Plan:
@@ -93,7 +112,7 @@ def _plan(state: State, agent: Agent, penalty: Penalty, now: datetime) -> Plan:
 
 def _target(state: State, agent: Agent, penalty: Penalty, finding: Finding) -> Target:
     stretch = None if penalty.closed_at else latest_stretch(state, agent, finding)
-    target = stretch.target if stretch else stretches.target_for(state, finding)
+    target = stretch.target if stretch else windows.target_for(state, finding)
 
     def in_its_terms(bad: float) -> float:
         return round(1 - bad if finding.trigger == "quality_drop" else bad, 4)

@@ -4,11 +4,13 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 
+from fairmark.core.detection import sentences
+from fairmark.core.routing import gates
+from fairmark.core.scoring import prediction
 from fairmark.model.discipline_views import Brief, Pattern
+from fairmark.model.spelling import counted
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST, Trigger
-from fairmark.queries import sentences
-from fairmark.rules import gates, prediction
 
 _MOST_CHARS = 3000
 _LONGEST_QUOTE = 240
@@ -52,14 +54,21 @@ def brief(state: State, agent: Agent) -> Brief:
     )
 
 
+def for_prompt(state: State, agent: Agent) -> str | None:
+    """The text, for an agent that is on a course."""
+    return brief(state, agent).text if gates.enforced_course(state, agent) else None
+
+
 def diagnosis(state: State, agent: Agent) -> tuple[Pattern, ...]:
     """Failures grouped by type, error class and version: since the trouble began, or else lately."""
     penalty = state.penalty_of(agent)
     case = (penalty.first_case or penalty.case) if penalty else None
     first_seq = min(finding.first_seq for finding in case.findings) if case else None
-    marks = [mark for mark in agent.marks if mark.seq >= first_seq] if first_seq else agent.marks[-_RECENT_TASKS:]
-    tasks = Counter((mark.task_type, mark.version) for mark in marks)
-    failures = Counter((m.task_type, m.error_class or m.outcome, m.version) for m in marks if m.outcome in AGAINST)
+    work = (
+        [scored for scored in agent.recent if scored.seq >= first_seq] if first_seq else agent.recent[-_RECENT_TASKS:]
+    )
+    tasks = Counter((scored.task_type, scored.version) for scored in work)
+    failures = Counter((m.task_type, m.error_class or m.outcome, m.version) for m in work if m.outcome in AGAINST)
     return tuple(
         Pattern(
             task_type=task_type,
@@ -79,11 +88,11 @@ def _opening(state: State, agent: Agent) -> str:
         return f"When you were penalised, the evidence was: {accused}"
     if penalty and penalty.reason:
         return f"You were penalised, with the reason {_quoted(penalty.reason)}."
-    recent = agent.marks[-_RECENT_TASKS:]
+    recent = agent.recent[-_RECENT_TASKS:]
     if not recent:
         return "There is no graded work on your record yet."
-    failures = sum(mark.outcome in AGAINST for mark in recent)
-    return f"You failed {failures} of your last {sentences.counted(len(recent), 'task')}."
+    failures = sum(scored.outcome in AGAINST for scored in recent)
+    return f"You failed {failures} of your last {counted(len(recent), 'task')}."
 
 
 def _describe(pattern: Pattern, among: tuple[Pattern, ...]) -> str:

@@ -5,27 +5,23 @@ from datetime import datetime, timedelta
 from statistics import fmean
 from typing import NamedTuple
 
+from fairmark.core.detection import windows
+from fairmark.core.detection.windows import Stretch
+from fairmark.core.discipline import lifecycles
+from fairmark.core.discipline.penalties import ladder
+from fairmark.core.discipline.retraining import enrolment, trials
+from fairmark.core.discipline.reviews import committees, review_queue
+from fairmark.core.roster import membership
+from fairmark.core.routing.levels import RETRAINING, SUSPENDED
+from fairmark.core.scoring import reputation
 from fairmark.errors import ConflictError, shown
 from fairmark.model.discipline import Course, Stage
 from fairmark.model.events import AccountGiven, CourseEnded, Event, StageStarted, TaskSupervised
 from fairmark.model.evidence import Finding
-from fairmark.model.inputs import Feedback, Order
+from fairmark.model.inputs import Feedback, ManualAction
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import FOR
-from fairmark.model.work import Mark
-from fairmark.rules import (
-    committees,
-    enrolment,
-    ladder,
-    lifecycles,
-    reputation,
-    review_queue,
-    roster,
-    stretches,
-    trials,
-)
-from fairmark.rules.levels import RETRAINING, SUSPENDED
-from fairmark.rules.stretches import Stretch
+from fairmark.model.work import ScoredOutcome
 
 # An agent that is neither clearly well nor clearly failing gets this many times a stage's tasks to show which.
 _PATIENCE = 3
@@ -63,13 +59,13 @@ def tasks_needed(state: State, course: Course) -> int:
     return {"practice": policy.practice_tasks, "graduated_tasks": policy.graduated_tasks}.get(course.stage, 0)
 
 
-def stage_work(agent: Agent, course: Course) -> list[Mark]:
+def stage_work(agent: Agent, course: Course) -> list[ScoredOutcome]:
     return [
-        mark
-        for mark in agent.marks
-        if mark.seq > course.stage_seq
-        and mark.evidence
-        and (not course.task_types or mark.task_type in course.task_types)
+        scored
+        for scored in agent.recent
+        if scored.seq > course.stage_seq
+        and scored.evidence
+        and (not course.task_types or scored.task_type in course.task_types)
     ]
 
 
@@ -104,7 +100,7 @@ def give_account(state: State, name: str, text: str, actor: str | None) -> Itera
 
 def supervise(state: State, given: Feedback) -> Iterator[Event]:
     course = _course_for(state.agent(given.agent), "be supervised")
-    roster.check_not_own_case(given.agent, given.actor, "supervise itself")
+    membership.check_not_own_case(given.agent, given.actor, "supervise itself")
     yield TaskSupervised(
         agent=given.agent,
         course_id=course.id,
@@ -116,10 +112,10 @@ def supervise(state: State, given: Feedback) -> Iterator[Event]:
     )
 
 
-def sign_off(state: State, order: Order, approve: bool, now: datetime) -> Iterator[Event]:
+def sign_off(state: State, order: ManualAction, approve: bool, now: datetime) -> Iterator[Event]:
     agent = state.agent(order.agent)
     course = _course_for(agent, "be approved")
-    roster.check_not_own_case(agent.name, order.actor, "approve its own graduation")
+    membership.check_not_own_case(agent.name, order.actor, "approve its own graduation")
     if order.actor != agent.profile.supervisor:
         committees.check_reviewer(state, agent.name, order.actor)
     if approve:
@@ -140,7 +136,7 @@ def _least_time(state: State, stage: Stage) -> timedelta:
 
 
 def _is_starved(agent: Agent, course: Course) -> bool:
-    latest = agent.marks[-_MOST_OTHER_TASKS:] if course.task_types else []
+    latest = agent.recent[-_MOST_OTHER_TASKS:] if course.task_types else []
     return len(latest) == _MOST_OTHER_TASKS and latest[0].seq > course.stage_seq
 
 
@@ -168,9 +164,7 @@ def _result(state: State, agent: Agent, course: Course) -> Result | None:
     findings = penalty.case.findings if penalty and penalty.case and course.kind == "retraining" else ()
     convicted = next((finding for finding in findings if finding.trigger == "error_rate"), None)
     errors = _errors(state, agent, course, work, convicted)
-    others = stretches.of_findings(
-        state, agent, [f for f in findings if f is not convicted], after_seq=course.stage_seq
-    )
+    others = windows.of_findings(state, agent, [f for f in findings if f is not convicted], after_seq=course.stage_seq)
     if errors.is_failing:
         return Result(
             False, None, f"it failed {errors.rate:.0%} of {len(work)} tasks, against a target of {errors.target:.0%}"
@@ -186,11 +180,13 @@ def _result(state: State, agent: Agent, course: Course) -> Result | None:
     return Result(True, round(1 - shortfall, 3), "")
 
 
-def _errors(state: State, agent: Agent, course: Course, work: list[Mark], convicted: Finding | None) -> Stretch:
+def _errors(
+    state: State, agent: Agent, course: Course, work: list[ScoredOutcome], convicted: Finding | None
+) -> Stretch:
     policy = state.policy.retraining
     overhelped = {task for task, seen in course.supervised.items() if seen.interventions > policy.most_interventions}
-    rate = sum(mark.outcome not in FOR or mark.task_id in overhelped for mark in work) / len(work)
-    stretch = stretches.measure(state, agent, "error_rate", after_seq=course.stage_seq, finding=convicted)
+    rate = sum(scored.outcome not in FOR or scored.task_id in overhelped for scored in work) / len(work)
+    stretch = windows.measure(state, agent, "error_rate", after_seq=course.stage_seq, finding=convicted)
     # Cross-training is for an agent whose own normal is the problem, so that cannot be its target.
     if stretch and not stretch.absolute and course.kind == "retraining":
         return stretch._replace(tasks=len(work), rate=rate)
@@ -209,7 +205,7 @@ def _overall(course: Course, last_score: float | None) -> float:
 
 
 def _graduate(
-    state: State, agent: Agent, course: Course, score: float, now: datetime, order: Order | None = None
+    state: State, agent: Agent, course: Course, score: float, now: datetime, order: ManualAction | None = None
 ) -> Iterator[Event]:
     policy, earned = state.policy.reputation, 0.0
     if course.kind == "cross_training" and state.mode != "manual":
@@ -237,7 +233,7 @@ def _graduate(
 
 
 def _fail(
-    state: State, agent: Agent, course: Course, why: str, now: datetime, order: Order | None = None
+    state: State, agent: Agent, course: Course, why: str, now: datetime, order: ManualAction | None = None
 ) -> Iterator[Event]:
     yield CourseEnded(
         agent=agent.name,

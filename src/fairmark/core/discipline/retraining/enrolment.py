@@ -3,21 +3,23 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from fairmark.core.discipline import lifecycles
+from fairmark.core.discipline.reviews import review_queue
+from fairmark.core.routing.levels import DOWNGRADED, REDUCED, RETRAINING, SUSPENDED
+from fairmark.core.scoring import reputation
 from fairmark.errors import ConflictError, shown
 from fairmark.model.discipline import Course, CourseCause, CourseKind, Penalty
 from fairmark.model.events import CourseEnded, CourseStarted, Event
-from fairmark.model.inputs import Order
+from fairmark.model.inputs import ManualAction
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import Priority
-from fairmark.rules import lifecycles, reputation, review_queue
-from fairmark.rules.levels import DOWNGRADED, REDUCED, RETRAINING, SUSPENDED
 
 _DAY = timedelta(days=1)
 _MOST_WEAK_TYPES = 3
 _GRAVEST = 4
 
 
-def request(state: State, order: Order, kind: CourseKind) -> Iterator[Event]:
+def request(state: State, order: ManualAction, kind: CourseKind) -> Iterator[Event]:
     agent = state.agent(order.agent)
     if agent.retired or state.level_of(agent) == SUSPENDED:
         raise ConflictError(f"{shown(agent.name)} can take no work, and a course is real work", "Reinstate it first.")
@@ -32,7 +34,7 @@ def start(
     kind: CourseKind,
     cause: CourseCause,
     *,
-    order: Order | None = None,
+    order: ManualAction | None = None,
     after: Course | None = None,
 ) -> Iterator[Event]:
     if agent.course:
@@ -108,7 +110,7 @@ def suggestion(state: State, agent: Agent) -> str | None:
             if drop_in_quality >= policy.suggest_on_quality_drop:
                 return f"its quality has dropped by {drop_in_quality:.0%}"
     running = policy.suggest_after_timeouts
-    if [mark.outcome for mark in agent.marks[-running:]] == ["timeout"] * running:
+    if [scored.outcome for scored in agent.recent[-running:]] == ["timeout"] * running:
         return f"it has timed out {running} times running"
     return None
 

@@ -4,6 +4,13 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from statistics import fmean
 
+from fairmark.core.detection import cusum
+from fairmark.core.discipline import lifecycles, recovery
+from fairmark.core.discipline.penalties import penalty_timers
+from fairmark.core.discipline.penalties import views as penalties
+from fairmark.core.discipline.retraining import courses
+from fairmark.core.routing import gates
+from fairmark.core.routing.levels import RETRAINING, SUSPENDED, WARNING, served_below
 from fairmark.model.discipline import Course, Penalty
 from fairmark.model.discipline_views import (
     Change,
@@ -18,17 +25,14 @@ from fairmark.model.discipline_views import (
 from fairmark.model.spelling import spoken
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST, FOR
-from fairmark.model.work import Mark
-from fairmark.queries import explanations, penalties, recovery
-from fairmark.rules import courses, evaluation, gates, lifecycles, weighing
-from fairmark.rules.levels import RETRAINING, SUSPENDED, WARNING, served_below
+from fairmark.model.work import ScoredOutcome
 
-# How to read each measure off a mark, and whether more of it is better.
-_MEASURES: dict[Measure, tuple[Callable[[Mark], float | None], bool]] = {
-    "errors": (lambda mark: mark.outcome in AGAINST, False),
-    "success": (lambda mark: mark.outcome in FOR, True),
-    "quality": (lambda mark: mark.quality, True),
-    "response_time_s": (lambda mark: mark.duration_s, False),
+# How to read each measure off an outcome, and whether more of it is better.
+_MEASURES: dict[Measure, tuple[Callable[[ScoredOutcome], float | None], bool]] = {
+    "errors": (lambda scored: scored.outcome in AGAINST, False),
+    "success": (lambda scored: scored.outcome in FOR, True),
+    "quality": (lambda scored: scored.quality, True),
+    "response_time_s": (lambda scored: scored.duration_s, False),
 }
 _SUMMARIES: dict[ProgressStatus, str] = {
     "clear": "has no penalty",
@@ -98,7 +102,7 @@ def _summary(state: State, agent: Agent, status: ProgressStatus) -> str:
             said += f", which waits for {agent.profile.supervisor}"
         elif courses.is_failing(state, agent, course):
             said += ", and is failing it"
-    if caveat := explanations.of_enforcement(state.level_of(agent), gates.enforced_level(state, agent)):
+    if caveat := penalties.of_enforcement(state.level_of(agent), gates.enforced_level(state, agent)):
         return f"{said}. {caveat}"
     return f"{said}."
 
@@ -121,7 +125,7 @@ def _against_plan(state: State, agent: Agent, penalty: Penalty) -> ProgressStatu
     for finding in penalty.case.findings:
         latest = agent.resources[-1] if finding.trigger == "resource_abuse" and agent.resources else None
         if latest and latest.seq > finding.last_seq:
-            if not evaluation.is_within_allocation(latest):
+            if not penalty_timers.is_within_allocation(latest):
                 return "failing"
             if len(penalty.case.findings) == 1:
                 return "on_target"
@@ -138,10 +142,10 @@ def _changes(agent: Agent, penalty: Penalty) -> Iterator[Change]:
     case = penalty.first_case or penalty.case
     first_seq = min(finding.first_seq for finding in case.findings) if case else 0
     turn_seq = max(finding.last_seq for finding in case.findings) if case else penalty.opened_seq
-    before = [mark for mark in agent.marks if first_seq <= mark.seq <= turn_seq][-_COMPARED_TASKS:]
-    since = [mark for mark in agent.marks if mark.seq > turn_seq][-_COMPARED_TASKS:]
+    before = [scored for scored in agent.recent if first_seq <= scored.seq <= turn_seq][-_COMPARED_TASKS:]
+    since = [scored for scored in agent.recent if scored.seq > turn_seq][-_COMPARED_TASKS:]
     for measure, (read, more_is_better) in _MEASURES.items():
-        then, now = ([value for value in map(read, marks) if value is not None] for marks in (before, since))
+        then, now = ([value for value in map(read, work) if value is not None] for work in (before, since))
         if then and now:
             gain = (fmean(now) - fmean(then)) * (1 if more_is_better else -1)
             improvement = gain / fmean(then) if any(then) else None
@@ -177,10 +181,10 @@ def _estimate(
         return None
     served = served_below(WARNING, penalty.level, penalty.expires_at, state.policy.discipline)
     evidence = min((gauge.recovery for gauge in agent.gauges.values() if gauge.accused), default=0)
-    if status == "serving" or evidence < weighing.RECOVERED / 10:
+    if status == "serving" or evidence < cusum.RECOVERED / 10:
         return served
     # Evidence of recovery is taken to keep gathering at the pace that it has so far.
-    return min(served, now + (now - penalty.raised_at) * max(0, weighing.RECOVERED / evidence - 1))
+    return min(served, now + (now - penalty.raised_at) * max(0, cusum.RECOVERED / evidence - 1))
 
 
 def _is_mending(state: State, agent: Agent, course: Course, penalty: Penalty) -> bool:

@@ -4,14 +4,16 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import partial
 
+from fairmark.core.detection import windows
+from fairmark.core.detection.windows import Stretch
+from fairmark.core.discipline.penalties import cases, ladder
+from fairmark.core.discipline.reviews import review_queue
+from fairmark.core.routing.levels import DEPRIORITISED, RETRAINING, SUSPENDED
 from fairmark.model.discipline import Penalty, Trial
 from fairmark.model.events import Event, TrialEnded, TrialExtended, TrialStarted
 from fairmark.model.evidence import Finding
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import FOR
-from fairmark.rules import cases, ladder, review_queue, stretches
-from fairmark.rules.levels import DEPRIORITISED, RETRAINING, SUSPENDED
-from fairmark.rules.stretches import Stretch
 
 
 def start(state: State, agent: Agent, penalty: Penalty | None, now: datetime) -> Iterator[Event]:
@@ -47,16 +49,16 @@ def conclude(state: State, agent: Agent, trial: Trial, now: datetime) -> Iterato
 
 
 def _has_earned_release(state: State, agent: Agent, trial: Trial) -> bool:
-    policy, latest = state.policy.retraining, agent.marks[-state.policy.retraining.trial_early_streak :]
-    if sum(mark.outcome in FOR and mark.seq > trial.first_seq for mark in latest) < policy.trial_early_streak:
+    policy, latest = state.policy.retraining, agent.recent[-state.policy.retraining.trial_early_streak :]
+    if sum(scored.outcome in FOR and scored.seq > trial.first_seq for scored in latest) < policy.trial_early_streak:
         return False
-    errors = stretches.measure(state, agent, "error_rate", after_seq=trial.first_seq, finding=trial.finding)
+    errors = windows.measure(state, agent, "error_rate", after_seq=trial.first_seq, finding=trial.finding)
     good_enough = errors is not None and (not errors.absolute or 1 - errors.rate >= policy.trial_early_success - 1e-9)
     return good_enough and _failing(state, agent, trial, trial.first_seq) is None
 
 
 def _failing(state: State, agent: Agent, trial: Trial, after_seq: int) -> Stretch | None:
-    measure = partial(stretches.measure, state, agent, after_seq=after_seq, expected_as_of=trial.first_seq)
+    measure = partial(windows.measure, state, agent, after_seq=after_seq, expected_as_of=trial.first_seq)
     errors = measure("error_rate", finding=trial.finding)
     if errors and errors.absolute:
         errors = errors._replace(target=state.policy.retraining.trial_errors)

@@ -5,12 +5,12 @@ from datetime import datetime
 from math import sqrt
 from statistics import fmean, pstdev
 
+from fairmark.core.detection import conditions
+from fairmark.core.routing.levels import DEPRIORITISED, DOWNGRADED
 from fairmark.model.discipline import Anomaly
 from fairmark.model.evidence import Case, Finding
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import Grounds
-from fairmark.rules import conditions
-from fairmark.rules.levels import DEPRIORITISED, DOWNGRADED
 
 # The grounds that each sign gives for an appeal.
 GROUNDS: Mapping[str, Grounds] = {

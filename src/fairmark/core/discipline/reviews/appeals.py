@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from fairmark.core.discipline.reviews import review_queue
 from fairmark.errors import ConflictError, shown
 from fairmark.model.discipline import Penalty
 from fairmark.model.events import AppealFiled, Event
-from fairmark.model.inputs import Plea
+from fairmark.model.inputs import AppealInput
 from fairmark.model.spelling import moment
 from fairmark.model.state import State
-from fairmark.rules import review_queue
 
 
 def deadline(state: State, penalty: Penalty) -> datetime | None:
@@ -38,26 +38,26 @@ def objection(state: State, penalty: Penalty, now: datetime) -> ConflictError | 
     return None
 
 
-def file(state: State, plea: Plea, now: datetime) -> Iterator[Event]:
-    penalty = state.penalty(plea.penalty_id)
+def file(state: State, given: AppealInput, now: datetime) -> Iterator[Event]:
+    penalty = state.penalty(given.penalty_id)
     earlier = [(review, review.appeal) for review in penalty.reviews if review.appeal and not review.appeal.automatic]
-    grounds = plea.grounds or "context_ignored"
-    if repeated := next((appeal for _, appeal in earlier if appeal.id == plea.id), None):
-        if (repeated.grounds, repeated.reason, repeated.evidence) == (grounds, plea.reason, plea.evidence):
+    grounds = given.grounds or "context_ignored"
+    if repeated := next((appeal for _, appeal in earlier if appeal.id == given.id), None):
+        if (repeated.grounds, repeated.reason, repeated.evidence) == (grounds, given.reason, given.evidence):
             return
-        raise ConflictError(f"the id {shown(plea.id)} already names an appeal with other content", "Give a new id.")
+        raise ConflictError(f"the id {shown(given.id)} already names an appeal with other content", "Give a new id.")
     if error := objection(state, penalty, now):
         raise error
     heard = [appeal for review, appeal in earlier if review.closed_seq > penalty.raised_seq]
-    if heard and (not plea.evidence or plea.evidence in (appeal.evidence for appeal in heard)):
+    if heard and (not given.evidence or given.evidence in (appeal.evidence for appeal in heard)):
         raise ConflictError(f"an appeal of {penalty.id} has already been decided", "A second one needs new evidence.")
     yield AppealFiled(
         agent=penalty.agent,
         penalty_id=penalty.id,
-        appeal_id=plea.id or f"appeal-{state.seq + 1}",
+        appeal_id=given.id or f"appeal-{state.seq + 1}",
         grounds=grounds,
-        reason=plea.reason,
-        text=plea.evidence,
+        reason=given.reason,
+        text=given.evidence,
         due_at=review_queue.due_at(state, "appeal", now),
-        actor=plea.actor,
+        actor=given.actor,
     )

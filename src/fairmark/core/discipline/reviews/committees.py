@@ -3,19 +3,20 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from fairmark.core.roster import membership
+from fairmark.core.routing import gates
 from fairmark.errors import ConflictError, InputError, shown
 from fairmark.model.discipline import Penalty, Vote
 from fairmark.model.policy import Appeals
 from fairmark.model.state import State
 from fairmark.model.terms import Verdict
-from fairmark.rules import gates, roster
 
 _HARSHEST_FIRST: tuple[Verdict, ...] = ("uphold", "reduce", "overturn")
 
 
 def check_reviewer(state: State, agent: str, actor: str | None) -> None:
     """For a decision that one reviewer takes alone."""
-    roster.check_not_own_case(agent, actor, "decide its own case")
+    membership.check_not_own_case(agent, actor, "decide its own case")
     if actor in state.agents:
         raise ConflictError(
             f"{shown(actor)} is an agent of this fleet, and cannot decide another's case alone",
@@ -26,7 +27,7 @@ def check_reviewer(state: State, agent: str, actor: str | None) -> None:
 def seat_for(state: State, penalty: Penalty, actor: str | None, votes: Sequence[Vote]) -> int:
     if actor is None:
         raise InputError("a committee's vote has no actor", "Say who votes.")
-    roster.check_not_own_case(penalty.agent, actor, "decide its own case")
+    membership.check_not_own_case(penalty.agent, actor, "decide its own case")
     if any(vote.actor == actor for vote in votes):
         raise ConflictError(f"{shown(actor)} has already voted on {penalty.id}", "Wait for the other seats.")
     voter = state.agents.get(actor)

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import get_args
 
+from fairmark.core.discipline.reviews import anomaly
+from fairmark.core.routing.levels import DEPRIORITISED, SUSPENDED
 from fairmark.model.discipline import Penalty, Review, ReviewCause
 from fairmark.model.events import AppealFiled, Event, ReviewClosed, ReviewOpened
 from fairmark.model.state import State
 from fairmark.model.terms import Verdict
-from fairmark.rules import anomaly
-from fairmark.rules.levels import DEPRIORITISED, SUSPENDED
 
 _BY_URGENCY: tuple[ReviewCause, ...] = get_args(ReviewCause)
 _WITHIN_THE_HOUR: frozenset[ReviewCause] = frozenset({"appeal", "critical_failure"})

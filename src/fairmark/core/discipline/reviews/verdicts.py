@@ -3,35 +3,36 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from fairmark.core.discipline.penalties import corrections, ladder
+from fairmark.core.discipline.penalties.outages import OutcomesSince
+from fairmark.core.discipline.reviews import committees, review_queue
+from fairmark.core.routing.levels import RETRAINING
 from fairmark.errors import ConflictError, InputError
 from fairmark.model.discipline import Penalty
 from fairmark.model.events import Event, ReviewClosed, ReviewOpened, VoteCast
-from fairmark.model.inputs import Ruling
+from fairmark.model.inputs import ReviewInput
 from fairmark.model.state import State
-from fairmark.rules import committees, corrections, ladder, review_queue
-from fairmark.rules.levels import RETRAINING
-from fairmark.rules.outages import MarksSince
 
 
-def review(state: State, ruling: Ruling, now: datetime, marks_since: MarksSince) -> Iterator[Event]:
-    penalty, policy = state.penalty(ruling.penalty_id), state.policy.appeals
-    _check(penalty, ruling)
+def review(state: State, given: ReviewInput, now: datetime, outcomes_since: OutcomesSince) -> Iterator[Event]:
+    penalty, policy = state.penalty(given.penalty_id), state.policy.appeals
+    _check(penalty, given)
     seat = None
     if policy.seats:
-        if ruling.level not in (None, penalty.level - 1):
-            raise InputError(f"level cannot be {ruling.level} here", "A committee reduces by one level; leave it out.")
+        if given.level not in (None, penalty.level - 1):
+            raise InputError(f"level cannot be {given.level} here", "A committee reduces by one level; leave it out.")
         seat = committees.seat_for(
-            state, penalty, ruling.actor, penalty.open_review.votes if penalty.open_review else ()
+            state, penalty, given.actor, penalty.open_review.votes if penalty.open_review else ()
         )
     else:
-        committees.check_reviewer(state, penalty.agent, ruling.actor)
+        committees.check_reviewer(state, penalty.agent, given.actor)
     if penalty.open_review is None:
         due_at = review_queue.due_at(state, "requested", now)
         yield ReviewOpened(
-            agent=penalty.agent, penalty_id=penalty.id, cause="requested", due_at=due_at, actor=ruling.actor
+            agent=penalty.agent, penalty_id=penalty.id, cause="requested", due_at=due_at, actor=given.actor
         )
 
-    verdict, reason, actor = ruling.verdict, ruling.reason, ruling.actor
+    verdict, reason, actor = given.verdict, given.reason, given.actor
     if seat is not None:
         yield VoteCast(
             agent=penalty.agent, penalty_id=penalty.id, seat=seat, verdict=verdict, reason=reason, actor=actor
@@ -43,9 +44,9 @@ def review(state: State, ruling: Ruling, now: datetime, marks_since: MarksSince)
 
     if verdict == "overturn":
         yield from ladder.end(state, penalty, "overturned", now, actor=actor)
-        yield from _return_points(state, penalty, now, marks_since)
+        yield from _return_points(state, penalty, now, outcomes_since)
     elif verdict == "reduce" and penalty.closed_at is None:
-        if level := ruling.level or penalty.level - 1:
+        if level := given.level or penalty.level - 1:
             yield from ladder.lower(state, penalty, level, "reduced", now, actor=actor)
         else:
             yield from ladder.end(state, penalty, "lifted", now, actor=actor)
@@ -62,19 +63,17 @@ def lift(state: State, penalty: Penalty, now: datetime, reason: str | None, acto
     yield from ladder.end(state, penalty, "recovered" if approving else "lifted", now, reason=reason, actor=actor)
 
 
-def _check(penalty: Penalty, ruling: Ruling) -> None:
+def _check(penalty: Penalty, given: ReviewInput) -> None:
     if penalty.open_review is None:
         decided = next((r for r in reversed(penalty.reviews) if r.verdict and r.closed_seq > penalty.raised_seq), None)
         if decided:
             remedy = "An appeal with new evidence opens another review, and a penalty in force can be lifted."
             raise ConflictError(f"{penalty.id} already has a verdict: {decided.verdict}", remedy)
         _check_in_force(penalty)
-    if ruling.verdict == "reduce" and penalty.closed_at:
+    if given.verdict == "reduce" and penalty.closed_at:
         raise ConflictError(f"{penalty.id} has ended, so there is nothing to reduce", "Uphold or overturn it.")
-    if ruling.level is not None and (ruling.verdict != "reduce" or ruling.level >= penalty.level):
-        raise InputError(
-            f"level cannot be {ruling.level} here", f"Give it only with reduce, and below {penalty.level}."
-        )
+    if given.level is not None and (given.verdict != "reduce" or given.level >= penalty.level):
+        raise InputError(f"level cannot be {given.level} here", f"Give it only with reduce, and below {penalty.level}.")
 
 
 def _check_in_force(penalty: Penalty) -> None:
@@ -82,7 +81,7 @@ def _check_in_force(penalty: Penalty) -> None:
         raise ConflictError(f"{penalty.id} has already ended ({penalty.ending})", "There is nothing left to decide.")
 
 
-def _return_points(state: State, penalty: Penalty, now: datetime, marks_since: MarksSince) -> Iterator[Event]:
+def _return_points(state: State, penalty: Penalty, now: datetime, outcomes_since: OutcomesSince) -> Iterator[Event]:
     """Excuse the failures that the penalty rested on, from the first in its case to its end."""
     findings = [
         finding
@@ -92,6 +91,6 @@ def _return_points(state: State, penalty: Penalty, now: datetime, marks_since: M
     ]
     if findings:
         agent, first_seq = state.agents[penalty.agent], min(finding.first_seq for finding in findings)
-        marks = marks_since(agent, min(finding.since for finding in findings))
-        rested_on = [mark for mark in marks if first_seq <= mark.seq <= (penalty.closed_seq or state.seq)]
+        work = outcomes_since(agent, min(finding.since for finding in findings))
+        rested_on = [scored for scored in work if first_seq <= scored.seq <= (penalty.closed_seq or state.seq)]
         yield from corrections.excuse(state, agent, rested_on, now)

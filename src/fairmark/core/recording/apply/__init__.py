@@ -3,7 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from fairmark.evolve import alerts, courses, incidents, outcomes, penalties, reviews, roster, throttle, tokens
+from fairmark.core.discipline.penalties.apply import incidents, penalties
+from fairmark.core.discipline.retraining import apply as courses
+from fairmark.core.discipline.reviews import apply as reviews
+from fairmark.core.oversight import apply as alerts
+from fairmark.core.recording.apply import outcomes, tokens
+from fairmark.core.roster import apply as roster
+from fairmark.core.routing import apply as allowances
 from fairmark.model import events
 from fairmark.model.events import Entry
 from fairmark.model.state import State
@@ -18,7 +24,7 @@ _APPLY: dict[type, Callable[[State, Any, Entry], None]] = {
     events.Redacted: lambda state, event, entry: None,
     events.TokenCreated: tokens.created,
     events.TokenRevoked: tokens.revoked,
-    events.Assigned: roster.assigned,
+    events.Assigned: allowances.assigned,
     events.TrustSet: roster.trust_set,
     events.StatusChanged: lambda state, event, entry: None,
     events.Recorded: outcomes.recorded,
@@ -39,7 +45,7 @@ _APPLY: dict[type, Callable[[State, Any, Entry], None]] = {
     events.PenaltyLowered: penalties.lowered,
     events.PenaltyEnded: penalties.ended,
     events.FavourEnded: penalties.favour_ended,
-    events.Admitted: throttle.admitted,
+    events.Admitted: allowances.admitted,
     events.AppealFiled: reviews.appeal_filed,
     events.ReviewOpened: reviews.opened,
     events.VoteCast: reviews.vote_cast,

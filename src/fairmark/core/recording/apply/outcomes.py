@@ -2,15 +2,19 @@
 
 from datetime import datetime, timedelta
 
-from fairmark.evolve import figures, gauges, incidents, roster
+from fairmark.core.detection.apply import gauges
+from fairmark.core.discipline.penalties.apply import incidents
+from fairmark.core.routing import apply as allowances
+from fairmark.core.routing import probes
+from fairmark.core.scoring import apply as figures
+from fairmark.core.scoring import reputation
+from fairmark.core.scoring.scored_outcomes import scored_outcome
 from fairmark.model.events import BlockIgnored, Corrected, Entry, Improved, Noted, NotesExcused, Recorded
 from fairmark.model.evidence import ResourceSample
 from fairmark.model.inputs import Note, Report
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST, GRADED
-from fairmark.model.work import Mark, Pace, Totals
-from fairmark.rules import probes, reputation
-from fairmark.rules.marks import mark_of
+from fairmark.model.work import Pace, ScoredOutcome, Totals
 
 _MOST_OUTSIDE_FAULTS = 50
 _MOST_BLOCKED = 1000
@@ -19,18 +23,18 @@ _HOUR = timedelta(hours=1)
 
 def recorded(state: State, event: Recorded, entry: Entry) -> None:
     agent, report = state.agents[event.agent], event.report
-    mark = mark_of(entry.seq, entry.at, event)
+    scored = scored_outcome(entry.seq, entry.at, event)
     figures.step_priors(state, entry.at)
-    figures.count(state, agent, mark, 1)
-    _keep_account(state, agent, report, mark)
+    figures.count(state, agent, scored, 1)
+    _keep_account(state, agent, report, scored)
     _keep_pace(agent.pace, entry.at)
     if report.task_id:
         _release(state, agent, report.task_id)
 
-    if mark.outcome not in GRADED:
-        figures.skill_at(state.work, mark.task_type)
-    elif mark.evidence:
-        reading = gauges.observe_mark(state, agent, mark, ordered=report.timing != "unordered")
+    if scored.outcome not in GRADED:
+        figures.skill_at(state.work, scored.task_type)
+    elif scored.evidence:
+        reading = gauges.observe_outcome(state, agent, scored, ordered=report.timing != "unordered")
         if (
             (reading.bad or state.waves)
             and reading.learned
@@ -39,15 +43,15 @@ def recorded(state: State, event: Recorded, entry: Entry) -> None:
         ):
             incidents.swell(state, agent, reading)
     else:
-        incidents.shelter(state, agent, mark)
-    if mark.counts:
-        _keep_mark(state, agent, mark)
-    elif mark.outcome != "cancelled":
-        agent.outside_faults = [*agent.outside_faults, mark.at][-_MOST_OUTSIDE_FAULTS:]
+        incidents.shelter(state, agent, scored)
+    if scored.counts:
+        _keep_outcome(state, agent, scored)
+    elif scored.outcome != "cancelled":
+        agent.outside_faults = [*agent.outside_faults, scored.at][-_MOST_OUTSIDE_FAULTS:]
     if event.would_refuse:
         agent.would_refuse[event.would_refuse] = agent.would_refuse.get(event.would_refuse, 0) + 1
     agent.balance += event.balance
-    roster.give_trust(state, agent, event.trust)
+    allowances.give_trust(state, agent, event.trust)
 
 
 def corrected(state: State, event: Corrected, entry: Entry) -> None:
@@ -65,7 +69,7 @@ def corrected(state: State, event: Corrected, entry: Entry) -> None:
             incidents.count_excused(state.incidents[event.incident_id], agent, after.at)
     figures.add_up_form(agent, state.policy.reputation)
     gauges.correct(state, agent, [after for _, after in event.changes])
-    roster.give_trust(state, agent, event.trust)
+    allowances.give_trust(state, agent, event.trust)
 
 
 def improved(state: State, event: Improved, entry: Entry) -> None:
@@ -88,7 +92,7 @@ def noted(state: State, event: Noted, entry: Entry) -> None:
     elif note.kind == "resources" and event.evidence:
         sample = ResourceSample(entry.seq, entry.at, note.cpu or 0, note.memory or 0, note.network or 0)
         agent.resources = [*agent.resources, sample][-state.policy.detection.resource_samples :]
-    roster.give_trust(state, agent, event.trust)
+    allowances.give_trust(state, agent, event.trust)
 
 
 def notes_excused(state: State, event: NotesExcused, entry: Entry) -> None:
@@ -101,39 +105,39 @@ def notes_excused(state: State, event: NotesExcused, entry: Entry) -> None:
 def block_ignored(state: State, event: BlockIgnored, entry: Entry) -> None:
     agent = state.agents[event.agent]
     del agent.blocked[event.task_id]
-    roster.give_trust(state, agent, event.trust)
+    allowances.give_trust(state, agent, event.trust)
 
 
-def _keep_account(state: State, agent: Agent, report: Report, mark: Mark) -> None:
+def _keep_account(state: State, agent: Agent, report: Report, scored: ScoredOutcome) -> None:
     totals = agent.totals
     totals.tasks += 1
-    state.recorded_seq = mark.seq
-    if mark.at > state.latest_outcome_at:
-        state.latest_outcome_at = mark.at
+    state.recorded_seq = scored.seq
+    if scored.at > state.latest_outcome_at:
+        state.latest_outcome_at = scored.at
     if report.cost_usd is not None:
         totals.cost_usd = (totals.cost_usd or 0) + report.cost_usd
         totals.costed += 1
     if report.deadline:
-        _count_deadline(totals, mark, 1)
+        _count_deadline(totals, scored, 1)
     if report.lesson:
-        figures.keep_lesson(agent, mark, report.lesson)
+        figures.keep_lesson(agent, scored, report.lesson)
 
 
-def _count_deadline(totals: Totals, mark: Mark, sign: int) -> None:
-    if mark.counts and mark.missed_deadline is not None:
+def _count_deadline(totals: Totals, scored: ScoredOutcome, sign: int) -> None:
+    if scored.counts and scored.missed_deadline is not None:
         totals.deadlines += sign
-        totals.on_time += sign * (not mark.missed_deadline)
+        totals.on_time += sign * (not scored.missed_deadline)
 
 
-def _keep_mark(state: State, agent: Agent, mark: Mark) -> None:
-    figures.append(agent, mark, state.policy.reputation)
-    if agent.graded_at is None or mark.at > agent.graded_at:
-        agent.graded_at = mark.at
-    if mark.task_id or agent.recent_task_ids:
-        agent.recent_task_ids.append(mark.task_id)
+def _keep_outcome(state: State, agent: Agent, scored: ScoredOutcome) -> None:
+    figures.append(agent, scored, state.policy.reputation)
+    if agent.graded_at is None or scored.at > agent.graded_at:
+        agent.graded_at = scored.at
+    if scored.task_id or agent.recent_task_ids:
+        agent.recent_task_ids.append(scored.task_id)
         del agent.recent_task_ids[: -max(1, state.policy.detection.repeats_within_tasks)]
     if agent.name in state.restricted:
-        step = 1 if mark.outcome in AGAINST else -1
+        step = 1 if scored.outcome in AGAINST else -1
         agent.probe_backoff = max(0, min(probes.MOST_BACKOFF, agent.probe_backoff + step))
 
 
@@ -147,7 +151,7 @@ def _keep_pace(pace: Pace, now: datetime) -> None:
 def _release(state: State, agent: Agent, task_id: str) -> None:
     lease = state.leases.get(task_id)
     if lease and lease.agent == agent.name:
-        roster.drop_lease(state, task_id)
+        allowances.drop_lease(state, task_id)
     if agent.blocked:
         agent.blocked.pop(task_id, None)
 

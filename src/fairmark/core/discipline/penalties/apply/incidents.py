@@ -2,13 +2,13 @@
 
 from datetime import datetime
 
-from fairmark.evolve import baselines, gauges
+from fairmark.core.detection import cusum, expectation, incidents
+from fairmark.core.detection.apply import baselines, gauges
+from fairmark.core.discipline.penalties.outages import MOST_SCORE, SURGE
 from fairmark.model.events import ConditionsReported, Entry, IncidentEnded, IncidentOpened
 from fairmark.model.evidence import Incident, Reading, Wave
 from fairmark.model.state import Agent, State
-from fairmark.model.work import Mark
-from fairmark.rules import expectation, incidents, weighing
-from fairmark.rules.outages import MOST_SCORE, SURGE
+from fairmark.model.work import ScoredOutcome
 
 _MOST_INCIDENTS = 200
 
@@ -58,7 +58,7 @@ def ended(state: State, event: IncidentEnded, entry: Entry) -> None:
 
 def swell(state: State, agent: Agent, reading: Reading) -> None:
     """Add a reading to the fleet's wave and its provider's. A wave ends at 0, or after a long silence."""
-    weight = weighing.against_past(reading, SURGE, 0.0)
+    weight = cusum.against_past(reading, SURGE, 0.0)
     quiet_s = 60.0 * state.policy.context.outage_quiet_minutes
     for key in ("", agent.profile.provider) if agent.profile.provider else ("",):
         wave = state.waves.get(key)
@@ -71,18 +71,20 @@ def swell(state: State, agent: Agent, reading: Reading) -> None:
             del state.waves[key]
 
 
-def shelter(state: State, agent: Agent, mark: Mark) -> None:
+def shelter(state: State, agent: Agent, scored: ScoredOutcome) -> None:
     """Note an outcome that fell within an incident, and whether it suggests that a detected one is over."""
-    for incident in incidents.covering(state, agent, mark.task_type, mark.at):
-        if mark.excused:
-            count_excused(incident, agent, mark.at)
+    for incident in incidents.covering(state, agent, scored.task_type, scored.at):
+        if scored.excused:
+            count_excused(incident, agent, scored.at)
         gauge = agent.gauges.get("error_rate")
         if incident.detected and incident.end is None and gauge and not gauges.is_frozen(gauge):
-            group, kind = baselines.of_group(state, agent, "error_rate"), expectation.kind_of_work(mark)
-            bad = expectation.failed(mark)
-            reading = expectation.read(gauge.baseline, group, "error_rate", mark.seq, mark.at, kind, bad, state.policy)
-            calm = incident.calm or Wave(mark.at, mark.at)
-            _score(calm, agent, weighing.against_past(reading, SURGE, 0.0), mark.at)
+            group, kind = baselines.of_group(state, agent, "error_rate"), expectation.kind_of_work(scored)
+            bad = expectation.failed(scored)
+            reading = expectation.read(
+                gauge.baseline, group, "error_rate", scored.seq, scored.at, kind, bad, state.policy
+            )
+            calm = incident.calm or Wave(scored.at, scored.at)
+            _score(calm, agent, cusum.against_past(reading, SURGE, 0.0), scored.at)
             incident.calm = calm if calm.total < 0 else None
 
 

@@ -2,7 +2,8 @@
 
 from datetime import datetime
 
-from fairmark.evolve import gauges, roster, throttle
+from fairmark.core.detection.apply import gauges
+from fairmark.core.routing import apply as allowances
 from fairmark.model.discipline import Checkpoint, Penalty, Step
 from fairmark.model.events import (
     Entry,
@@ -85,7 +86,7 @@ def extended(state: State, event: PenaltyExtended, entry: Entry) -> None:
 def order_served(state: State, event: OrderServed, entry: Entry) -> None:
     penalty = state.penalties[event.penalty_id]
     penalty.ordered_level, penalty.ordered_until = event.level, event.expires_at
-    throttle.follow_level(state, state.agents[event.agent], entry.at)
+    allowances.follow_level(state, state.agents[event.agent], entry.at)
 
 
 def lowered(state: State, event: PenaltyLowered, entry: Entry) -> None:
@@ -108,7 +109,7 @@ def ended(state: State, event: PenaltyEnded, entry: Entry) -> None:
     agent.favoured_until = event.favoured_until or agent.favoured_until
     if penalty.closed_at:  # a past penalty that has since been found unfair
         if agent.penalty_id is None and agent.past_penalties[-1] == penalty.id:
-            throttle.follow_level(state, agent, entry.at, at_once=True)
+            allowances.follow_level(state, agent, entry.at, at_once=True)
         return
     penalty.closed_at, penalty.closed_seq, penalty.expires_at, penalty.held = entry.at, entry.seq, None, None
     agent.penalty_id = None
@@ -122,8 +123,8 @@ def ended(state: State, event: PenaltyEnded, entry: Entry) -> None:
         elif finding and (event.ending != "expired" or finding.basis == "threshold"):
             # After mere expiry the evidence stands, so that an agent which is still failing is soon caught again.
             gauges.start_afresh(gauge, entry.seq)
-    throttle.follow_level(state, agent, entry.at, at_once=penalty.unfair)
-    roster.track_restriction(state, agent)
+    allowances.follow_level(state, agent, entry.at, at_once=penalty.unfair)
+    allowances.track_restriction(state, agent)
 
     past = sorted((p.closed_seq, key) for key, p in state.penalties.items() if p.closed_seq and not p.open_review)
     for _, key in past[:-_MOST_PAST]:
@@ -153,5 +154,5 @@ def _move(state: State, penalty: Penalty, level: int, cause: str, expires_at: da
     penalty.expires_at, penalty.term_seq = expires_at, entry.seq
     penalty.good_evaluations, penalty.held = 0, None
     penalty.steps = [*penalty.steps, Step(entry.at, level, cause)][-_MOST_STEPS:]
-    throttle.follow_level(state, state.agents[penalty.agent], entry.at)
-    roster.track_restriction(state, state.agents[penalty.agent])
+    allowances.follow_level(state, state.agents[penalty.agent], entry.at)
+    allowances.track_restriction(state, state.agents[penalty.agent])

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 
 from fairmark.audit import Comparison, NamedPolicy, compare_on_history, compare_on_log, phrases
 from fairmark.audit.auditing import Watch
-from fairmark.cli import output
-from fairmark.cli.files import FILE_FLAGS, FileFlags, Files, progress_bar, read_files, tracked
-from fairmark.cli.opening import open_fleet
-from fairmark.cli.options import TARGET, Json, Target
+from fairmark.cli.shared import output
+from fairmark.cli.shared.files import FILE_FLAGS, FileFlags, Files, progress_bar, read_files, tracked
+from fairmark.cli.shared.opening import open_fleet
+from fairmark.cli.shared.options import TARGET, Json, Target
 from fairmark.model.inputs import Report
 from fairmark.model.spelling import spoken
 from fairmark.policy_files import load_policy

@@ -1,4 +1,4 @@
-"""How a report reads as a mark."""
+"""How a report reads once it is scored."""
 
 from datetime import datetime
 from statistics import fmean
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from fairmark.model.events import Recorded
 from fairmark.model.inputs import Report
 from fairmark.model.terms import FOR, Outcome, QaVerdict, difficulty_of
-from fairmark.model.work import Mark
+from fairmark.model.work import ScoredOutcome
 
 
 def quality_of(given: float | dict[str, float] | None) -> float | None:
@@ -23,24 +23,26 @@ def missed_deadline(report: Report, at: datetime) -> bool | None:
     return None if report.deadline is None else at > report.deadline
 
 
-def is_first_pass(mark: Mark) -> bool:
-    return mark.outcome in FOR and not mark.retries and not mark.qa_failed
+def is_first_pass(scored: ScoredOutcome) -> bool:
+    return scored.outcome in FOR and not scored.retries and not scored.qa_failed
 
 
-def as_corrected(report: Report, mark: Mark, lesson: str | None) -> Report:
-    """The report that reads as its mark does now. A QA verdict that no longer fits the mark is left out."""
+def as_corrected(report: Report, scored: ScoredOutcome, lesson: str | None) -> Report:
+    """The report as its outcome stands now. A QA verdict that no longer fits is left out."""
     qa = report.qa
-    if qa_failed(mark.outcome, qa) != mark.qa_failed:
-        qa = "fail" if mark.qa_failed and mark.outcome in FOR else None
-    quality = report.quality if quality_of(report.quality) == mark.quality else mark.quality
+    if qa_failed(scored.outcome, qa) != scored.qa_failed:
+        qa = "fail" if scored.qa_failed and scored.outcome in FOR else None
+    quality = report.quality if quality_of(report.quality) == scored.quality else scored.quality
     lesson = lesson or report.lesson
-    return replace(report, outcome=mark.outcome, quality=quality, qa=qa, error_class=mark.error_class, lesson=lesson)
+    return replace(
+        report, outcome=scored.outcome, quality=quality, qa=qa, error_class=scored.error_class, lesson=lesson
+    )
 
 
-def mark_of(seq: int, logged_at: datetime, event: Recorded) -> Mark:
+def scored_outcome(seq: int, logged_at: datetime, event: Recorded) -> ScoredOutcome:
     report = event.report
     at = report.at or logged_at
-    return Mark(
+    return ScoredOutcome(
         seq,
         at,
         report.outcome,

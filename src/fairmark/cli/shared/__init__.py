@@ -1,0 +1,1 @@
+"""What several commands use: flags, opening a fleet, reading files and printing."""

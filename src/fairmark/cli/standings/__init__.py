@@ -1,0 +1,1 @@
+"""See where agents stand."""

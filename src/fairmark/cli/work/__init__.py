@@ -1,0 +1,1 @@
+"""Give out work and record it."""

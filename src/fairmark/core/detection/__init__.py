@@ -1,0 +1,1 @@
+"""Evidence that an agent is off. Start at `measures`, the table that the rest reads."""

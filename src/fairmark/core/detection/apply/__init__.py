@@ -1,0 +1,1 @@
+"""How evidence is gathered: gauges, and the baselines that they learn."""

@@ -1,0 +1,1 @@
+"""What follows from evidence, and the way back."""

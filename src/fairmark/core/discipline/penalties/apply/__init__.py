@@ -1,0 +1,1 @@
+"""What the events of penalties and incidents do to the state."""

@@ -1,0 +1,1 @@
+"""Courses, trials and briefs, and how an agent is getting on."""

@@ -1,0 +1,1 @@
+"""Taking in outcomes, conduct and the passing of time, and applying every event."""

@@ -1,0 +1,1 @@
+"""An agent's marks: trust, reputation, and its chance of success."""

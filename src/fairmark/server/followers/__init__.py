@@ -1,0 +1,1 @@
+"""What follows the log for as long as the server runs."""
