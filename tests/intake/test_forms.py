@@ -120,7 +120,7 @@ def test_standard_input_is_read_like_a_file(monkeypatch, now):
 
 
 def test_the_summary_says_what_the_file_was_taken_to_be(opened):
-    with opened("Model;Passed;trial;Date\ncafé;1;1;13/03/2026\n".encode("cp1252")) as history:
+    with opened("Model;Passed;trial;Date\nJoão;1;1;13/03/2026\n".encode("cp1252")) as history:
         (file,) = history.files
     assert (file.format, file.encoding, file.separator, file.date_order) == ("csv", "cp1252", ";", "dmy")
     assert file.columns == {"agent": "Model", "outcome": "Passed", "at": "Date"}
@@ -134,6 +134,7 @@ def test_the_summary_says_what_the_file_was_taken_to_be(opened):
         ("cp1250", ["tłumacz", "księgowość", "sprawdzający"]),
         ("cp1251", ["переводчик", "проверка", "помощник"]),
         ("cp1250", ["překladač", "účetní"]),
+        ("cp1250", ["Łukasz", "Dvořák"]),
         ("cp1251", ["кодер"]),
         ("cp1253", ["βοηθός", "μεταφραστής"]),
         ("cp1254", ["yazıcı", "çevirmen"]),  # noqa: RUF001

@@ -10,7 +10,6 @@ from typing import TextIO
 
 from fairmark import limits
 from fairmark.errors import InputError
-from fairmark.intake import code_pages
 from fairmark.intake.headers import HEADER_WITHIN_ROWS
 from fairmark.intake.sources import CHUNK_BYTES, Source
 
@@ -24,7 +23,8 @@ _MARKS = {
 }
 # The second byte of a Japanese or Chinese character may be any from @ up.
 _FOREIGN_WORD = re.compile(rb"[A-Za-z]{0,40}[\x80-\xff][@-\xff]{0,200}")
-_SAMPLE_WORDS = 200
+_SAMPLE_WORDS = 100_000
+_CODE_PAGES = (*(f"cp{page}" for page in (850, 874, 932, 949, 950, *range(1250, 1257))), "gb18030", "mac-roman")
 _SURELY_SHORT_CHARS = limits.LINE_BYTES // 4
 
 
@@ -120,13 +120,11 @@ def _checked(source: Source, encoding: str) -> TextFile:
 
 
 def _code_page(source: Source) -> str | None:
-    words: dict[bytes, None] = {}
-    for chunk in _chunks(source):
-        if not chunk.isascii():
-            words |= dict.fromkeys(_FOREIGN_WORD.findall(chunk))
-        if len(words) > _SAMPLE_WORDS:
-            break
-    intact = sum(word.decode(errors="ignore").encode() == word for word in words)
-    if intact * 2 >= len(words):
+    import chardet  # slow to import, and most files are UTF-8
+
+    # Only the accented words are shown to it: among a log's English and numbers, a few names are lost.
+    found = (word for chunk in _chunks(source) if not chunk.isascii() for word in _FOREIGN_WORD.findall(chunk))
+    words = dict.fromkeys(islice(found, _SAMPLE_WORDS))
+    if 2 * sum(word.decode(errors="ignore").encode() == word for word in words) >= len(words):
         return None  # damaged UTF-8: a code page would garble the names that are whole
-    return code_pages.likeliest(list(words)[:_SAMPLE_WORDS])
+    return chardet.detect(b" ".join(words), include_encodings=_CODE_PAGES, compat_names=False)["encoding"]

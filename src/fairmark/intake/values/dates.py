@@ -1,4 +1,7 @@
-"""Times as people write them: ISO 8601, epochs, spreadsheet serials and local spellings."""
+"""Times as people write them: ISO 8601, epochs, spreadsheet serials and local spellings.
+
+dateutil is no substitute: it fills a partial date from today's, and drops a zone that it does not know.
+"""
 
 import re
 import unicodedata
