@@ -59,12 +59,14 @@ def check_depth(value: object) -> None:
     for _ in range(limits.NESTING_DEPTH):
         children = (child for parent in level for child in (parent.values() if isinstance(parent, dict) else parent))
         level = [child for child in children if type(child) in (dict, list)]
-    if level:
-        raise too_deep()
+        if not level:
+            return
+    raise too_deep()
 
 
-def too_deep() -> InputError:
-    return InputError(f"the body's nesting is over the limit of {limits.NESTING_DEPTH} levels", "Send flatter JSON.")
+def too_deep(place: str = "") -> InputError:
+    cause = f"the JSON's nesting is over the limit of {limits.NESTING_DEPTH} levels"
+    return InputError(cause, "Flatten it.", place=place)
 
 
 def unknown_field(field: str, known: Collection[str], *, within: Sequence[str] = (), place: str = "") -> InputError:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from fairmark.errors import InputError, shown
-from fairmark.intake.formats.json_stream import malformed, too_deep
+from fairmark.intake.formats.json_stream import malformed
 from fairmark.intake.sources import Source
-from fairmark.model.parsing import parse_value
+from fairmark.model.parsing import parse_value, too_deep
 
 _TOKEN = re.compile(r'("(?:[^"\\]|\\.)*")(\s*:)?|[{}\[\]]')
 # Canavar shortens its text by UTF-16 units, which can cut a character in half.

@@ -9,11 +9,12 @@ from typing import Any
 
 from fairmark import limits
 from fairmark.errors import InputError, shown
-from fairmark.intake.formats.json_stream import DECODER, JsonStream, malformed, too_deep
+from fairmark.intake.formats.json_stream import DECODER, JsonStream, malformed
 from fairmark.intake.headers import fold, is_header, no_header
 from fairmark.intake.options import Options
 from fairmark.intake.table import Header, Row, Structure, Table
 from fairmark.intake.text import TextFile
+from fairmark.model.parsing import check_depth, too_deep
 
 _Records = Iterator[tuple[int, Any]]
 
@@ -192,7 +193,7 @@ def _cells(record: Any) -> dict[str, str]:
     return flattened(record)
 
 
-def flattened(record: dict[str, Any], prefix: str = "", depth: int = 1) -> dict[str, str]:
+def flattened(record: dict[str, Any], prefix: str = "") -> dict[str, str]:
     """Keys of inner objects become columns such as `agent.name`."""
     cells: dict[str, str] = {}
     for key, value in record.items():
@@ -200,22 +201,15 @@ def flattened(record: dict[str, Any], prefix: str = "", depth: int = 1) -> dict[
         if isinstance(value, str):
             cells[name] = value
         elif isinstance(value, dict | list):
-            _check_depth(value, depth + 1)
+            if not prefix:
+                check_depth([value])
             if isinstance(value, list):
                 cells[name] = _LIST
             elif fold(key) == "quality":
                 cells[name] = Structure(json.dumps(value))
             else:
                 cells[name] = _OBJECT
-                cells |= flattened(value, f"{name[: limits.NAME_CHARS]}.", depth + 1)
+                cells |= flattened(value, f"{name[: limits.NAME_CHARS]}.")
         else:
             cells[name] = "" if value is None else "true" if value else "false"
     return cells
-
-
-def _check_depth(value: dict[str, Any] | list[Any], depth: int) -> None:
-    if depth > limits.NESTING_DEPTH:
-        raise too_deep()
-    for inner in value.values() if isinstance(value, dict) else value:
-        if isinstance(inner, dict | list):
-            _check_depth(inner, depth + 1)

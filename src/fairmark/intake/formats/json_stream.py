@@ -1,4 +1,7 @@
-"""Walk a JSON document of any size, holding one value at a time and knowing its line."""
+"""Walk a JSON document of any size, holding one value at a time and knowing its line.
+
+Streaming libraries such as ijson are faster, but give no line numbers and stop at NaN, comments and trailing commas.
+"""
 
 import json
 import re
@@ -10,16 +13,13 @@ from fairmark.errors import InputError, shown
 from fairmark.intake.sources import Source
 from fairmark.intake.table import Number
 from fairmark.intake.text import check_length, too_long
+from fairmark.model.parsing import too_deep
 
 # Numbers stay as they were written: an id of 20 digits or a version 1.10 would not survive as a float.
 DECODER = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=Number, strict=False)
 
 # White space, and what hand-edited or pasted JSON has between values: comments and code fences.
 _GAP = re.compile(r"(?:[\s\ufeff]+|(?://|```|#)[^\r\n]*)*")
-
-
-def too_deep(place: str = "") -> InputError:
-    return InputError(f"the JSON nests deeper than the limit of {limits.NESTING_DEPTH}", "Flatten it.", place=place)
 
 
 def malformed(problem: str, found: str, place: str = "") -> InputError:
