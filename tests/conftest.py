@@ -1,15 +1,14 @@
 import pytest
 from hypothesis import settings
-from hypothesis.internal.conjecture import providers
 
+import hypothesis_patch
 from fairmark import Fleet
 from scenario import Clock
 from services import Relay, postgres_database, sql
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
-# Hypothesis also draws constants from whichever modules have been imported, so its cases would follow the tests' order.
-providers._get_local_constants = providers.Constants
+hypothesis_patch.install()
 
 
 @pytest.fixture

@@ -17,8 +17,7 @@ try:
     from langchain.agents.middleware import AgentMiddleware, ModelRequest
     from langchain_core.messages import SystemMessage
     from langchain_core.outputs import LLMResult
-    from langchain_core.runnables import RunnableConfig
-    from langchain_core.runnables.config import var_child_runnable_config
+    from langchain_core.runnables import RunnableConfig, ensure_config
     from langgraph.callbacks import GraphCallbackHandler, GraphInterruptEvent
     from langgraph.errors import GraphBubbleUp, ParentCommand
     from langgraph.graph.state import CompiledStateGraph
@@ -174,7 +173,7 @@ def _openllmetry_span() -> Any:
 
 
 def _innermost() -> _Observer | None:
-    return (var_child_runnable_config.get() or {}).get("configurable", {}).get(_OBSERVER)
+    return ensure_config().get("configurable", {}).get(_OBSERVER)
 
 
 def _call(response: LLMResult) -> Call | None:
