@@ -1,4 +1,4 @@
-"""Showing the address of a database or a broker without its password."""
+"""The address of a store, a server or a broker: telling which it is, and showing it without its password."""
 
 import re
 
@@ -6,6 +6,10 @@ import re
 _IN_AUTHORITY = re.compile(r"(://[^:]*):.*@", re.DOTALL)
 _AS_PARAMETER = re.compile(r"(password\s*=).*", re.DOTALL | re.IGNORECASE)
 _ADDRESS = re.compile(r"://\S*[^\s'\"\].,:]")  # less the punctuation that follows it
+
+
+def is_server(address: str) -> bool:
+    return address.lower().startswith(("http://", "https://"))
 
 
 def without_password(address: str) -> str:

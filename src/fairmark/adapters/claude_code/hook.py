@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from fairmark.adapters.claude_code import replies
 from fairmark.adapters.claude_code.payloads import Event
 from fairmark.adapters.claude_code.runs import Due, Runs
-from fairmark.addresses import without_password
+from fairmark.addresses import is_server, without_password
 from fairmark.errors import ConflictError, InputError, StoreError
 from fairmark.folders import state_folder
 
@@ -68,7 +68,7 @@ class Hook:
                 due.settle()
 
     def _open(self) -> "Fleet":
-        if self._store.lower().startswith(("http://", "https://")):
+        if is_server(self._store):
             from fairmark.client import Client
 
             if not self._token:

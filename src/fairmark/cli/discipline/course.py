@@ -128,16 +128,12 @@ def list_(*, target: Target = TARGET, json: Json = False) -> None:
     """
     with open_fleet(target) as fleet:
         courses = fleet.courses()
-    if json:
-        output.json({"courses": courses})
-    elif courses:
-        output.table(("agent", "course", "why", "stage", "tasks", ">attempt"), map(_row, courses))
-    else:
-        output.say("No course is under way.")
+    headers = ("agent", "course", "why", "stage", "tasks", ">attempt")
+    output.listing({"courses": courses}, headers, map(_row, courses), empty="No course is under way.", as_json=json)
 
 
-def _row(course: CourseView) -> tuple[str, ...]:
-    tasks = phrases.stage_tasks(course) or output.ABSENT
+def _row(course: CourseView) -> output.Cells:
+    tasks = phrases.stage_tasks(course)
     return course.agent, *map(spoken, (course.kind, course.cause, course.stage)), tasks, str(course.attempt)
 
 

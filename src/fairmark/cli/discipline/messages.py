@@ -24,7 +24,7 @@ def notices(
     if not told:
         output.say(f"{agent} has no notices.")
     for notice in told:
-        output.say(f"{output.moment(notice.at)} UTC, entry {notice.seq}: {notice.text}")
+        output.say(f"{output.utc(notice.at)}, entry {notice.seq}: {notice.text}")
 
 
 def alerts(*, target: Target = TARGET, json: Json = False) -> None:
@@ -41,4 +41,4 @@ def alerts(*, target: Target = TARGET, json: Json = False) -> None:
         output.say("Nothing needs attention.")
     for alert in raised:
         output.say(f"{alert.severity}: {alert.message}", "red" if alert.severity == "critical" else "yellow")
-        output.say(f"{alert.advice} Raised at {output.moment(alert.raised_at)} UTC.", indent=2)
+        output.say(f"{alert.advice} Raised at {output.utc(alert.raised_at)}.", indent=2)

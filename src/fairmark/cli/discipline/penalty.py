@@ -77,7 +77,7 @@ def appeal(
     """
     with open_fleet(change, create=True) as fleet:
         penalty = fleet.appeal(penalty_id, grounds=grounds, reason=reason, evidence=evidence, actor=change.actor)
-    _show(f"Appealed. The review is due at {output.moment(penalty.reviews[-1].due_at)} UTC.", penalty, json=json)
+    _show(f"Appealed. The review is due at {output.utc(penalty.reviews[-1].due_at)}.", penalty, json=json)
 
 
 @app.command
@@ -123,22 +123,15 @@ def queue(*, target: Target = TARGET, json: Json = False) -> None:
     """
     with open_fleet(target) as fleet:
         reviews = fleet.reviews()
-    if json:
-        output.json({"reviews": reviews})
-    elif reviews:
-        output.table(("penalty", "agent", ">level", "due (UTC)", "why"), map(_row, reviews))
-    else:
-        output.say("No review is waiting.")
+    headers = ("penalty", "agent", ">level", "due (UTC)", "why")
+    output.listing({"reviews": reviews}, headers, map(_row, reviews), empty="No review is waiting.", as_json=json)
 
 
-def _row(review: ReviewView) -> tuple[str, ...]:
+def _row(review: ReviewView) -> output.Cells:
     due = output.moment(review.due_at) + (" overdue" if review.overdue else "")
     return review.penalty_id, review.agent, str(review.level), due, ", ".join(map(spoken, review.causes))
 
 
 def _show(done: str, penalty: PenaltyView, *, json: bool) -> None:
-    if json:
-        output.json(penalty)
-    else:
-        now = f"is at {phrases.level(penalty.level)}" if penalty.level else "is free of it"
-        output.say(f"{done} {penalty.agent} {now}.")
+    now = f"is at {phrases.level(penalty.level)}" if penalty.level else "is free of it"
+    output.answer(penalty, f"{done} {penalty.agent} {now}.", as_json=json)

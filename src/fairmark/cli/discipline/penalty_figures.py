@@ -112,7 +112,7 @@ def report(
     if json or format == "json":
         output.json({**output.fields(figures), "fairness": audit, "penalties": penalties})
         return
-    output.say(f"From {output.moment(figures.since)} to {output.moment(figures.until)} UTC", "bold")
+    output.say(f"From {output.moment(figures.since)} to {output.utc(figures.until)}", "bold")
     levels = ", ".join(f"{count} at level {level}" for level, count in figures.by_level)
     output.facts(
         {
@@ -136,14 +136,14 @@ def report(
 
 
 def describe(penalty: views.PenaltyView) -> None:
-    state = _level(penalty) if penalty.level else f"{penalty.ending}, after reaching level {penalty.peak}"
+    state = phrases.penalty(penalty) if penalty.level else f"{penalty.ending}, after reaching level {penalty.peak}"
     output.heading(f"{penalty.penalty_id}: {penalty.agent}, {state}")
     output.say(penalty.reason)
-    deadline = f"until {output.moment(penalty.appeal_deadline)} UTC" if penalty.appeal_deadline else "while in force"
+    deadline = f"until {output.utc(penalty.appeal_deadline)}" if penalty.appeal_deadline else "while in force"
     output.facts(
         {
-            "since": f"{output.moment(penalty.opened_at)} UTC",
-            "term ends": f"{output.moment(penalty.expires_at)} UTC" if penalty.expires_at else None,
+            "since": output.utc(penalty.opened_at),
+            "term ends": output.utc(penalty.expires_at) if penalty.expires_at else None,
             "compute": output.percent(penalty.restrictions.compute) if penalty.level else None,
             "held": penalty.held,
             "may appeal": deadline if penalty.appealable else None,
@@ -155,7 +155,7 @@ def describe(penalty: views.PenaltyView) -> None:
     )
     _show_targets(penalty.plan.targets)
     for review in penalty.reviews:
-        outcome = (review.verdict or "lapsed") if review.closed_at else f"due {output.moment(review.due_at)} UTC"
+        outcome = (review.verdict or "lapsed") if review.closed_at else f"due {output.utc(review.due_at)}"
         output.heading(f"Review ({', '.join(map(spoken, review.causes))}): {outcome}")
         appeal = review.appeal
         output.facts(
@@ -180,7 +180,7 @@ def show_progress(report: views.Progress) -> None:
             "attempt": str(course.attempt) if course and course.attempt > 1 else None,
             "reached": ", ".join(step.name for step in report.milestones if step.reached) or None,
             "to come": ", ".join(step.name for step in report.milestones if not step.reached) or None,
-            "free by about": f"{output.moment(report.estimated_recovery)} UTC" if report.estimated_recovery else None,
+            "free by about": output.utc(report.estimated_recovery) if report.estimated_recovery else None,
         }
     )
     _show_targets(report.targets)
@@ -189,7 +189,7 @@ def show_progress(report: views.Progress) -> None:
         output.table(("measure", ">at first", ">lately", ">better by"), map(_change_row, report.changes))
 
 
-def _change_row(change: views.Change) -> tuple[str, ...]:
+def _change_row(change: views.Change) -> output.Cells:
     if change.measure == "response_time_s":
         name, values = "response time", [f"{output.number(value)} s" for value in (change.before, change.now)]
     else:
@@ -212,26 +212,20 @@ def _show_fairness(audit: views.Fairness) -> None:
         if comparison.ratio is not None:
             verdict = "biased" if comparison.biased else "no bias shown"
             output.heading(f"By {comparison.by}: ratio {comparison.ratio:.2f}, {verdict}")
-            output.table(
-                (comparison.by, ">agents", ">penalised", ">mean level", ">reversed"),
-                (
-                    (
-                        c.name,
-                        f"{c.agents:,}",
-                        output.percent(c.penalty_rate),
-                        output.number(c.mean_level),
-                        output.percent(c.reversal_rate),
-                    )
-                    for c in comparison.cohorts
-                ),
-            )
+            headers = (comparison.by, ">agents", ">penalised", ">mean level", ">reversed")
+            output.table(headers, map(_cohort_row, comparison.cohorts))
     if audit.suggestions:
         output.heading("To consider")
     for suggestion in audit.suggestions:
         output.say(suggestion, indent=2)
 
 
-def _figure_row(figure: views.Figure) -> tuple[str, ...]:
+def _cohort_row(cohort: views.CohortView) -> output.Cells:
+    penalised, reversals = map(output.percent, (cohort.penalty_rate, cohort.reversal_rate))
+    return cohort.name, f"{cohort.agents:,}", penalised, output.number(cohort.mean_level), reversals
+
+
+def _figure_row(figure: views.Figure) -> output.Cells:
     if figure.met is None:
         value, met = output.ABSENT, output.ABSENT if figure.value is None else "too few cases"
     else:
@@ -240,20 +234,10 @@ def _figure_row(figure: views.Figure) -> tuple[str, ...]:
     return figure.name, value, figure.aim, met, f"{figure.cases:,}"
 
 
-def _row(penalty: views.PenaltyView) -> tuple[str, ...]:
+def _row(penalty: views.PenaltyView) -> output.Cells:
     why = ", ".join(map(spoken, penalty.triggers)) or "manual"
-    return (
-        penalty.penalty_id,
-        penalty.agent,
-        _level(penalty),
-        why,
-        output.moment(penalty.expires_at),
-        penalty.appeal_status,
-    )
-
-
-def _level(penalty: views.PenaltyView) -> str:
-    return phrases.enforced(penalty.level, penalty.enforced_level)
+    level, until = phrases.penalty(penalty), output.moment(penalty.expires_at)
+    return penalty.penalty_id, penalty.agent, level, why, until, penalty.appeal_status
 
 
 def _retraining(plan: views.Plan) -> str | None:

@@ -22,7 +22,4 @@ def forget_broker(*, target: Target = TARGET, json: Json = False) -> None:
         if all(lag.follower != FOLLOWER for lag in fleet.followers()):
             raise NotFoundError(f"{target} has no broker to forget", "Check --store and --fleet.")
         Plumbing(fleet).unfollow(FOLLOWER)
-    if json:
-        output.json({"forgotten": FOLLOWER})
-    else:
-        output.say("Forgot the broker's place in the log.")
+    output.answer({"forgotten": FOLLOWER}, "Forgot the broker's place in the log.", as_json=json)

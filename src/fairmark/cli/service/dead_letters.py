@@ -36,15 +36,10 @@ def list_(
     from fairmark.broker import dead_letters, link
 
     page = asyncio.run(dead_letters.peek(link.Address(broker), limit))
-    if json:
-        output.json(page)
-    elif not page.dead_letters:
-        output.say("There are no dead letters.")
-    else:
-        rows = ([d.id, d.queue or output.ABSENT, f"{d.bytes:,}", d.reason] for d in page.dead_letters)
-        output.table(["Id", "From", ">Bytes", "Reason"], rows)
-        if page.total > len(page.dead_letters):
-            output.notice(f"These are the oldest of {page.total:,}.")
+    rows = ((letter.id, letter.queue, f"{letter.bytes:,}", letter.reason) for letter in page.dead_letters)
+    output.listing(page, ("Id", "From", ">Bytes", "Reason"), rows, empty="There are no dead letters.", as_json=json)
+    if page.total > len(page.dead_letters) > 0 and not json:
+        output.notice(f"These are the oldest of {page.total:,}.")
 
 
 @app.command
@@ -78,10 +73,7 @@ def _take_out(done: str, ids: tuple[str, ...], broker: str, *, every: bool, json
     from fairmark.broker import dead_letters, link
 
     found = asyncio.run(dead_letters.take_out(link.Address(broker), set(ids) or None, replay=done == "replayed"))
-    if json:
-        output.json({done: found})
-    else:
-        output.say(f"{done.capitalize()} {len(found):,}.")
+    output.answer({done: found}, f"{done.capitalize()} {len(found):,}.", as_json=json)
     if missing := sorted(set(ids) - set(found)):
         raise NotFoundError(f"no dead letter {shown(missing[0])} could be {done}", "See `fairmark dead-letters list`.")
 

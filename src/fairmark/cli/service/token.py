@@ -47,16 +47,10 @@ def list_(*, target: Target = TARGET, json: Json = False) -> None:
     """
     with open_fleet(target) as fleet:
         tokens = fleet.tokens()
-    if json:
-        output.json({"tokens": tokens})
-    elif not tokens:
-        output.say("There are no tokens. `fairmark token create` makes one.")
-    else:
-        rows = (
-            (t.token_id, t.name, t.role, t.agent or output.ABSENT, *map(output.moment, (t.created_at, t.expires_at)))
-            for t in tokens
-        )
-        output.table(("Id", "Name", "Role", "Agent", "Made (UTC)", "Expires (UTC)"), rows)
+    rows = ((t.token_id, t.name, t.role, t.agent, *map(output.moment, (t.created_at, t.expires_at))) for t in tokens)
+    headers = ("Id", "Name", "Role", "Agent", "Made (UTC)", "Expires (UTC)")
+    empty = "There are no tokens. `fairmark token create` makes one."
+    output.listing({"tokens": tokens}, headers, rows, empty=empty, as_json=json)
 
 
 @app.command(sort_key=2)
@@ -70,7 +64,4 @@ def revoke(token_id: str, /, *, change: Change = CHANGE, json: Json = False) -> 
     """
     with open_fleet(change) as fleet:
         revoked = fleet.revoke_token(token_id, actor=change.actor)
-    if json:
-        output.json(revoked)
-    else:
-        output.say(f"Revoked {revoked.token_id}, which {revoked.name} held.")
+    output.answer(revoked, f"Revoked {revoked.token_id}, which {revoked.name} held.", as_json=json)

@@ -54,15 +54,10 @@ def list_(*, target: Target = TARGET, json: Json = False) -> None:
     """
     with open_fleet(target) as fleet:
         webhooks = fleet.webhooks()
-    if json:
-        output.json({"webhooks": webhooks})
-    elif not webhooks:
-        output.say("There are no webhooks. Add one with `fairmark webhook add`.")
-    else:
-        output.table(
-            ["Name", "Host", "Format", "Status", ">Behind (s)", "Problem"],
-            ([w.name, w.host, w.format, w.status, f"{w.behind_s:,.0f}", w.problem or output.ABSENT] for w in webhooks),
-        )
+    rows = ((w.name, w.host, w.format, w.status, f"{w.behind_s:,.0f}", w.problem) for w in webhooks)
+    headers = ("Name", "Host", "Format", "Status", ">Behind (s)", "Problem")
+    empty = "There are no webhooks. Add one with `fairmark webhook add`."
+    output.listing({"webhooks": webhooks}, headers, rows, empty=empty, as_json=json)
 
 
 @app.command
@@ -73,7 +68,4 @@ def remove(name: Name, *, target: Target = TARGET, json: Json = False) -> None:
     """
     with open_fleet(target) as fleet:
         fleet.remove_webhook(name)
-    if json:
-        output.json({"removed": name})
-    else:
-        output.say(f"Removed {name}.")
+    output.answer({"removed": name}, f"Removed {name}.", as_json=json)

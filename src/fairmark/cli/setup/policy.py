@@ -90,10 +90,7 @@ def mode(mode: Mode | None = None, *, reason: Reason = None, change: Change = CH
     """
     with open_fleet(change, create=mode is not None) as fleet:
         settings = fleet.configure(mode=mode, reason=reason, actor=change.actor) if mode else fleet.settings()
-    if json:
-        output.json({"mode": settings.mode})
-    else:
-        output.say(f"{change} is in {phrases.mode(settings.mode)}.")
+    output.answer({"mode": settings.mode}, f"{change} is in {phrases.mode(settings.mode)}.", as_json=json)
 
 
 def _changes(before: Policy, after: Policy) -> dict[str, dict[str, object]]:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Group, Parameter
 
-from fairmark.addresses import without_password
+from fairmark.addresses import is_server, without_password
 
 SHARED = Group("Store and output", sort_key=9)
 
@@ -28,7 +28,7 @@ class Target:
 
     @property
     def is_served(self) -> bool:
-        return self.store.lower().startswith(("http://", "https://"))
+        return is_server(self.store)
 
     @property
     def shown_store(self) -> str:

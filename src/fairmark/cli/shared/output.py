@@ -10,6 +10,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Literal, TextIO
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 Style = Literal["bold", "dim", "red", "green", "yellow"]
+Cells = Sequence[str | None]
 
 ABSENT = spelling.ABSENT
 _PROSE_COLUMNS = 100
@@ -73,19 +75,36 @@ def json(value: object) -> None:
     document(_NOT_ASCII.sub(lambda found: dumps(found[0])[1:-1].replace("\x7f", "\\u007f"), text))
 
 
+def answer(result: object, sentence: str, *, as_json: bool) -> None:
+    """A result that one sentence tells."""
+    if as_json:
+        json(result)
+    else:
+        say(sentence)
+
+
 def fields(result: object) -> dict[str, object]:
     """A result's fields, for a JSON object that holds more than that result."""
     return dict(msgspec.to_builtins(result))
 
 
-def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Aligned columns. A header that starts with `>` aligns its column to the right."""
+def table(headers: Sequence[str], rows: Iterable[Cells]) -> None:
+    """Aligned columns. A header that starts with `>` aligns its column to the right, and None is shown as absent."""
     to_right = [header.startswith(">") for header in headers]
-    lines = [[header.removeprefix(">") for header in headers], *([visible(cell) for cell in row] for row in rows)]
+    cells = ([ABSENT if cell is None else visible(cell) for cell in row] for row in rows)
+    lines = [[header.removeprefix(">") for header in headers], *cells]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for number, line in enumerate(lines):
         text = "  ".join(map(_padded, line, widths, to_right)).rstrip()
         print(text if number else _styled(sys.stdout, text, "bold"))
+
+
+def listing(result: object, headers: Sequence[str], rows: Iterable[Cells], *, empty: str, as_json: bool) -> None:
+    """A result that one table tells, or the sentence `empty` if it has no rows."""
+    if not as_json and (rows := list(rows)):
+        table(headers, rows)
+    else:
+        answer(result, empty, as_json=as_json)
 
 
 def facts(values: Mapping[str, str | None]) -> None:
@@ -106,6 +125,11 @@ def console(*, stderr: bool = False) -> "Console":
 def number(value: float | None) -> str:
     """To one decimal place, and without it where it is 0."""
     return ABSENT if value is None else f"{value:,.1f}".removesuffix(".0")
+
+
+def utc(at: datetime) -> str:
+    """A time for a sentence, where no column's header names the zone."""
+    return f"{moment(at)} UTC"
 
 
 def _padded(cell: str, width: int, to_right: bool) -> str:

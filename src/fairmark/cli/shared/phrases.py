@@ -2,8 +2,8 @@
 
 from fairmark.cli.shared import output
 from fairmark.core.routing import levels
-from fairmark.model.discipline_views import CourseView
-from fairmark.model.evidence import Case
+from fairmark.model.discipline_views import CourseView, PenaltyView
+from fairmark.model.evidence import Case, Exhibit
 from fairmark.model.spelling import spoken
 from fairmark.model.terms import Mode
 from fairmark.model.views import Receipt, Standing
@@ -18,14 +18,14 @@ MODES: dict[Mode, str] = {
 level = levels.named
 
 
-def penalty(standing: Standing) -> str:
-    return enforced(standing.level, standing.enforced_level)
+def trust(standing: Standing) -> str:
+    return f"{output.number(standing.trust)} ({spoken(standing.status)})"
 
 
-def enforced(number: int, enforced_level: int) -> str:
-    if enforced_level >= number:
-        return level(number)
-    return level(number) + (f", enforced as {enforced_level}" if enforced_level else ", not enforced")
+def penalty(of: Standing | PenaltyView) -> str:
+    if of.enforced_level >= of.level:
+        return level(of.level)
+    return level(of.level) + (f", enforced as {of.enforced_level}" if of.enforced_level else ", not enforced")
 
 
 def stage_tasks(course: CourseView) -> str | None:
@@ -38,35 +38,23 @@ def mode(mode: Mode) -> str:
 
 def show_standing(done: str, standing: Standing, *, json: bool) -> None:
     """What was done to an agent, and where that leaves it."""
-    if json:
-        output.json(standing)
-        return
-    trust = f"{output.number(standing.trust)} ({spoken(standing.status)})"
-    output.say(f"{done} {standing.agent} has trust {trust} and {penalty(standing)}.")
+    output.answer(
+        standing, f"{done} {standing.agent} has trust {trust(standing)} and {penalty(standing)}.", as_json=json
+    )
 
 
 def show_receipt(what: str, receipt: Receipt, *, json: bool) -> None:
-    if json:
-        output.json(receipt)
-        return
     done = f"{receipt.id} was already on the record." if receipt.duplicate else f"Recorded {what} as {receipt.id}."
-    output.say(f"{done} {receipt.agent} has trust {output.number(receipt.trust)} and {level(receipt.level)}.")
+    now = f"{receipt.agent} has trust {output.number(receipt.trust)} and {level(receipt.level)}"
+    output.answer(receipt, f"{done} {now}.", as_json=json)
 
 
 def show_exhibits(case: Case | None) -> None:
     if case and case.exhibits:
         output.heading("The tasks behind it")
-        output.table(
-            (">entry", "at (UTC)", "outcome", "task", "type", "error"),
-            (
-                (
-                    str(task.seq),
-                    output.moment(task.at),
-                    task.outcome if task.quality is None else f"{task.outcome} ({task.quality:.2f})",
-                    task.task_id or output.ABSENT,
-                    task.task_type or output.ABSENT,
-                    task.error_class or output.ABSENT,
-                )
-                for task in case.exhibits
-            ),
-        )
+        output.table((">entry", "at (UTC)", "outcome", "task", "type", "error"), map(_exhibit, case.exhibits))
+
+
+def _exhibit(task: Exhibit) -> output.Cells:
+    outcome = task.outcome if task.quality is None else f"{task.outcome} ({task.quality:.2f})"
+    return str(task.seq), output.moment(task.at), outcome, task.task_id, task.task_type, task.error_class

@@ -8,6 +8,8 @@ from cyclopts import Group, Parameter, Token
 
 from fairmark.model.terms import Priority, QaVerdict, Severity
 
+Difficulty = Annotated[float | Literal["easy", "medium", "hard"] | None, Parameter(metavar="NUMBER|WORD")]
+
 
 def _quality(_: object, tokens: Sequence[Token]) -> float | dict[str, float]:
     text = tokens[0].value
@@ -35,7 +37,7 @@ class TaskFlags:
     task_type: str | None = None
     task_id: str | None = None
     priority: Priority | None = None
-    difficulty: Annotated[float | Literal["easy", "medium", "hard"] | None, Parameter(metavar="NUMBER|WORD")] = None
+    difficulty: Difficulty = None
     deadline: str | None = None
 
 

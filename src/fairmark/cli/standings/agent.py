@@ -6,7 +6,7 @@ from fairmark.cli.shared import output, phrases
 from fairmark.cli.shared.opening import open_fleet
 from fairmark.cli.shared.options import CHANGE, TARGET, Agent, Change, Json, Reason, Target
 from fairmark.model.inputs import Profile
-from fairmark.model.spelling import counted, spoken
+from fairmark.model.spelling import counted
 from fairmark.model.views import Details, Figures, Standing, Version
 
 app = App(name="agent", help="Show one agent, or set its scores by hand.\n\nExample: fairmark agent show coder")
@@ -92,22 +92,16 @@ def history(agent: Agent, *, limit: int = 20, target: Target = TARGET, json: Jso
     """
     with open_fleet(target) as fleet:
         changes = fleet.trust_history(agent, limit=limit)
-    if json:
-        output.json({"agent": agent, "history": changes})
-    elif changes:
-        output.table(
-            (">entry", "at (UTC)", ">trust", "cause"),
-            ((str(step.seq), output.moment(step.at), f"{step.trust:.1f}", step.cause) for step in changes),
-        )
-    else:
-        output.say(f"Nothing has moved {agent}'s trust yet.")
+    rows = ((str(step.seq), output.moment(step.at), f"{step.trust:.1f}", step.cause) for step in changes)
+    headers, empty = (">entry", "at (UTC)", ">trust", "cause"), f"Nothing has moved {agent}'s trust yet."
+    output.listing({"agent": agent, "history": changes}, headers, rows, empty=empty, as_json=json)
 
 
 def _standing(standing: Standing) -> dict[str, str | None]:
     tier = f"tier {standing.tier}{', provisional' if standing.provisional else ''}"
     success = f"{output.percent(standing.success_rate)} of {counted(standing.graded, 'graded task')}"
     return {
-        "trust": f"{output.number(standing.trust)} ({spoken(standing.status)})",
+        "trust": phrases.trust(standing),
         "reputation": f"{output.number(standing.reputation)} ({tier})",
         "penalty": f"{standing.penalty_id}, {phrases.penalty(standing)}" if standing.level else "none",
         "tasks": f"{standing.tasks:,}",
@@ -144,7 +138,7 @@ def _figures(figures: Figures) -> dict[str, str | None]:
         "improvements": suggested and f"{suggested:,} suggested, {figures.improvements_adopted:,} adopted",
         "cost": output.dollars(figures.cost_usd),
         "cost per success": output.dollars(figures.cost_per_success_usd),
-        "last graded": figures.last_graded_at and f"{output.moment(figures.last_graded_at)} UTC",
+        "last graded": figures.last_graded_at and output.utc(figures.last_graded_at),
     }
     return {label: str(value) for label, value in said.items() if value and value != output.ABSENT}
 

@@ -61,14 +61,9 @@ def predict(agent: Agent, *, task_type: str | None = None, target: Target = TARG
     """
     with open_fleet(target) as fleet:
         chance = fleet.predict(agent, task_type)
-    if json:
-        output.json(chance)
-        return
     work = f" at {task_type}" if task_type else ""
-    output.say(
-        f"{agent}'s chance of success{work} is {chance.probability:.0%}"
-        f" (95% interval {chance.low:.0%} to {chance.high:.0%}, from {counted(chance.tasks, 'task')})."
-    )
+    interval = f"95% interval {chance.low:.0%} to {chance.high:.0%}, from {counted(chance.tasks, 'task')}"
+    output.answer(chance, f"{agent}'s chance of success{work} is {chance.probability:.0%} ({interval}).", as_json=json)
 
 
 def ledger(
@@ -84,27 +79,11 @@ def ledger(
     """
     with open_fleet(target) as fleet:
         lines = fleet.ledger(agent, task_type=task_type)
-    if json:
-        output.json({"errors": lines})
-        return
-    if not lines:
-        output.say("No error is on the record.")
-        return
-    output.table(
-        ("agent", "type", "error", ">count", "last (UTC)"),
-        (
-            (
-                line.agent,
-                line.task_type or output.ABSENT,
-                line.error_class,
-                f"{line.count:,}",
-                output.moment(line.last_at),
-            )
-            for line in lines
-        ),
-    )
+    rows = ((e.agent, e.task_type, e.error_class, f"{e.count:,}", output.moment(e.last_at)) for e in lines)
+    headers = ("agent", "type", "error", ">count", "last (UTC)")
+    output.listing({"errors": lines}, headers, rows, empty="No error is on the record.", as_json=json)
     for line in lines:
-        if line.lessons:
+        if line.lessons and not json:
             output.heading(f"Lessons: {', '.join(filter(None, (line.agent, line.task_type, line.error_class)))}")
             for lesson in line.lessons:
                 output.say(lesson, indent=2)

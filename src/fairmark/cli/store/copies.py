@@ -19,10 +19,11 @@ def backup(destination: str, *, target: Target = TARGET, json: Json = False) -> 
     """
     with open_fleet(target) as fleet:
         fleet.backup(destination)
-    if json:
-        output.json({"store": target.shown_store, "backup": destination})
-    else:
-        output.say(f"Copied {target.shown_store} to {destination}.")
+    output.answer(
+        {"store": target.shown_store, "backup": destination},
+        f"Copied {target.shown_store} to {destination}.",
+        as_json=json,
+    )
 
 
 def restore(backup: str, *, target: Target = TARGET, json: Json = False) -> None:

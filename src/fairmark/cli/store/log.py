@@ -59,17 +59,17 @@ def log(
         output.say("No entry matches.")
     elif full:
         for entry in entries:
-            output.say(f"{entry.seq} {entry.kind}, {output.moment(entry.at)} UTC", "bold")
+            output.say(f"{entry.seq} {entry.kind}, {output.utc(entry.at)}", "bold")
             output.facts({"agent": entry.agent, "actor": entry.actor, **dict(_fields(entry.data))})
     else:
         output.table((">entry", "at (UTC)", "agent", "what", "by"), map(_row, entries))
 
 
-def _row(entry: LogEntry) -> tuple[str, ...]:
+def _row(entry: LogEntry) -> output.Cells:
     fields = dict(_fields(entry.data))
     gist = [phrase.format(fields[name]) for name, phrase in _GIST.items() if name in fields]
     what = " ".join([entry.kind, *gist[:1]])
-    return str(entry.seq), output.moment(entry.at), entry.agent or output.ABSENT, what, entry.actor or output.ABSENT
+    return str(entry.seq), output.moment(entry.at), entry.agent, what, entry.actor
 
 
 def _fields(value: object, path: str = "") -> Iterator[tuple[str, str]]:

@@ -37,7 +37,4 @@ def redact(entry: int, *, reason: Reason = None, change: Change = CHANGE, json: 
     """
     with open_fleet(change, create=True) as fleet:
         fleet.redact(entry, reason=reason, actor=change.actor)
-    if json:
-        output.json({"redacted": entry})
-    else:
-        output.say(f"Removed the free text of entry {entry}.")
+    output.answer({"redacted": entry}, f"Removed the free text of entry {entry}.", as_json=json)

@@ -1,12 +1,9 @@
 """`admit`, for callers who choose the agent themselves."""
 
-from typing import Annotated, Literal
-
-from cyclopts import Parameter
-
 from fairmark.cli.shared import output, status
 from fairmark.cli.shared.opening import open_fleet
 from fairmark.cli.shared.options import TARGET, Agent, Json, Target
+from fairmark.cli.shared.tasks import Difficulty
 from fairmark.model.terms import Priority
 
 
@@ -15,7 +12,7 @@ def admit(
     *,
     task_type: str | None = None,
     priority: Priority | None = None,
-    difficulty: Annotated[float | Literal["easy", "medium", "hard"] | None, Parameter(metavar="NUMBER|WORD")] = None,
+    difficulty: Difficulty = None,
     tokens: float = 1,
     target: Target = TARGET,
     json: Json = False,

@@ -84,10 +84,11 @@ def conditions(
         fleet.report_conditions(
             load=load, latency_ms=latency_ms, backlog=backlog, network_trouble=network_trouble, actor=change.actor
         )
-    if json:
-        output.json({"load": load, "latency_ms": latency_ms, "backlog": backlog, "network_trouble": network_trouble})
-    else:
-        output.say("Recorded the system's conditions.")
+    output.answer(
+        {"load": load, "latency_ms": latency_ms, "backlog": backlog, "network_trouble": network_trouble},
+        "Recorded the system's conditions.",
+        as_json=json,
+    )
 
 
 @incident.command
@@ -144,15 +145,13 @@ def list_(*, target: Target = TARGET, json: Json = False) -> None:
     """
     with open_fleet(target) as fleet:
         outages = fleet.incidents()
-    if json:
-        output.json({"incidents": outages})
-    elif not outages:
-        output.say("There has been no incident.")
-    else:
-        output.table(("incident", "covers", "from (UTC)", "until", ">excused", "reason"), map(_row, outages))
+    headers = ("incident", "covers", "from (UTC)", "until", ">excused", "reason")
+    output.listing(
+        {"incidents": outages}, headers, map(_row, outages), empty="There has been no incident.", as_json=json
+    )
 
 
-def _row(outage: IncidentView) -> tuple[str, ...]:
+def _row(outage: IncidentView) -> output.Cells:
     return (
         outage.id,
         _scope(outage),
@@ -169,7 +168,8 @@ def _scope(outage: IncidentView) -> str:
 
 
 def _show(done: str, outage: IncidentView, *, json: bool) -> None:
-    if json:
-        output.json(outage)
-    else:
-        output.say(f"{done} {outage.id} for {_scope(outage)}. It has excused {counted(outage.excused, 'failure')}.")
+    output.answer(
+        outage,
+        f"{done} {outage.id} for {_scope(outage)}. It has excused {counted(outage.excused, 'failure')}.",
+        as_json=json,
+    )

@@ -147,6 +147,6 @@ def _show_assignment(job: Assignment) -> None:
             "why": job.reason,
             "QA": job.qa,
             "supervised": "yes" if job.supervised else None,
-            "held until": f"{output.moment(job.lease_until)} UTC" if job.lease_until else None,
+            "held until": output.utc(job.lease_until) if job.lease_until else None,
         }
     )
