@@ -6,6 +6,8 @@ The mark goes on before the run ends, and so holds for runs that have no outcome
 import sys
 from typing import Any
 
+from fairmark.otlp.spans import Place
+
 
 def current() -> Any:
     """The current OpenTelemetry span, if one is being recorded. A program that traces has loaded the module."""
@@ -15,7 +17,7 @@ def current() -> Any:
 
 
 def claim(span: Any) -> str | None:
-    """ScoredOutcome the span of a run. Gives the id that the run's outcome has among traces."""
+    """Mark the span of a run. Gives the id that the run's outcome has among traces."""
     if span is None or not span.is_recording():
         return None
     span.set_attribute("fairmark.recorded", True)
@@ -32,4 +34,4 @@ def claim_parent(span: Any) -> str | None:
 
 
 def _outcome_id(context: Any) -> str:
-    return f"{context.trace_id:032x}-{context.span_id:016x}"
+    return Place(f"{context.trace_id:032x}", f"{context.span_id:016x}").run_id

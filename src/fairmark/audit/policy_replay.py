@@ -1,20 +1,19 @@
 """Replay what a store was told, leaving out what it decided, so that another policy can decide afresh."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 
-import msgspec
-
-from fairmark import limits
 from fairmark.audit.replay import Replay
 from fairmark.core.discipline.penalties import ladder, outages
 from fairmark.core.discipline.retraining import enrolment
+from fairmark.core.oversight.log import stored_entry
 from fairmark.core.recording import conduct, outcomes
 from fairmark.core.roster import membership
 from fairmark.core.scoring.scored_outcomes import scored_outcome
 from fairmark.errors import ConflictError, NotFoundError
 from fairmark.fleet import Fleet
+from fairmark.fleet.plumbing import whole_log
 from fairmark.model import events
 from fairmark.model.events import Entry, Event
 from fairmark.model.inputs import ManualAction, Outage, Revision
@@ -31,19 +30,7 @@ class Log:
         self._end = max((entry.seq for entry in fleet.log(newest_first=True, limit=1)), default=0) + 1
 
     def entries(self, kinds: Sequence[str] = ()) -> Iterator[Entry]:
-        after = 0
-        while page := self._fleet.log(after=after, before=self._end, kinds=kinds, limit=limits.PAGE_ITEMS):
-            for entry in page:
-                fields = {**entry.data, "kind": entry.kind, "agent": entry.agent, "actor": entry.actor}
-                if "changes" in fields:
-                    fields["changes"] = [(_in_order(c["before"]), _in_order(c["after"])) for c in entry.data["changes"]]
-                yield Entry(entry.seq, entry.at, msgspec.convert(fields, Event))
-            after = page[-1].seq
-
-
-def _in_order(scored: Mapping[str, object]) -> list[object]:
-    """Readers of the log see an outcome's fields by name, and the model takes them by position."""
-    return [scored.get(name) for name in ScoredOutcome.__struct_fields__]
+        return map(stored_entry, whole_log(self._fleet, before=self._end, kinds=kinds))
 
 
 class PolicyReplay(Replay):

@@ -14,10 +14,10 @@ from fairmark.broker.consumer import Consumer
 from fairmark.broker.link import Address, BrokerError, BrokerRefusedError
 from fairmark.fleet import Fleet
 from fairmark.fleet.plumbing import Plumbing
+from fairmark.server.logs import Occasional
 from fairmark.server.service import Service
 
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.1, 5.0
-_QUIET_S = 60.0
 
 _log = logging.getLogger("fairmark.broker")
 
@@ -32,7 +32,7 @@ class Broker:
         self._address = address
         plumbing = Plumbing(fleet)
         self._outbox = plumbing.broker_outbox()
-        self._quiet_until: dict[str, float] = {}  # by problem
+        self._problems = Occasional(_log.warning, "Messages wait for the broker: %s", quiet_s=60)
         # A restart during an outage must not take the node's HTTP service down with it.
         self._declared = self._outbox.declared_on() == address.place
         try:
@@ -40,7 +40,7 @@ class Broker:
         except BrokerRefusedError:
             raise
         except BrokerError as error:
-            self._report(error)
+            self._problems.report(error, error.cause)
         else:
             self._note_declared()
         plumbing.follow(self._outbox.name, kinds=outgoing.KINDS, after=0)
@@ -87,13 +87,7 @@ class Broker:
                     _log.info("Connected to %s (%s).", self._address, purpose)
                     await job(channel)
             except BrokerError as error:
-                self._report(error)
+                self._problems.report(error, error.cause)
             lasted = time.monotonic() - began > LONGEST_PAUSE_S
             pause = FIRST_PAUSE_S if lasted else min(2 * pause, LONGEST_PAUSE_S)
             await asyncio.sleep(pause)
-
-    def _report(self, error: BrokerError) -> None:
-        """Three connections try again and again, so the log hears of each problem only now and then."""
-        if time.monotonic() >= self._quiet_until.get(error.cause, 0):
-            self._quiet_until[error.cause] = time.monotonic() + _QUIET_S
-            _log.warning("Messages wait for the broker: %s", error)

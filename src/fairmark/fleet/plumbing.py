@@ -1,9 +1,11 @@
 """What Fairmark's own edges need of a fleet beyond its public calls. None of it is promised to anyone else."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
+from typing import Any
 
+from fairmark import limits
 from fairmark.calls import UnauthenticatedError
 from fairmark.core.oversight import overview
 from fairmark.engine import followers
@@ -18,7 +20,7 @@ from fairmark.fleet.tracing import TraceReceiver
 from fairmark.fleet.webhooks import WEBHOOKS, Outbox
 from fairmark.model.overview_views import RecentWork
 from fairmark.model.tokens import Token
-from fairmark.model.views import Receipt
+from fairmark.model.views import LogEntry, Receipt
 
 _RECENT_TASKS = 30
 
@@ -88,3 +90,11 @@ class Plumbing:
     def trace_receiver(self) -> TraceReceiver:
         """Where a receiver of OpenTelemetry traces hands them in."""
         return TraceReceiver(self._engine)
+
+
+def whole_log(fleet: Fleet, **search: Any) -> Iterator[LogEntry]:
+    """Every page of `fleet.log(**search)`. It makes only public calls, so the fleet may be behind a server."""
+    after = 0
+    while page := fleet.log(after=after, limit=limits.PAGE_ITEMS, **search):
+        yield from page
+        after = page[-1].seq

@@ -3,6 +3,8 @@
 import json
 import logging
 import re
+import time
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 # Nothing logs these on purpose. This catches one that a caller put where it does not belong, or that an error quotes.
@@ -25,6 +27,19 @@ class _Formatter(logging.Formatter):
         printable = message if message.isprintable() else json.dumps(message)
         text = " ".join([at, level, printable, *(f"{name}={json.dumps(value)}" for name, value in fields.items())])
         return f"{text}\n{trace}" if trace else text
+
+
+class Occasional:
+    """Logs a problem that comes again and again only once in every `quiet_s`."""
+
+    def __init__(self, log: Callable[..., None], message: str, quiet_s: float) -> None:
+        self._log, self._message, self._quiet_s = log, message, quiet_s
+        self._quiet_until: dict[str, float] = {}
+
+    def report(self, error: Exception, problem: str = "") -> None:
+        if time.monotonic() >= self._quiet_until.get(problem, 0):
+            self._quiet_until[problem] = time.monotonic() + self._quiet_s
+            self._log(self._message, error)
 
 
 def configure(*, as_json: bool) -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
@@ -20,6 +19,7 @@ from fairmark.model.tokens import Token
 from fairmark.model.views import Receipt
 from fairmark.server import access, dispatch
 from fairmark.server.batching import Batcher, overloaded
+from fairmark.server.logs import Occasional
 from fairmark.server.monitoring.traffic import Traffic
 
 P = ParamSpec("P")
@@ -33,7 +33,6 @@ OUTCOMES_WAITING = 50_000
 PATIENCE_S = 30.0
 _POLL_S = 0.1
 _RESTART_S = 1.0
-_QUIET_S = 10.0
 _RECORDERS = CALLS["record"].roles
 
 logger = logging.getLogger("fairmark.server")
@@ -58,7 +57,7 @@ class Service:
         self._changed = asyncio.Event()
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="fairmark")
         self._calls = 0
-        self._quiet_until = 0.0
+        self._failures = Occasional(logger.error, "The store failed: %s", quiet_s=10)
         self._recorders: dict[str, Token] = {}  # by secret
         self._secrets = Batcher[str, Token](
             lambda secrets: self.run(self._authenticate_each, secrets), room=10 * CALLS_WAITING
@@ -77,9 +76,11 @@ class Service:
                 return await asyncio.get_running_loop().run_in_executor(self._threads, partial(work, *args, **kwargs))
         except TimeoutError:
             remedy = "Send it again. A write may yet be stored, and its id makes it count once."
-            raise self._logged(StoreError(f"the store did not answer in {PATIENCE_S:g} seconds", remedy)) from None
+            late = StoreError(f"the store did not answer in {PATIENCE_S:g} seconds", remedy)
+            self._failures.report(late)
+            raise late from None
         except StoreError as error:
-            self._logged(error)
+            self._failures.report(error)
             raise
         finally:
             self._calls -= 1
@@ -137,13 +138,6 @@ class Service:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
             self._threads.shutdown(cancel_futures=True)
-
-    def _logged(self, error: StoreError) -> StoreError:
-        """A store that is down fails every request, so the log hears of it only now and then."""
-        if time.monotonic() >= self._quiet_until:
-            self._quiet_until = time.monotonic() + _QUIET_S
-            logger.error("The store failed: %s", error)
-        return error
 
     def _authenticate_each(self, secrets: list[str]) -> list[Token | Exception]:
         found: dict[str, Token | Exception] = {}

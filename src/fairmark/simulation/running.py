@@ -1,6 +1,6 @@
 """Run a world through a fleet, and set the fleet's judgement beside the truth."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Literal
 
 from msgspec import Struct
@@ -8,8 +8,8 @@ from msgspec import Struct
 from fairmark.core.routing.levels import REDUCED
 from fairmark.errors import InputError, shown
 from fairmark.fleet import Fleet
+from fairmark.fleet.plumbing import whole_log
 from fairmark.model.parsing import parse_value
-from fairmark.model.views import LogEntry
 from fairmark.policy_files import PolicySource
 from fairmark.simulation.scenarios import SCENARIOS, Shape
 from fairmark.simulation.world import VirtualClock, World
@@ -78,7 +78,8 @@ def simulate(
 
 
 def _fate(fleet: Fleet, agent: str, tasks_before_fault: int | None) -> Fate:
-    standing, applied = fleet.standing(agent), [entry.data for entry in _penalties_applied(fleet, agent)]
+    standing = fleet.standing(agent)
+    applied = [entry.data for entry in whole_log(fleet, agent=agent, kinds=["penalty_applied"])]
     restricted_at = min((data["after_tasks"] for data in applied if data["level"] >= REDUCED), default=None)
     verdict: Verdict
     delay = None
@@ -97,10 +98,3 @@ def _fate(fleet: Fleet, agent: str, tasks_before_fault: int | None) -> Fate:
         final_level=standing.level,
         caught_after_tasks=delay,
     )
-
-
-def _penalties_applied(fleet: Fleet, agent: str) -> Iterator[LogEntry]:
-    after = 0
-    while page := fleet.log(agent=agent, kinds=["penalty_applied"], after=after):
-        yield from page
-        after = page[-1].seq

@@ -3,7 +3,7 @@
 import msgspec
 
 from fairmark.core.oversight.standings import plain
-from fairmark.model.events import BlockIgnored, Corrected, Entry, Noted, Recorded, TrustSet, kind_of
+from fairmark.model.events import BlockIgnored, Corrected, Entry, Event, Noted, Recorded, TrustSet, kind_of
 from fairmark.model.evidence import Incident
 from fairmark.model.views import IncidentView, LogEntry, TrustChange
 from fairmark.model.work import ScoredOutcome
@@ -19,6 +19,17 @@ def log_entry(entry: Entry) -> LogEntry:
     if isinstance(event, Corrected):
         data["changes"] = [{"before": _named(before), "after": _named(after)} for before, after in event.changes]
     return LogEntry(entry.seq, entry.at, kind_of(event), event.agent, event.actor, data)
+
+
+def stored_entry(view: LogEntry) -> Entry:
+    """The inverse of `log_entry`, for a reader that has only the view."""
+    fields = {**view.data, "kind": view.kind, "agent": view.agent, "actor": view.actor}
+    if "changes" in fields:
+        names = ScoredOutcome.__struct_fields__
+        fields["changes"] = [
+            [list(map(c[side].get, names)) for side in ("before", "after")] for c in view.data["changes"]
+        ]
+    return Entry(view.seq, view.at, msgspec.convert(fields, Event))
 
 
 def trust_change(entry: Entry) -> TrustChange:

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from fairmark import limits
 from fairmark.errors import ConflictError
 from fairmark.fleet import Fleet
+from fairmark.fleet.plumbing import whole_log
 from fairmark.intake.canavar.files import LEDGER, MATRIX, OURS, failure_id, origin_of
 from fairmark.model.inheritance import PastFailure, PastWork, Tally, graded_in
 from fairmark.model.terms import AGAINST
-from fairmark.model.views import Details, LogEntry
+from fairmark.model.views import Details
 
 _COMMON_ERRORS = 3
 
@@ -69,7 +69,7 @@ def _failures(fleet: Fleet, agent: str | None, origin: str) -> Iterator[tuple[Pa
             }
             own[seq] = msgspec.convert(fields, PastFailure)
 
-    for entry in _entries(fleet, agent):
+    for entry in whole_log(fleet, agent=agent, kinds=["failure_inherited", "recorded", "corrected"]):
         data = entry.data
         if entry.kind == "failure_inherited":
             yield msgspec.convert(data["failure"], PastFailure), None
@@ -79,13 +79,6 @@ def _failures(fleet: Fleet, agent: str | None, origin: str) -> Iterator[tuple[Pa
             for change in data["changes"]:
                 settle(change["after"]["seq"], entry.agent, {"lesson": data.get("lesson"), **change["after"]})
     yield from ((own[seq], origin) for seq in sorted(own))
-
-
-def _entries(fleet: Fleet, agent: str | None) -> Iterator[LogEntry]:
-    after, kinds = 0, ["failure_inherited", "recorded", "corrected"]
-    while page := fleet.log(after=after, agent=agent, kinds=kinds, limit=limits.PAGE_ITEMS):
-        yield from page
-        after = page[-1].seq
 
 
 def _line(failure: PastFailure, recorded_in: str | None) -> dict[str, Any]:
