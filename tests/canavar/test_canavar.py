@@ -202,7 +202,7 @@ def test_an_export_imports_into_another_fleet_and_back_into_its_own(stored, flee
 
 
 def test_both_ways_work_through_a_server(fairmark, fleet, monkeypatch):
-    monkeypatch.setattr("fairmark.cli.canavar._FAILURES_PER_REQUEST", 3)
+    monkeypatch.setattr("fairmark.cli.shared.canavar._FAILURES_PER_REQUEST", 3)
     with ExitStack() as stack:
         site = Site(fleet, stack)
         stack.enter_context(site.up())
