@@ -7,13 +7,13 @@ from fairmark.audit.episodes import Episode
 from fairmark.audit.replay import Outage, Replay, Signal
 from fairmark.audit.results import AgentRow, Finding, Place, Rate
 from fairmark.audit.series import Point
+from fairmark.core.detection.measures import MEASURES
 from fairmark.core.detection.sentences import of_finding
 from fairmark.core.routing.levels import REDUCED
 from fairmark.model.spelling import counted
 from fairmark.model.terms import Trigger
 
 _LATELY = 100
-_NAMES = {"error_rate": "success rate", "timeout_frequency": "rate of timeouts", "quality_drop": "mean quality"}
 
 
 def of_agent(replay: Replay, row: AgentRow, episodes: Sequence[Episode], *, timed: bool) -> Iterator[Finding]:
@@ -59,9 +59,9 @@ def _change(replay: Replay, row: AgentRow, episode: Episode, timed: bool) -> Fin
     signal, measure, after = episode.signal, episode.measure, episode.after
     began, noticed = _following(signal.onset, timed), _place(signal.noticed, timed)
     ended = _following(episode.turn, timed) if episode.turn else None
-    moved = "fell" if episode.worse != (measure == "timeout_frequency") else "rose"
+    moved = "fell" if episode.worse != MEASURES[measure].figure_is_bad else "rose"
     said = [
-        f"From about {_said(began)}, its {_NAMES[measure]} {moved} from {_figure(episode.before, measure)} "
+        f"From about {_said(began)}, its {MEASURES[measure].figure} {moved} from {_figure(episode.before, measure)} "
         f"over {counted(episode.before.tasks, 'task')} to {_figure(episode.during, measure)} "
         f"over {episode.during.tasks:,}."
     ]
@@ -103,9 +103,8 @@ def _lately(replay: Replay, row: AgentRow, episode: Episode) -> str:
 def _below_peers(replay: Replay, row: AgentRow, signal: Signal, timed: bool) -> Finding:
     peak = _peak(replay, row.agent, signal.noticed.tasks, row.tasks)
     measure, said, headline = signal.finding.trigger, [], f"{row.agent} was below its peers"
-    if measure != "error_rate":
-        headline += " on quality" if measure == "quality_drop" else " on timeouts"
-    elif row.peers_rate is not None and row.success_rate is not None:
+    headline += MEASURES[measure].topic
+    if MEASURES[measure].is_success and row.peers_rate is not None and row.success_rate is not None:
         said.append(
             f"In all it succeeded at {words.percent(row.success_rate)}, "
             f"and the others at {words.percent(row.peers_rate)} on the same kinds of work."
@@ -141,9 +140,9 @@ def _peak(replay: Replay, agent: str, first: int, last: int) -> int:
 
 
 def _figure(rate: Rate, measure: Trigger) -> str:
-    if measure == "quality_drop":
+    if MEASURES[measure].is_score:
         return f"{rate.share:.2f}"
-    return words.percent(1 - rate.share if measure == "timeout_frequency" else rate.share)
+    return words.percent(1 - rate.share if MEASURES[measure].figure_is_bad else rate.share)
 
 
 def _place(point: Point, timed: bool) -> Place:

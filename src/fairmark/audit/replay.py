@@ -8,7 +8,9 @@ from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from fairmark.audit.results import Stretch
-from fairmark.audit.series import MEASURES, Point, Series
+from fairmark.audit.series import Point, Series
+from fairmark.core.detection import measures
+from fairmark.core.detection.measures import MEASURES
 from fairmark.core.roster import membership
 from fairmark.core.routing.levels import WARNING
 from fairmark.core.scoring.scored_outcomes import scored_outcome
@@ -132,10 +134,10 @@ class Replay:
         self._move(entry, event, event.level, event.cause)
         if event.level > present:
             self.raised.append((event.agent, moves[-1]))
-        found = [f for f in (event.case.findings if event.case else ()) if f.conclusive and f.trigger in MEASURES]
+        found = [f for f in (event.case.findings if event.case else ()) if f.conclusive and measures.of(f).of_outcome]
         for basis in ("own_past", "peers"):
             if on_basis := [finding for finding in found if finding.basis == basis]:
-                signal = self._signal(event.agent, min(on_basis, key=lambda f: MEASURES.index(f.trigger)))
+                signal = self._signal(event.agent, min(on_basis, key=lambda f: list(MEASURES).index(f.trigger)))
                 signal.penalty_id, signal.level = event.penalty_id, event.level
 
     def _ended(self, entry: events.Entry, event: events.PenaltyEnded) -> None:

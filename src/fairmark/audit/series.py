@@ -6,17 +6,17 @@ from collections.abc import Iterable
 from datetime import datetime
 from operator import attrgetter
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from fairmark.audit.results import Rate
-from fairmark.core.detection.expectation import badness, failed
+from fairmark.core.detection import measures
+from fairmark.core.detection.measures import SUCCESS
 from fairmark.model.policy import Detection
 from fairmark.model.terms import Trigger
 from fairmark.model.work import ScoredOutcome
 
-MEASURES: tuple[Trigger, ...] = ("error_rate", "timeout_frequency", "quality_drop")
-
+_COLUMNS = {measure.trigger: column for column, (measure, _) in enumerate(measures.OF_OUTCOMES)}
 _MOST_POINTS = 256
 # Evidence reaches back a few hundred graded tasks, and rows that count for nothing may lie between them.
 _RECENT_ROWS = 1000
@@ -29,34 +29,25 @@ class Point(Struct, gc=False):
     at: datetime
     tasks: int = 0
     excused: int = 0
-    graded: int = 0
-    failures: float = 0
-    clocked: int = 0  # tasks on which a timeout would count
-    timeouts: float = 0
-    rated: int = 0
-    flaws: float = 0
+    readings: list[int] = field(default_factory=lambda: [0] * len(_COLUMNS))  # this and the next: for each measure
+    bad: list[float] = field(default_factory=lambda: [0] * len(_COLUMNS))
+
+    def copy(self) -> "Point":
+        return replace(self, readings=self.readings[:], bad=self.bad[:])
 
     def count(self, scored: ScoredOutcome, policy: Detection, sign: int = 1) -> None:
         if scored.excused:
             self.excused += sign
         elif scored.counts:
-            self.graded += sign
-            self.failures += sign * failed(scored)
-            if (late := badness(scored, "timeout_frequency", policy)) is not None:
-                self.clocked += sign
-                self.timeouts += sign * late
-            if scored.quality is not None:
-                self.rated += sign
-                self.flaws += sign * (1 - scored.quality)
+            for column, (_, read) in enumerate(measures.OF_OUTCOMES):
+                if (bad := read(scored, policy)) is not None:
+                    self.readings[column] += sign
+                    self.bad[column] += sign * bad
 
-    def since(self, start: "Point", measure: Trigger = "error_rate") -> Rate:
-        if measure == "quality_drop":
-            tasks, bad = self.rated - start.rated, self.flaws - start.flaws
-        elif measure == "timeout_frequency":
-            tasks, bad = self.clocked - start.clocked, self.timeouts - start.timeouts
-        else:
-            tasks, bad = self.graded - start.graded, self.failures - start.failures
-        return Rate.of(tasks - bad, tasks)
+    def since(self, start: "Point", measure: Trigger = SUCCESS.trigger) -> Rate:
+        column = _COLUMNS[measure]
+        tasks = self.readings[column] - start.readings[column]
+        return Rate.of(tasks - (self.bad[column] - start.bad[column]), tasks)
 
 
 class Series:
@@ -65,7 +56,7 @@ class Series:
     def __init__(self, at: datetime, policy: Detection) -> None:
         self.latest = Point(0, at)
         self._policy = policy
-        self._spaced = [replace(self.latest)]
+        self._spaced = [self.latest.copy()]
         self._pinned: list[Point] = []
         self._spacing = 1
         self._recent: deque[int] = deque(maxlen=_RECENT_ROWS)
@@ -81,14 +72,14 @@ class Series:
         latest.count(scored, self._policy)
         self._recent.append(scored.seq)
         if latest.tasks % self._spacing == 0:
-            self._spaced.append(replace(latest))
+            self._spaced.append(latest.copy())
             if len(self._spaced) > _MOST_POINTS:
                 del self._spaced[1::2]
                 self._spacing *= 2
 
     def pin(self) -> Point:
         """The present totals, which later corrections keep true."""
-        self._pinned.append(replace(self.latest))
+        self._pinned.append(self.latest.copy())
         return self._pinned[-1]
 
     def pin_before(self, work: Iterable[ScoredOutcome]) -> Point:

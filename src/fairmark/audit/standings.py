@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from fairmark.audit.episodes import Episode
 from fairmark.audit.replay import Replay
 from fairmark.audit.results import AgentRow, Contest, Course, Rate, Skill, Stretch
+from fairmark.core.detection.measures import MEASURES
 from fairmark.core.oversight import standings
 from fairmark.core.scoring.odds import differ, wilson
 from fairmark.model.state import Agent, State
@@ -41,7 +42,9 @@ def row_of(replay: Replay, name: str, episodes: Sequence[Episode]) -> AgentRow:
     standing, graded, outcomes = details.standing, agent.work.overall, agent.totals.outcomes
 
     lasting = (
-        episodes[-1] if episodes and episodes[-1].turn is None and episodes[-1].measure != "quality_drop" else None
+        episodes[-1]
+        if episodes and episodes[-1].turn is None and MEASURES[episodes[-1].measure].counts_failures
+        else None
     )
     onset = lasting.signal.onset if lasting else track.series.points[0]
     tasks_before, successes_before = track.earlier_work[onset.seq] if lasting else (Counter[str](), Counter[str]())
@@ -117,7 +120,7 @@ def course_of(replay: Replay, name: str, *, timed: bool, ordered: bool) -> Cours
         success=tuple(
             Stretch(start.tasks, end.tasks, end.since(start).good / tasks)
             for start, end in pairwise([*edges, last])
-            if (tasks := end.graded + end.excused - start.graded - start.excused)
+            if (tasks := end.since(start).tasks + end.excused - start.excused)
         ),
         excused=tuple(
             Stretch(start.tasks, end.tasks, end.excused - start.excused)

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from fairmark.core.detection.measures import MEASURES
 from fairmark.core.discipline.penalties import views as penalties
 from fairmark.core.routing import views as admissions
 from fairmark.core.routing.levels import RETRAINING, RUNGS, SUSPENDED
@@ -17,13 +18,6 @@ from fairmark.model.terms import Trigger
 
 Json = dict[str, Any]
 
-_METRICS: Mapping[Trigger, str] = {
-    "error_rate": "errorRate",
-    "timeout_frequency": "timeoutRate",
-    "quality_drop": "qualityScore",
-    "collaboration_failure": "collaborationSuccessRate",
-    "resource_abuse": "resourceUsage",
-}
 _APPEAL_STATUS = {"none": None, "pending": "pending", "won": "approved", "lost": "denied"}
 
 
@@ -113,7 +107,7 @@ def _restrictions(limits: Restrictions, level: int) -> Json:
 
 def _metrics(values: Mapping[Trigger, float]) -> Json:
     return {
-        _METRICS[trigger]: round(1 - value, 4) if trigger == "collaboration_failure" else value
+        MEASURES[trigger].metric: round(1 - value, 4) if MEASURES[trigger].metric_is_success else value
         for trigger, value in values.items()
     }
 

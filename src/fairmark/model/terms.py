@@ -22,6 +22,7 @@ Verdict = Literal["uphold", "reduce", "overturn"]
 # How far an outcome's time can be believed: real, only its order among the agent's rows, or not even that.
 Timing = Literal["clock", "sequence", "unordered"]
 
+SUCCESS_TRIGGER: Trigger = "error_rate"
 FOR: frozenset[Outcome] = frozenset({"success", "finished"})
 AGAINST: frozenset[Outcome] = frozenset({"failure", "timeout", "rejected"})
 GRADED = FOR | AGAINST

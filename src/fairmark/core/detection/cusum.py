@@ -13,7 +13,6 @@ from fairmark.core.detection.expectation import MOST_RATE
 from fairmark.core.scoring.odds import shifted, support
 from fairmark.model.evidence import Finding, Reading
 from fairmark.model.policy import Detection
-from fairmark.model.terms import Trigger
 
 # Each claim says that the odds of a bad reading are this many times what was expected.
 WORSE, MUCH_WORSE, BELOW_PEERS, BETTER = 4.0, 10.0, 3.0, 1 / 3
@@ -57,11 +56,6 @@ def _thresholds(warning_every: int, alarm_every: int) -> Thresholds:
     suggestive, conclusive = (max(3, log(every / _RARER_THAN_THE_BOUND)) for every in (warning_every, alarm_every))
     peers = _PEERS_NEED * suggestive, _PEERS_NEED * conclusive
     return Thresholds(suggestive, conclusive, *peers, conclusive + _BETTER_NEEDS_MORE)
-
-
-def tolerance(trigger: Trigger, policy: Detection) -> float:
-    """The share of its quality that an agent may lose unremarked. Without it, any steady dip would convict."""
-    return policy.quality_drop / 2 if trigger == "quality_drop" else 0.0
 
 
 def against_past(reading: Reading, factor: float, tolerated: float) -> float:

@@ -2,10 +2,11 @@
 
 from datetime import datetime
 
+from fairmark.core.detection.measures import MEASURES
 from fairmark.core.scoring.odds import odds_ratio, shifted
 from fairmark.model.evidence import Baseline, Reading, Tally
-from fairmark.model.policy import Detection, Policy
-from fairmark.model.terms import AGAINST, HARD_FROM, SIMPLE_UP_TO, Trigger
+from fairmark.model.policy import Policy
+from fairmark.model.terms import HARD_FROM, SIMPLE_UP_TO, Trigger
 from fairmark.model.work import ScoredOutcome
 
 # How many tasks' worth of weight each layer gives to the layer above it: the least, and the most.
@@ -34,26 +35,11 @@ def kind_of_work(scored: ScoredOutcome) -> str:
     return f"{scored.task_type or ''}\0{band}"
 
 
-def failed(scored: ScoredOutcome) -> float:
-    return 1.0 if scored.outcome in AGAINST else 0.0
-
-
-def badness(scored: ScoredOutcome, trigger: Trigger, policy: Detection) -> float | None:
-    """The mark as a reading on one measure, or None if it says nothing about that measure."""
-    if trigger == "error_rate":
-        return failed(scored)
-    if trigger == "quality_drop":
-        return None if scored.quality is None else 1 - scored.quality
-    if trigger != "timeout_frequency" or (scored.difficulty or 0) >= HARD_FROM:
-        return None
-    return 1.0 if scored.outcome == "timeout" or 0 < policy.time_limit_s < (scored.duration_s or 0) else 0.0
-
-
 def read(
     own: Baseline, group: Baseline, trigger: Trigger, seq: int, at: datetime, kind: str, bad: float, policy: Policy
 ) -> Reading:
     """An observation beside what the agent's past and its peers would have led one to expect."""
-    prior = 1.0 - (policy.detection.quality_start if trigger == "quality_drop" else policy.trust.prior_success)
+    prior = MEASURES[trigger].prior(policy)
     everyone, mine = group.overall, own.overall
     theirs_here, mine_here = group.by_kind.get(kind, _UNSEEN), own.by_kind.get(kind, _UNSEEN)
     average = (everyone.bad + _GROUP_LEANS_ON_PRIOR * prior) / (everyone.tasks + _GROUP_LEANS_ON_PRIOR)

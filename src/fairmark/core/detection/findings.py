@@ -4,6 +4,7 @@ from statistics import fmean
 
 from fairmark.core.detection import cusum
 from fairmark.core.detection.cusum import Run
+from fairmark.core.detection.measures import MEASURES, SUCCESS
 from fairmark.model.evidence import Finding, Gauge, Reading
 from fairmark.model.policy import Detection
 from fairmark.model.state import Agent, State
@@ -51,12 +52,12 @@ def accusation(state: State, agent: Agent, trigger: Trigger) -> Finding | None:
 
 
 def improvement(state: State, agent: Agent) -> Finding | None:
-    gauge = agent.gauges["error_rate"]
+    gauge = agent.gauges[SUCCESS.trigger]
     recent = [reading for reading in gauge.readings if reading.seq > gauge.since_seq]
     run = cusum.run_of(recent, lambda reading: cusum.against_past(reading, cusum.BETTER, 0)).readings
     if not run:
         return None
-    return _finding(state, agent, "error_rate", "own_past", run, fmean(r.own for r in run), conclusive=True)
+    return _finding(state, agent, SUCCESS.trigger, "own_past", run, fmean(r.own for r in run), conclusive=True)
 
 
 def strength_now(state: State, agent: Agent, finding: Finding) -> int:
@@ -76,7 +77,7 @@ def _basis(gauge: Gauge, policy: Detection) -> Basis | None:
 
 def _runs(gauge: Gauge, trigger: Trigger, after_seq: int, policy: Detection) -> tuple[Run, Run]:
     recent = [reading for reading in gauge.readings if reading.seq > after_seq]
-    tolerated = cusum.tolerance(trigger, policy)
+    tolerated = MEASURES[trigger].tolerance(policy)
     worse = cusum.run_of(recent, lambda r: cusum.against_past(r, cusum.WORSE, tolerated))
     much_worse = cusum.run_of(recent, lambda r: cusum.against_past(r, cusum.MUCH_WORSE, tolerated))
     own = max(worse, much_worse, key=lambda run: run.weight)._replace(peak=max(worse.peak, much_worse.peak))

@@ -1,5 +1,6 @@
 """Evidence in plain words."""
 
+from fairmark.core.detection import measures
 from fairmark.model.evidence import Case, Finding
 from fairmark.model.spelling import counted
 
@@ -13,15 +14,14 @@ def of_case(agent: str, case: Case) -> str:
 
 
 def of_finding(subject: str, finding: Finding) -> str:
-    tasks, bad = finding.tasks, round(finding.observed * finding.tasks)
-    if finding.trigger == "resource_abuse":
-        return f"{subject} was far over its allocation of resources in {tasks} samples running."
-    if finding.trigger == "quality_drop":
-        seen = f"{subject} averaged a quality of {1 - finding.observed:.2f} on its last {counted(tasks, 'task')}"
+    measure, tasks = measures.of(finding), finding.tasks
+    said, of = f"{subject} {measure.deed}", counted(tasks, measure.noun)
+    if measure.monitor:
+        return f"{said} {of} running."
+    if measure.is_score:
+        seen = f"{said} {1 - finding.observed:.2f} on its last {of}"
         return f"{seen}; {1 - finding.expected:.2f} was expected {_source(finding)}."
-    verb = "timed out on" if finding.trigger == "timeout_frequency" else "failed"
-    noun = "collaboration" if finding.trigger == "collaboration_failure" else "task"
-    seen = f"{subject} {verb} {bad} of its last {counted(tasks, noun)}"
+    seen = f"{said} {round(finding.observed * tasks)} of its last {of}"
     if finding.basis == "threshold":
         return f"{seen}, over the limit of {finding.expected:.0%}."
     expected = round(finding.expected * tasks)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from fairmark.core.detection import cusum
+from fairmark.core.detection import cusum, measures
+from fairmark.core.detection.measures import MEASURES
 from fairmark.core.scoring.odds import shifted, support
 from fairmark.model.evidence import Finding
 from fairmark.model.state import Agent, State
@@ -71,7 +72,7 @@ def measure(
         return None
     absolute, tasks = policy.discipline.targets == "absolute", len(readings)
     if absolute:
-        target = absolute_target(state, trigger)
+        target = MEASURES[trigger].target(policy)
     else:
         target = sum(cusum.target(reading, finding, policy.detection) for reading in readings) / tasks
     return Stretch(trigger, tasks, sum(reading.bad for reading in readings) / tasks, target, absolute)
@@ -86,19 +87,8 @@ def of_findings(
 
 def target_for(state: State, finding: Finding) -> float:
     """The target before there is any new work to weigh it on."""
-    if state.policy.discipline.targets == "absolute" or finding.trigger == "resource_abuse":
-        return absolute_target(state, finding.trigger)
+    if state.policy.discipline.targets == "absolute" or measures.of(finding).monitor:
+        return measures.of(finding).target(state.policy)
     return (
         shifted(finding.expected, state.policy.detection.peer_slack) if finding.basis == "peers" else finding.expected
     )
-
-
-def absolute_target(state: State, trigger: Trigger) -> float:
-    policy = state.policy.discipline
-    return {
-        "error_rate": policy.target_errors,
-        "timeout_frequency": policy.target_timeouts,
-        "quality_drop": 1 - policy.target_quality,
-        "collaboration_failure": 1 - policy.target_collaboration,
-        "resource_abuse": 0,
-    }[trigger]

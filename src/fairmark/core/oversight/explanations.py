@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from fairmark.core.detection import measures
 from fairmark.core.discipline.penalties import views as penalties
 from fairmark.core.oversight import standings
 from fairmark.core.routing import gates
@@ -84,7 +85,7 @@ def _of_level(standing: Standing, penalty: Penalty | None) -> str:
 
 def _since_accused(agent: Agent, case: Case) -> str:
     """The accusation speaks of the tasks that were the last then. This brings it up to date."""
-    if not any(finding.trigger in ("error_rate", "timeout_frequency") for finding in case.findings):
+    if not any(measures.of(finding).counts_failures for finding in case.findings):
         return ""
     last_seq = max(finding.last_seq for finding in case.findings)
     since = [scored.outcome in AGAINST for scored in agent.recent if scored.seq > last_seq]

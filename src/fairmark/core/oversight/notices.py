@@ -104,7 +104,8 @@ def _of_record(event: Event) -> str:
             return f"A task stayed blocked too long without an escalation. Your trust is {event.trust:g}."
         case events.Corrected(cause="grade" | "amend"):
             _, scored = event.changes[0]
-            return f"Task {scored.task_id or f'#{scored.seq}'} now stands as {scored.outcome}. Your trust is {event.trust:g}."
+            task = scored.task_id or f"#{scored.seq}"
+            return f"Task {task} now stands as {scored.outcome}. Your trust is {event.trust:g}."
         case events.Corrected():
             excused = sum(after.excused for _, after in event.changes)
             if not excused:

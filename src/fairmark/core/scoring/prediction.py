@@ -5,7 +5,7 @@ from math import log1p, sqrt
 from fairmark.core.scoring import pooling
 from fairmark.core.scoring.odds import shifted
 from fairmark.model.state import Agent, State
-from fairmark.model.terms import FOR
+from fairmark.model.terms import FOR, SUCCESS_TRIGGER
 from fairmark.model.work import Skill
 
 # Learning about an agent is worth little unless the tasks ahead outnumber those behind it by about this much.
@@ -76,7 +76,7 @@ def _with_seeds(agent: Agent) -> dict[str, Skill]:
 
 def _while_failing(agent: Agent, rate: float) -> float:
     """A long good record says little about an agent that has conclusively got worse, until it recovers."""
-    gauge = agent.gauges.get("error_rate")
+    gauge = agent.gauges.get(SUCCESS_TRIGGER)
     finding = gauge.accused if gauge else None
     if finding is None or not finding.conclusive or finding.basis != "own_past":
         return rate

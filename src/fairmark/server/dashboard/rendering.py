@@ -10,6 +10,7 @@ from typing import NamedTuple
 from jinja2 import Environment
 
 from fairmark.audit import words
+from fairmark.core.detection.measures import MEASURES
 from fairmark.core.routing.levels import SUSPENDED
 from fairmark.core.scoring.odds import wilson
 from fairmark.model.spelling import spoken
@@ -53,7 +54,7 @@ def _environment() -> Environment:
         "against": AGAINST,
         "asset": _address,
         "link": wording.link,
-        "measures": wording.MEASURES,
+        "measures": MEASURES,
         "modes": wording.MODES,
         "review_causes": wording.REVIEW_CAUSES,
         "suspended": SUSPENDED,

@@ -13,13 +13,6 @@ MODES = {
     "shadow": "automatic penalties are only shown",
     "manual": "only people change the marks",
 }
-MEASURES = {
-    "error_rate": "Failures",
-    "timeout_frequency": "Timeouts",
-    "quality_drop": "Quality",
-    "collaboration_failure": "Failed collaborations",
-    "resource_abuse": "Resource use",
-}
 REVIEW_CAUSES = {
     "suspension": "suspended",
     "critical_failure": "critical failure",

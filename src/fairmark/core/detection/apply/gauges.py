@@ -7,8 +7,9 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from fairmark.core.detection import cusum, expectation
+from fairmark.core.detection import cusum, expectation, measures
 from fairmark.core.detection.apply import baselines
+from fairmark.core.detection.measures import MEASURES, SUCCESS, Measure
 from fairmark.core.scoring.apply import CUT_AT, KEPT
 from fairmark.model.evidence import Baseline, Finding, Gauge, Reading
 from fairmark.model.policy import Detection
@@ -16,24 +17,18 @@ from fairmark.model.state import Agent, State
 from fairmark.model.terms import Trigger
 from fairmark.model.work import ScoredOutcome
 
-_OF_OUTCOMES: tuple[Trigger, ...] = ("error_rate", "timeout_frequency", "quality_drop")
 
-
-def observe_outcome(state: State, agent: Agent, scored: ScoredOutcome, *, ordered: bool) -> Reading:
-    """Take a mark in on every measure that it speaks to. Returns its reading for errors."""
+def observe_outcome(state: State, agent: Agent, scored: ScoredOutcome, *, ordered: bool) -> None:
+    """Take an outcome in on every measure that it speaks to. A rare one may start from the others, so it goes first."""
     policy, kind = state.policy.detection, expectation.kind_of_work(scored)
-    if scored.quality is not None:
-        observe(state, agent, "quality_drop", scored.seq, scored.at, kind, 1 - scored.quality, ordered)
-    if scored.outcome == "timeout" or policy.time_limit_s or "timeout_frequency" in state.baselines:
-        late = expectation.badness(scored, "timeout_frequency", policy)
-        if late is not None and _watches_timeouts(state, late):
-            observe(state, agent, "timeout_frequency", scored.seq, scored.at, kind, late, ordered)
-    return observe(state, agent, "error_rate", scored.seq, scored.at, kind, expectation.failed(scored), ordered)
+    for measure, read in reversed(measures.OF_OUTCOMES):
+        if (bad := read(scored, policy)) is not None and (not measure.is_rare or _is_gauged(state, measure, bad)):
+            observe(state, agent, measure.trigger, scored.seq, scored.at, kind, bad, ordered)
 
 
 def observe(
     state: State, agent: Agent, trigger: Trigger, seq: int, at: datetime, kind: str, bad: float, ordered: bool = True
-) -> Reading:
+) -> None:
     gauge = agent.gauges.get(trigger) or agent.gauges.setdefault(trigger, Gauge())
     group, policy = baselines.of_group(state, agent, trigger), state.policy
     reading = expectation.read(gauge.baseline, group, trigger, seq, at, kind, bad, policy)
@@ -50,17 +45,13 @@ def observe(
         gauge.dropped_seq = gauge.readings[-KEPT - 1].seq
         del gauge.readings[:-KEPT]
     _add(gauge, reading, trigger, policy.detection)
-    return reading
 
 
 def correct(state: State, agent: Agent, work: list[ScoredOutcome]) -> None:
     policy = state.policy.detection
-    for trigger in _OF_OUTCOMES:
-        values = [
-            expectation.badness(scored, trigger, policy) if scored.counts and scored.evidence else None
-            for scored in work
-        ]
-        if trigger == "timeout_frequency" and not _watches_timeouts(state, max(value or 0 for value in values)):
+    for measure, read in measures.OF_OUTCOMES:
+        trigger, values = measure.trigger, [read(s, policy) if s.counts and s.evidence else None for s in work]
+        if measure.is_rare and not _is_gauged(state, measure, max(value or 0 for value in values)):
             continue
         if trigger in agent.gauges or any(value is not None for value in values):
             gauge = agent.gauges.setdefault(trigger, Gauge())
@@ -121,7 +112,7 @@ def take_as_normal(state: State, agent: Agent, trigger: Trigger, first_seq: int)
 
 def _add(gauge: Gauge, reading: Reading, trigger: Trigger, policy: Detection) -> None:
     # A good reading only lowers a sum, so a sum at 0 can be left alone.
-    bad, tolerated = reading.bad, cusum.tolerance(trigger, policy)
+    bad, tolerated = reading.bad, MEASURES[trigger].tolerance(policy)
     if bad or gauge.worse:
         worse = gauge.worse + cusum.against_past(reading, cusum.WORSE, tolerated)
         gauge.worse = worse if worse > 0.0 else 0.0
@@ -134,7 +125,7 @@ def _add(gauge: Gauge, reading: Reading, trigger: Trigger, policy: Detection) ->
     if gauge.accused:
         if reading.seq > gauge.accused.last_seq:
             gauge.recovery = max(0.0, gauge.recovery + cusum.for_recovery(reading, gauge.accused, policy))
-    elif trigger == "error_rate":
+    elif MEASURES[trigger].is_success:
         better = gauge.better + cusum.against_past(reading, cusum.BETTER, 0.0)
         gauge.better = better if better > 0.0 else 0.0
 
@@ -179,16 +170,16 @@ def _unlearn(gauge: Gauge, group: Baseline, reading: Reading) -> None:
         reading.learned = False
 
 
-def _watches_timeouts(state: State, late: float) -> bool:
-    """Many fleets never time out, so those gauges begin at the first timeout, from the work that had none."""
-    if late and "timeout_frequency" not in state.baselines:
-        state.baselines["timeout_frequency"] = {}
+def _is_gauged(state: State, measure: Measure, bad: float) -> bool:
+    """The gauges of a rare measure begin at the fleet's first bad reading, from the work that had none."""
+    if bad and measure.trigger not in state.baselines:
+        state.baselines[measure.trigger] = {}
         for agent in state.agents.values():
-            if errors := agent.gauges.get("error_rate"):
-                gauge = agent.gauges["timeout_frequency"] = Gauge(dropped_seq=errors.dropped_seq)
+            if errors := agent.gauges.get(SUCCESS.trigger):
+                gauge = agent.gauges[measure.trigger] = Gauge(dropped_seq=errors.dropped_seq)
                 least = expectation.LEAST_RATE
                 gauge.readings = [replace(r, bad=0.0, own=least, peers=None, usual=0.0) for r in errors.readings]
-                group = baselines.of_group(state, agent, "timeout_frequency")
+                group = baselines.of_group(state, agent, measure.trigger)
                 for kind, tally in errors.baseline.by_kind.items():
                     baselines.learn(gauge.baseline, group, kind, tally.tasks, 0, 0)
-    return "timeout_frequency" in state.baselines
+    return measure.trigger in state.baselines

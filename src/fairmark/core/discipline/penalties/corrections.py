@@ -6,7 +6,8 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from fairmark.core.detection import incidents
+from fairmark.core.detection import incidents, measures
+from fairmark.core.detection.measures import MEASURES
 from fairmark.core.discipline.penalties import reconsideration
 from fairmark.core.roster import membership
 from fairmark.core.scoring import reputation, scored_outcomes, trust
@@ -82,15 +83,15 @@ def excuse(
 
 def excuse_notes(state: State, agent: Agent, incident: Incident, now: datetime) -> Iterator[Event]:
     """Take the collaborations and resource samples that an incident covers out of the evidence."""
-    gauge = agent.gauges.get("collaboration_failure")
-    noted = [(r.seq, r.at) for r in (gauge.readings if gauge else ())] + [(s.seq, s.at) for s in agent.resources]
+    of_notes = (gauge for trigger, gauge in agent.gauges.items() if MEASURES[trigger].of_note)
+    noted = [(r.seq, r.at) for gauge in of_notes for r in gauge.readings] + [(s.seq, s.at) for s in agent.resources]
     # Only the latest samples are kept, but a finding remembers the first of its own.
     noted += [
         (finding.first_seq, finding.since)
         for penalty in reconsideration.standing_against(state, agent)
         for case in filter(None, (penalty.first_case, penalty.case))
         for finding in case.findings
-        if finding.trigger == "resource_abuse"
+        if measures.of(finding).monitor
     ]
     if seqs := {seq for seq, at in noted if incidents.covers(incident, agent, None, at)}:
         yield NotesExcused(agent=agent.name, incident_id=incident.id, seqs=tuple(sorted(seqs)))

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from fairmark.core.detection import cusum, findings, thresholds
+from fairmark.core.detection import cusum, findings, measures, thresholds
+from fairmark.core.detection.measures import MEASURES, SUCCESS
 from fairmark.core.discipline.penalties import cases, ladder, outages, penalty_timers
 from fairmark.core.routing.levels import DEPRIORITISED
 from fairmark.model.events import Event, Improved
@@ -51,9 +52,9 @@ def _new_findings(state: State, agent: Agent, now: datetime) -> list[Finding]:
     policy, penalty = state.policy.detection, state.penalty_of(agent)
     if penalty and penalty.case and penalty.case.conclusive and (penalty.held or penalty.level >= DEPRIORITISED):
         return []  # evidence alone takes it no higher
-    found = [thresholds.over_allocation(state, agent, now)]
+    found = [monitor.finding(state, agent, now) for monitor in measures.MONITORS]
     for trigger, gauge in agent.gauges.items():
-        seen = agent.work.overall.tasks if trigger != "collaboration_failure" else len(gauge.readings)
+        seen = agent.work.overall.tasks if MEASURES[trigger].of_outcome else len(gauge.readings)
         if seen < policy.least_tasks:
             continue
         if policy.method == "windows":
@@ -80,12 +81,10 @@ def _is_news(state: State, agent: Agent, found: list[Finding], level: int) -> bo
         g.readings and g.readings[-1].seq == latest > penalty.term_seq and g.readings[-1].bad
         for g in agent.gauges.values()
     )
-    by_resources = any(
-        finding.trigger == "resource_abuse" and finding.first_seq > penalty.term_seq for finding in found
-    )
-    return (fresh or by_resources) and min(level, state.policy.discipline.highest_automatic_level) > penalty.level
+    monitored = any(measures.of(finding).monitor and finding.first_seq > penalty.term_seq for finding in found)
+    return (fresh or monitored) and min(level, state.policy.discipline.highest_automatic_level) > penalty.level
 
 
 def _has_improved(state: State, agent: Agent) -> bool:
-    gauge = agent.gauges.get("error_rate")
+    gauge = agent.gauges.get(SUCCESS.trigger)
     return bool(gauge and not gauge.accused and gauge.better >= cusum.thresholds(state.policy.detection).better)

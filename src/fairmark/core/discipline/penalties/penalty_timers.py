@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from fairmark.core.detection import cusum, windows
+from fairmark.core.detection import cusum, measures, windows
+from fairmark.core.detection.measures import MEASURES
 from fairmark.core.discipline.penalties import ladder
 from fairmark.core.discipline.reviews import review_queue
 from fairmark.core.routing import levels
 from fairmark.core.routing.levels import RETRAINING, WARNING
 from fairmark.model.discipline import Penalty
 from fairmark.model.events import Event, OrderServed, PenaltyChecked, PenaltyEvaluated, PenaltyExtended
-from fairmark.model.evidence import Finding, ResourceSample
+from fairmark.model.evidence import Finding
 from fairmark.model.state import Agent, State
-from fairmark.model.terms import Trigger
 
 # An absolute check looks at this much of the latest work.
 _CHECKED_SPAN = timedelta(hours=1)
@@ -74,7 +74,7 @@ def serve_order(state: State, penalty: Penalty, now: datetime) -> Iterator[Event
 
 def lift_if_recovered(state: State, agent: Agent, penalty: Penalty, now: datetime) -> Iterator[Event]:
     findings = [finding for finding in _findings(state, penalty) if _is_still_reported(agent, finding)]
-    if state.policy.discipline.targets == "absolute" and any(f.trigger != "resource_abuse" for f in findings):
+    if state.policy.discipline.targets == "absolute" and any(not measures.of(f).monitor for f in findings):
         return
     if findings and all(_has_recovered(state, agent, finding) for finding in findings):
         yield from _lift(state, penalty, now)
@@ -91,18 +91,14 @@ def check_due(state: State, agent: Agent, penalty: Penalty) -> datetime | None:
 
 def check(state: State, agent: Agent, penalty: Penalty, now: datetime) -> Iterator[Event]:
     findings = _findings(state, penalty)
-    triggers: set[Trigger] = {"error_rate", "quality_drop", *(finding.trigger for finding in findings)}
+    triggers = {t for t, measure in MEASURES.items() if measure.always_checked} | {f.trigger for f in findings}
     after_seq = max(finding.last_seq for finding in findings)
     measured = [windows.measure(state, agent, t, after_seq=after_seq, after=now - _CHECKED_SPAN) for t in triggers]
     good = any(measured) and not any(stretch.is_failing for stretch in measured if stretch)
-    within_allocation = all(_has_recovered(state, agent, f) for f in findings if f.trigger == "resource_abuse")
-    yield PenaltyChecked(agent=agent.name, penalty_id=penalty.id, good=good and within_allocation)
+    monitored = all(_has_recovered(state, agent, f) for f in findings if measures.of(f).monitor)
+    yield PenaltyChecked(agent=agent.name, penalty_id=penalty.id, good=good and monitored)
     if penalty.good_checks >= state.policy.discipline.checks_running:
         yield from _lift(state, penalty, now)
-
-
-def is_within_allocation(sample: ResourceSample) -> bool:
-    return max(sample.cpu, sample.memory, sample.network) <= 1
 
 
 def _findings(state: State, penalty: Penalty) -> tuple[Finding, ...]:
@@ -113,15 +109,16 @@ def _findings(state: State, penalty: Penalty) -> tuple[Finding, ...]:
 
 def _is_still_reported(agent: Agent, finding: Finding) -> bool:
     """A measure that nobody reports any more is not required."""
-    samples = agent.resources if finding.trigger == "resource_abuse" else agent.gauges[finding.trigger].readings
-    return bool(samples) and samples[-1].seq > finding.last_seq
+    if monitor := measures.of(finding).monitor:
+        return monitor.is_well(agent, finding) is not None
+    readings = agent.gauges[finding.trigger].readings
+    return bool(readings) and readings[-1].seq > finding.last_seq
 
 
 def _has_recovered(state: State, agent: Agent, finding: Finding) -> bool:
+    if monitor := measures.of(finding).monitor:
+        return monitor.has_recovered(state, agent, finding)
     policy = state.policy.detection
-    if finding.trigger == "resource_abuse":
-        samples = [sample for sample in agent.resources if sample.seq > finding.last_seq]
-        return len(samples) >= policy.resource_samples and all(map(is_within_allocation, samples))
     gauge = agent.gauges[finding.trigger]
     enough = len(gauge.readings) >= policy.least_tasks and gauge.readings[-policy.least_tasks].seq > finding.last_seq
     return enough and gauge.recovery >= cusum.RECOVERED

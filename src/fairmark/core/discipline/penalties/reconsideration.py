@@ -4,7 +4,7 @@ from collections.abc import Iterator, Set
 from datetime import datetime
 from math import isclose
 
-from fairmark.core.detection import findings, incidents, thresholds
+from fairmark.core.detection import findings, incidents, measures, thresholds
 from fairmark.core.discipline.penalties import ladder
 from fairmark.core.routing.levels import WARNING
 from fairmark.model.discipline import Penalty
@@ -53,7 +53,7 @@ def _is_cleared(case: Case, corrected: Set[int]) -> bool:
 
 
 def _level_borne_out(state: State, agent: Agent, penalty: Penalty, finding: Finding, cleared: bool) -> int:
-    if finding.trigger == "resource_abuse":
+    if measures.of(finding).monitor:
         return 0 if incidents.covering(state, agent, None, finding.since) else penalty.level
     gauge = agent.gauges.get(finding.trigger)
     if gauge is None or (finding.first_seq <= gauge.dropped_seq and not cleared):

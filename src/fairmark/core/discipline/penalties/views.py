@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Literal
 
-from fairmark.core.detection import sentences, windows
+from fairmark.core.detection import measures, sentences, windows
 from fairmark.core.discipline.retraining import enrolment
 from fairmark.core.discipline.reviews import appeals
 from fairmark.core.routing import gates
@@ -115,7 +115,7 @@ def _target(state: State, agent: Agent, penalty: Penalty, finding: Finding) -> T
     target = stretch.target if stretch else windows.target_for(state, finding)
 
     def in_its_terms(bad: float) -> float:
-        return round(1 - bad if finding.trigger == "quality_drop" else bad, 4)
+        return round(1 - bad if measures.of(finding).is_score else bad, 4)
 
     return Target(
         trigger=finding.trigger,

@@ -4,13 +4,13 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 
-from fairmark.core.detection import sentences
+from fairmark.core.detection import measures, sentences
 from fairmark.core.routing import gates
 from fairmark.core.scoring import prediction
 from fairmark.model.discipline_views import Brief, Pattern
 from fairmark.model.spelling import counted
 from fairmark.model.state import Agent, State
-from fairmark.model.terms import AGAINST, Trigger
+from fairmark.model.terms import AGAINST
 
 _MOST_CHARS = 3000
 _LONGEST_QUOTE = 240
@@ -18,12 +18,6 @@ _RECENT_TASKS = 50
 _MOST_PATTERNS = 4
 _MOST_LESSONS = 4
 _BEST_PEERS = 3
-# For trouble that leaves no failed task to learn from.
-_ADVICE: dict[Trigger, str] = {
-    "quality_drop": "Your quality has been low: check each task for completeness and correctness before you finish.",
-    "collaboration_failure": "When you work with other agents, answer promptly, and in the form that was asked for.",
-    "resource_abuse": "Keep within your allocation: run less at once, and end what you no longer need.",
-}
 
 
 def brief(state: State, agent: Agent) -> Brief:
@@ -138,7 +132,7 @@ def _peers_lessons(state: State, agent: Agent, task_types: list[str]) -> list[st
 def _advice(state: State, agent: Agent) -> list[str]:
     penalty = state.penalty_of(agent)
     findings = penalty.case.findings if penalty and penalty.case else ()
-    return [_ADVICE[finding.trigger] for finding in findings if finding.trigger in _ADVICE]
+    return [advice for finding in findings if (advice := measures.of(finding).advice)]
 
 
 def _closing(patterns: tuple[Pattern, ...]) -> str:

@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 from statistics import fmean
 from typing import NamedTuple
 
-from fairmark.core.detection import windows
+from fairmark.core.detection import measures, windows
+from fairmark.core.detection.measures import SUCCESS
 from fairmark.core.detection.windows import Stretch
 from fairmark.core.discipline import lifecycles
 from fairmark.core.discipline.penalties import ladder
@@ -162,7 +163,7 @@ def _result(state: State, agent: Agent, course: Course) -> Result | None:
 
     penalty = state.penalty_of(agent)
     findings = penalty.case.findings if penalty and penalty.case and course.kind == "retraining" else ()
-    convicted = next((finding for finding in findings if finding.trigger == "error_rate"), None)
+    convicted = next((finding for finding in findings if measures.of(finding).is_success), None)
     errors = _errors(state, agent, course, work, convicted)
     others = windows.of_findings(state, agent, [f for f in findings if f is not convicted], after_seq=course.stage_seq)
     if errors.is_failing:
@@ -186,15 +187,15 @@ def _errors(
     policy = state.policy.retraining
     overhelped = {task for task, seen in course.supervised.items() if seen.interventions > policy.most_interventions}
     rate = sum(scored.outcome not in FOR or scored.task_id in overhelped for scored in work) / len(work)
-    stretch = windows.measure(state, agent, "error_rate", after_seq=course.stage_seq, finding=convicted)
+    stretch = windows.measure(state, agent, SUCCESS.trigger, after_seq=course.stage_seq, finding=convicted)
     # Cross-training is for an agent whose own normal is the problem, so that cannot be its target.
     if stretch and not stretch.absolute and course.kind == "retraining":
         return stretch._replace(tasks=len(work), rate=rate)
     target = policy.practice_errors if course.stage == "practice" else 1 - policy.graduated_success
     if stretch and not stretch.absolute:
-        usual = fmean(reading.usual for reading in agent.gauges["error_rate"].readings[-stretch.tasks :])
-        return Stretch("error_rate", len(work), rate, max(target, min(usual, _MOST_ERRORS_TO_PASS)), absolute=False)
-    return Stretch("error_rate", len(work), rate, target, absolute=True)
+        usual = fmean(reading.usual for reading in agent.gauges[SUCCESS.trigger].readings[-stretch.tasks :])
+        return Stretch(SUCCESS.trigger, len(work), rate, max(target, min(usual, _MOST_ERRORS_TO_PASS)), absolute=False)
+    return Stretch(SUCCESS.trigger, len(work), rate, target, absolute=True)
 
 
 def _overall(course: Course, last_score: float | None) -> float:

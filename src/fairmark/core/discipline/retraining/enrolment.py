@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from fairmark.core.detection import measures
 from fairmark.core.discipline import lifecycles
 from fairmark.core.discipline.reviews import review_queue
 from fairmark.core.routing.levels import DOWNGRADED, REDUCED, RETRAINING, SUSPENDED
@@ -105,7 +106,7 @@ def suggestion(state: State, agent: Agent) -> str | None:
     if penalty and penalty.level >= DOWNGRADED:
         return f"it is at level {penalty.level}"
     for finding in penalty.case.findings if penalty and penalty.case else ():
-        if finding.trigger == "quality_drop":
+        if measures.of(finding).is_score:
             drop_in_quality = (finding.observed - finding.expected) / (1 - finding.expected)
             if drop_in_quality >= policy.suggest_on_quality_drop:
                 return f"its quality has dropped by {drop_in_quality:.0%}"

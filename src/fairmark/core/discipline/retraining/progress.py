@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from statistics import fmean
 
-from fairmark.core.detection import cusum
+from fairmark.core.detection import cusum, measures
 from fairmark.core.discipline import lifecycles, recovery
-from fairmark.core.discipline.penalties import penalty_timers
 from fairmark.core.discipline.penalties import views as penalties
 from fairmark.core.discipline.retraining import courses
 from fairmark.core.routing import gates
@@ -123,9 +122,9 @@ def _against_plan(state: State, agent: Agent, penalty: Penalty) -> ProgressStatu
     if penalty.case is None or penalty.ordered_level == penalty.level:
         return "serving"
     for finding in penalty.case.findings:
-        latest = agent.resources[-1] if finding.trigger == "resource_abuse" and agent.resources else None
-        if latest and latest.seq > finding.last_seq:
-            if not penalty_timers.is_within_allocation(latest):
+        monitor = measures.of(finding).monitor
+        if monitor and (is_well := monitor.is_well(agent, finding)) is not None:
+            if not is_well:
                 return "failing"
             if len(penalty.case.findings) == 1:
                 return "on_target"

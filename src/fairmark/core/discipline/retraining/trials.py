@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import partial
 
-from fairmark.core.detection import windows
+from fairmark.core.detection import measures, windows
+from fairmark.core.detection.measures import MEASURES, SUCCESS
 from fairmark.core.detection.windows import Stretch
 from fairmark.core.discipline.penalties import cases, ladder
 from fairmark.core.discipline.reviews import review_queue
@@ -23,7 +24,7 @@ def start(state: State, agent: Agent, penalty: Penalty | None, now: datetime) ->
     yield TrialStarted(
         agent=agent.name,
         ends_at=now + timedelta(hours=state.policy.retraining.trial_hours),
-        finding=next((finding for finding in findings if finding.trigger == "error_rate"), None),
+        finding=next((finding for finding in findings if measures.of(finding).is_success), None),
     )
 
 
@@ -52,18 +53,18 @@ def _has_earned_release(state: State, agent: Agent, trial: Trial) -> bool:
     policy, latest = state.policy.retraining, agent.recent[-state.policy.retraining.trial_early_streak :]
     if sum(scored.outcome in FOR and scored.seq > trial.first_seq for scored in latest) < policy.trial_early_streak:
         return False
-    errors = windows.measure(state, agent, "error_rate", after_seq=trial.first_seq, finding=trial.finding)
+    errors = windows.measure(state, agent, SUCCESS.trigger, after_seq=trial.first_seq, finding=trial.finding)
     good_enough = errors is not None and (not errors.absolute or 1 - errors.rate >= policy.trial_early_success - 1e-9)
     return good_enough and _failing(state, agent, trial, trial.first_seq) is None
 
 
 def _failing(state: State, agent: Agent, trial: Trial, after_seq: int) -> Stretch | None:
     measure = partial(windows.measure, state, agent, after_seq=after_seq, expected_as_of=trial.first_seq)
-    errors = measure("error_rate", finding=trial.finding)
+    errors = measure(SUCCESS.trigger, finding=trial.finding)
     if errors and errors.absolute:
         errors = errors._replace(target=state.policy.retraining.trial_errors)
-    quality = measure("quality_drop")
-    return next((stretch for stretch in (errors, quality) if stretch and stretch.is_failing), None)
+    others = (measure(row.trigger) for row in MEASURES.values() if row.always_checked and not row.is_success)
+    return next((stretch for stretch in (errors, *others) if stretch and stretch.is_failing), None)
 
 
 def _as_finding(agent: Agent, trial: Trial, stretch: Stretch) -> Finding:

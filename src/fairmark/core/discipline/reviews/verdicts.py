@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from fairmark.core.detection import measures
 from fairmark.core.discipline.penalties import corrections, ladder
 from fairmark.core.discipline.penalties.outages import OutcomesSince
 from fairmark.core.discipline.reviews import committees, review_queue
@@ -87,7 +88,7 @@ def _return_points(state: State, penalty: Penalty, now: datetime, outcomes_since
         finding
         for case in filter(None, (penalty.first_case, penalty.case))
         for finding in case.findings
-        if finding.trigger in ("error_rate", "timeout_frequency")
+        if measures.of(finding).counts_failures
     ]
     if findings:
         agent, first_seq = state.agents[penalty.agent], min(finding.first_seq for finding in findings)

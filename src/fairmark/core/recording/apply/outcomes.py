@@ -2,7 +2,9 @@
 
 from datetime import datetime, timedelta
 
+from fairmark.core.detection import measures
 from fairmark.core.detection.apply import gauges
+from fairmark.core.detection.measures import MEASURES, SUCCESS
 from fairmark.core.discipline.penalties.apply import incidents
 from fairmark.core.routing import apply as allowances
 from fairmark.core.routing import probes
@@ -34,13 +36,9 @@ def recorded(state: State, event: Recorded, entry: Entry) -> None:
     if scored.outcome not in GRADED:
         figures.skill_at(state.work, scored.task_type)
     elif scored.evidence:
-        reading = gauges.observe_outcome(state, agent, scored, ordered=report.timing != "unordered")
-        if (
-            (reading.bad or state.waves)
-            and reading.learned
-            and report.timing == "clock"
-            and state.policy.context.detect_outages
-        ):
+        gauges.observe_outcome(state, agent, scored, ordered=report.timing != "unordered")
+        reading = agent.gauges[SUCCESS.trigger].readings[-1]
+        if (reading.bad or state.waves) and reading.learned and report.timing == "clock":
             incidents.swell(state, agent, reading)
     else:
         incidents.shelter(state, agent, scored)
@@ -87,19 +85,21 @@ def noted(state: State, event: Noted, entry: Entry) -> None:
         agent.restarted_at = entry.at
     elif note.kind == "check_in":
         agent.checked_in_at = entry.at
-    elif note.kind == "collaboration" and event.evidence:
-        gauges.observe(state, agent, "collaboration_failure", entry.seq, entry.at, "", float(note.result != "success"))
     elif note.kind == "resources" and event.evidence:
         sample = ResourceSample(entry.seq, entry.at, note.cpu or 0, note.memory or 0, note.network or 0)
         agent.resources = [*agent.resources, sample][-state.policy.detection.resource_samples :]
+    for measure, read in measures.OF_NOTES:
+        if event.evidence and (bad := read(note)) is not None:
+            gauges.observe(state, agent, measure.trigger, entry.seq, entry.at, "", bad)
     allowances.give_trust(state, agent, event.trust)
 
 
 def notes_excused(state: State, event: NotesExcused, entry: Entry) -> None:
     agent, seqs = state.agents[event.agent], set(event.seqs)
     agent.resources = [sample for sample in agent.resources if sample.seq not in seqs]
-    if "collaboration_failure" in agent.gauges:
-        gauges.forget(state, agent, "collaboration_failure", seqs)
+    for trigger in agent.gauges:
+        if MEASURES[trigger].of_note:
+            gauges.forget(state, agent, trigger, seqs)
 
 
 def block_ignored(state: State, event: BlockIgnored, entry: Entry) -> None:

@@ -4,10 +4,12 @@ from datetime import datetime
 
 from fairmark.core.detection import cusum, expectation, incidents
 from fairmark.core.detection.apply import baselines, gauges
+from fairmark.core.detection.measures import SUCCESS
 from fairmark.core.discipline.penalties.outages import MOST_SCORE, SURGE
 from fairmark.model.events import ConditionsReported, Entry, IncidentEnded, IncidentOpened
 from fairmark.model.evidence import Incident, Reading, Wave
 from fairmark.model.state import Agent, State
+from fairmark.model.terms import AGAINST
 from fairmark.model.work import ScoredOutcome
 
 _MOST_INCIDENTS = 200
@@ -52,12 +54,14 @@ def ended(state: State, event: IncidentEnded, entry: Entry) -> None:
     state.incidents_end_by = max(state.incidents_end_by, event.end)
     if event.new_normal:
         for agent in state.agents.values():
-            if "error_rate" in agent.gauges and incident.provider in (None, agent.profile.provider):
-                gauges.take_as_normal(state, agent, "error_rate", entry.seq)
+            if SUCCESS.trigger in agent.gauges and incident.provider in (None, agent.profile.provider):
+                gauges.take_as_normal(state, agent, SUCCESS.trigger, entry.seq)
 
 
 def swell(state: State, agent: Agent, reading: Reading) -> None:
     """Add a reading to the fleet's wave and its provider's. A wave ends at 0, or after a long silence."""
+    if not state.policy.context.detect_outages:
+        return
     weight = cusum.against_past(reading, SURGE, 0.0)
     quiet_s = 60.0 * state.policy.context.outage_quiet_minutes
     for key in ("", agent.profile.provider) if agent.profile.provider else ("",):
@@ -76,12 +80,12 @@ def shelter(state: State, agent: Agent, scored: ScoredOutcome) -> None:
     for incident in incidents.covering(state, agent, scored.task_type, scored.at):
         if scored.excused:
             count_excused(incident, agent, scored.at)
-        gauge = agent.gauges.get("error_rate")
+        gauge = agent.gauges.get(SUCCESS.trigger)
         if incident.detected and incident.end is None and gauge and not gauges.is_frozen(gauge):
-            group, kind = baselines.of_group(state, agent, "error_rate"), expectation.kind_of_work(scored)
-            bad = expectation.failed(scored)
+            group, kind = baselines.of_group(state, agent, SUCCESS.trigger), expectation.kind_of_work(scored)
+            bad = float(scored.outcome in AGAINST)
             reading = expectation.read(
-                gauge.baseline, group, "error_rate", scored.seq, scored.at, kind, bad, state.policy
+                gauge.baseline, group, SUCCESS.trigger, scored.seq, scored.at, kind, bad, state.policy
             )
             calm = incident.calm or Wave(scored.at, scored.at)
             _score(calm, agent, cusum.against_past(reading, SURGE, 0.0), scored.at)
