@@ -34,6 +34,9 @@ class OutcomeFields(TypedDict, total=False):
     lesson: str | None
     version: str | None
     provider: str | None
+    source: str | None
+    trace_id: str | None
+    crashed: bool
 
 
 class Work(Base):

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct, structs
 from fairmark import limits
 from fairmark.errors import InputError
 from fairmark.model.terms import (
+    FOR,
     Amount,
     Count,
     Difficulty,
@@ -95,8 +96,13 @@ class Report(Input, frozen=True, kw_only=True):
     version: Name | None = None
     provider: Name | None = None
     timing: Timing = "clock"
+    source: Name | None = None  # who gave the verdict
+    trace_id: Name | None = None
+    crashed: bool = False  # it did not run to its end, so nobody judged its answer
 
     def __post_init__(self) -> None:
+        if self.crashed and self.outcome in FOR:
+            raise InputError(f"a task that crashed cannot be {self.outcome}", "Give failure, or leave out crashed.")
         self._in_utc("at")
         self._in_utc("deadline")
 
