@@ -60,12 +60,17 @@ class Relay:
         self.cuts = 0
         self._open = set()
         self._traps = []
+        self._silenced = set()
         threading.Thread(target=self._accept, daemon=True).start()
 
     def cut(self):
         """Break every open connection."""
         for end in list(self._open):
             _hang_up(end)
+
+    def silence(self):
+        """Keep every open connection open, and pass nothing more along it."""
+        self._silenced |= self._open
 
     def cut_at(self, marker, *, delivered, then_down=False):
         """Break the next connection whose client sends `marker`. The server may get it, but no reply comes back."""
@@ -108,7 +113,8 @@ class Relay:
                     _hang_up(client)
                     server.sendall(data if delivered else b"")
                     break
-                server.sendall(data)
+                if client not in self._silenced:
+                    server.sendall(data)
             server.shutdown(socket.SHUT_WR)
 
     def _pass_replies(self, server, client):

@@ -27,7 +27,7 @@ SEARCHES = [
 
 
 def write(store, luck):
-    with suppress(InterruptedError), store.writing():
+    def work():
         for _ in range(luck.randrange(4)):
             seq = store.head().seq + 1
             key, body = luck.choice([None, f"key-{seq}"]), luck.choice(["Text", "é", "É"])
@@ -39,6 +39,9 @@ def write(store, luck):
         store.delete_record(luck.choice("xy"), luck.choice("klm"))
         if luck.random() < 0.3:
             raise InterruptedError
+
+    with suppress(InterruptedError):
+        store.writing(work)
 
 
 def answers(location, seed):

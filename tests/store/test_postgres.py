@@ -17,6 +17,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from fairmark import FairmarkError, Fleet, NotFoundError, StoreError
 from fairmark.store import postgres as postgres_store
+from fairmark.store import postgres_link
 from services import postgres_database, sql, unavailable
 
 
@@ -58,6 +59,29 @@ def test_a_connection_that_died_while_idle_is_not_noticed(relay, opened):
     fleet.record("coder", "success")
     relay.cut()
     assert fleet.standing("coder").tasks == 1
+
+
+@pytest.mark.parametrize("call", ["admit", "record"])
+def test_a_connection_that_falls_silent_is_given_up_for_a_new_one(relay, opened, monkeypatch, call):
+    monkeypatch.setattr(postgres_link, "SILENCE_SECONDS", 0.5)
+    fleet = opened(relay.url)
+    fleet.record("coder", "success")
+    relay.silence()
+    assert fleet.admit("coder").allowed if call == "admit" else fleet.record("coder", "success").trust == 54
+
+
+def test_a_writer_waits_for_the_lock_through_several_of_the_databases_timeouts(postgres, opened, monkeypatch):
+    monkeypatch.setattr(postgres_store, "_BEGIN", f"{postgres_store._BEGIN} SET LOCAL lock_timeout = '20ms';")
+    importer, writer, waiting = opened(postgres), opened(postgres), []
+
+    def history():
+        waiting.append(pool.submit(writer.record, "coder", "success"))
+        time.sleep(0.2)
+        yield {"agent": "coder", "outcome": "success"}
+
+    with ThreadPoolExecutor(1) as pool:
+        importer.import_history(history())
+    assert waiting[0].result().trust == 54
 
 
 def test_two_nodes_that_are_each_sent_everything_agree_however_connections_are_cut(relay, opened):

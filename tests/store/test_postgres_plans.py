@@ -48,10 +48,9 @@ def test_no_look_up_scans_the_log(postgres, statistics):
             sql(postgres, "ANALYZE")
 
         def rows_wasted(look_up, wanted):
-            with store.reading():
-                [(before,)] = store._run(_ROWS_READ)
-                found = look_up(wanted)
-                [(after,)] = store._run(_ROWS_READ)
+            [(before,)], found, [(after,)] = store.reading(
+                lambda: (store._run(_ROWS_READ), look_up(wanted), store._run(_ROWS_READ))
+            )
             return after - before - len(found)
 
         for search in SEARCHES:

@@ -14,7 +14,7 @@ def agents(entries):
 
 
 def test_records_belong_to_one_fleet_and_kind_and_outlive_the_connection(location):
-    with closing(open_store(location, "one", create=True)) as store, store.writing():
+    def put():
         store.put_record("hook", "a", '"first"')
         store.put_record("hook", "a", '"second"')
         store.put_record("hook", "b'; --", "2")
@@ -22,6 +22,8 @@ def test_records_belong_to_one_fleet_and_kind_and_outlive_the_connection(locatio
         store.put_record("other", "a", "4")
         store.delete_record("hook", "gone")
 
+    with closing(open_store(location, "one", create=True)) as store:
+        store.writing(put)
     with closing(open_store(location, "one", create=False)) as store:
         assert store.records("hook") == {"a": '"second"', "b'; --": "2"}
         assert (store.record("other", "a"), store.record("hook", "gone")) == ("4", None)
@@ -31,9 +33,8 @@ def test_records_belong_to_one_fleet_and_kind_and_outlive_the_connection(locatio
 
 def test_a_failed_commit_leaves_no_record(location):
     with closing(open_store(location, "one", create=True)) as store:
-        with pytest.raises(ZeroDivisionError), store.writing():
-            store.put_record("hook", "a", "1")
-            raise ZeroDivisionError
+        with pytest.raises(ZeroDivisionError):
+            store.writing(lambda: (store.put_record("hook", "a", "1"), 1 / 0))
         assert store.record("hook", "a") is None
 
 

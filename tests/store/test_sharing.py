@@ -89,12 +89,12 @@ def in_one_commit(fleet, monkeypatch, calls):
     engine, commits, holding = fleet._engine, [], threading.Event()
     writing = engine.store.writing
 
-    def counted():
+    def counted(work):
         commits.append(None)
         holding.set()
         while len(commits) == 1 and len(engine._queue) < len(calls):
             time.sleep(0.001)
-        return writing()
+        return writing(work)
 
     monkeypatch.setattr(engine.store, "writing", counted)
     with ThreadPoolExecutor(len(calls) + 1) as pool:

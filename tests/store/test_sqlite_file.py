@@ -1,4 +1,4 @@
-"""A SQLite store as a file: whose it is, a disk that is full or read-only, forks and backups."""
+"""A SQLite store as a file: whose it is, a disk that is full or read-only, and backups."""
 
 import ctypes
 import os
@@ -12,7 +12,7 @@ from fairmark import ConflictError, Fleet, NotFoundError, StoreError
 from fairmark.store import sqlite_file
 from scenario import work
 
-posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits, permissions or fork")
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits or permissions")
 
 FILLS_THE_DISK = """
 import resource, sys
@@ -44,22 +44,6 @@ with Fleet(sys.argv[1], clock=lambda: datetime(2027, 3, 2, tzinfo=UTC), create=F
     except StoreError as error:
         print(error.remedy)
     print(fleet.standing("coder").trust, fleet.verify().ok)
-"""
-
-FORKS = """
-import os, sys
-from fairmark import Fleet
-
-os.chdir(sys.argv[1])
-with Fleet("fleet.db") as fleet:
-    fleet.record("coder", "success")
-    os.chdir("/")
-    child = os.fork()
-    for _ in range(20):
-        fleet.record("coder", "success")
-    if child:
-        os.waitpid(child, 0)
-        print(fleet.standing("coder").tasks, fleet.verify().ok)
 """
 
 
@@ -96,11 +80,6 @@ def test_a_read_only_store_is_read_with_its_due_timers(path, opened, spawn, fold
         path.parent.chmod(0o755)
     assert said == ["48", "Give it write permission, or use a copy.", "48 True"]
     assert path.read_bytes() == before
-
-
-@posix
-def test_a_fleet_carries_on_in_a_forked_worker(path, spawn):
-    assert spawn(FORKS, path.parent).stdout.read() == "41 True\n"
 
 
 def another_programs(path):

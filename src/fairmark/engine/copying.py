@@ -24,7 +24,8 @@ def copy_store(source_location: str, destination_location: str) -> dict[str, Ver
 
 def _copy(source: Store, destination: Store, fleet: str) -> Verification:
     destination.use(fleet, create=True)
-    with destination.writing():
+
+    def copy() -> Verification:
         if not _is_copied(source, destination, fleet):
             copy_fleet(source, destination)
         checked = integrity.verify(destination)
@@ -32,6 +33,8 @@ def _copy(source: Store, destination: Store, fleet: str) -> Verification:
             cause = f"the copy of fleet {shown(fleet)} does not verify: {checked.problem}"
             raise StoreError(cause, "Run `fairmark verify` on the source. Nothing of this fleet was copied.")
         return checked
+
+    return destination.writing(copy)
 
 
 def _is_copied(source: Store, destination: Store, fleet: str) -> bool:

@@ -1,6 +1,5 @@
 """Commands and queries on one fleet, from any number of threads: locks, shared commits and retries."""
 
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -13,6 +12,7 @@ from fairmark.engine.replica import Replica
 from fairmark.errors import ConflictError, InputError, StoreError, shown
 from fairmark.model.events import Event
 from fairmark.model.state import State
+from fairmark.store import forks
 from fairmark.store.base import RolledBackError, Store
 
 T = TypeVar("T")
@@ -42,21 +42,26 @@ class _Job:
         self.result: Any = None
 
 
+def _interrupted() -> StoreError:
+    return StoreError(
+        "the write was interrupted, and may have been stored", "Send it again: its id makes it count once."
+    )
+
+
 class _HalfDoneError(Exception):
     """A command failed after it had changed the state, so its whole commit must be abandoned."""
 
 
-class Engine(Replica):
+class Engine(Replica, forks.ForkSafe):
     """Commands and queries are functions of the time. While one runs, it may use `machine`, `state` and `store`."""
 
     def __init__(self, store: Store, clock: Clock | None, seed: int) -> None:
-        super().__init__(store, seed)
+        Replica.__init__(self, store, seed)
         self.commits = Commits()
         self._clock = clock or store.now
-        self._lock = threading.Lock()
-        self._importer: int | None = None  # the thread whose `write_alone` is running
         self._queue: deque[_Job] = deque()
-        self._closed = False
+        self._closed = self._torn = False
+        forks.ForkSafe.__init__(self)
 
     def write(self, command: Callable[[datetime], T]) -> T:
         """Run a command, and return once its events are on disk. Commands that are waiting share the commit."""
@@ -77,11 +82,7 @@ class Engine(Replica):
         job = _Job(command, timers_first=False)
         self._check_not_nested()
         with self._lock:
-            self._importer = threading.get_ident()
-            try:
-                self._commit([job])
-            finally:
-                self._importer = None
+            self._commit([job])
         if job.error:
             raise job.error
         return cast("T", job.result)
@@ -100,17 +101,13 @@ class Engine(Replica):
         self._check_not_nested()
         with self._lock:
             self._check_open()
-            self._catch_up()
-            now = self._now()
-            if (due := self.machine.next_due()) and due <= now:
-                self._commit([job := _Job(lambda now: None)])
-                if job.error:
-                    # The store takes no writes. Due timers still hold, in this process alone, until it does.
-                    self._catch_up()
-                    self.machine.advance(now)
-                    self._unwritten.clear()
-                now = max(now, self.state.clock)
-            return query(self.state, now)
+            try:
+                return self._answer(query)
+            except Exception:
+                raise
+            except BaseException:
+                self._distrust()  # Ctrl-C may have come while a memo was half made
+                raise
 
     def look_up(self, query: Callable[[Store], T]) -> T:
         """Use the store without the state, which works even when the log is too damaged to apply."""
@@ -124,32 +121,59 @@ class Engine(Replica):
         with self._lock:
             if self._closed:
                 return
-            if self._snapshot_is_older_than(_WORTH_A_SNAPSHOT):
+            if self._snapshot_is_older_than(_WORTH_A_SNAPSHOT) and not self._torn:
                 # A snapshot only saves time, so a store that refuses it has lost nothing.
-                with suppress(StoreError), self.store.writing():
-                    self._catch_up(writing=True)
-                    self._save_snapshot()
+                with suppress(StoreError):
+                    self.store.writing(self._save_last_snapshot)
             self._closed = True
             self.store.close()
 
+    def _save_last_snapshot(self) -> None:
+        self._catch_up(writing=True)
+        self._save_snapshot()
+
+    def _answer(self, query: Callable[[State, datetime], T]) -> T:
+        self._catch_up()
+        now = self._now()
+        if (due := self.machine.next_due()) and due <= now:
+            self._commit([job := _Job(lambda now: None)])
+            if job.error:
+                # The store takes no writes. Due timers still hold, in this process alone, until it does.
+                self._catch_up()
+                self.machine.advance(now)
+                self._unwritten.clear()
+            now = max(now, self.state.clock)
+        return query(self.state, now)
+
     def _see_through(self, jobs: list[_Job]) -> None:
         self._check_not_nested()
-        self._queue.extend(jobs)
-        with self._lock:
+        try:
+            self._queue.extend(jobs)
+            with self._lock:
+                for job in jobs:
+                    while self._queue and not job.done:
+                        taken = [self._queue.popleft() for _ in range(len(self._queue))]
+                        self._commit([each for each in taken if not each.done])
+                    if not job.done:  # the thread that took it was interrupted
+                        job.error = _interrupted()
+        finally:
             for job in jobs:
-                while not job.done:
-                    self._commit([self._queue.popleft() for _ in range(len(self._queue))])
+                job.done = True  # so that no other thread runs what this one has stopped waiting for
 
     def _commit(self, jobs: list[_Job]) -> None:
         began, started = False, time.perf_counter()
+
+        def run_all() -> None:
+            nonlocal began
+            began = True
+            self._catch_up(writing=True)
+            for job in jobs:
+                self._run(job)
+            self._save_snapshot_if_due()
+
         try:
             self._check_open()
-            with self.store.writing():
-                began = True
-                self._catch_up(writing=True)
-                for job in jobs:
-                    self._run(job)
-                self._save_snapshot_if_due()
+            self.store.writing(run_all)
         except BaseException as error:
             if began:
                 self._distrust()  # memory is ahead of the store
@@ -157,18 +181,17 @@ class Engine(Replica):
                 self._queue.extendleft(reversed([job for job in jobs if not job.done]))
                 return
             self._count_commit(started, ok=False)
-            failure = error if isinstance(error, Exception) else StoreError("the write was interrupted", "Try again.")
+            if not isinstance(error, Exception):
+                raise
             for job in reversed(jobs):
                 job.tries_left = job.tries_left - 1 if isinstance(error, RolledBackError) else 0
-                job.error, job.done = failure, not job.tries_left
+                job.error, job.done = error, not job.tries_left
                 if job.tries_left:
                     self._queue.appendleft(job)
-            if failure is not error:
-                raise
         else:
-            self._count_commit(started, ok=True)
             for job in jobs:
                 job.done = True
+            self._count_commit(started, ok=True)
 
     def _count_commit(self, started: float, *, ok: bool) -> None:
         done, failed, seconds = self.commits
@@ -199,11 +222,19 @@ class Engine(Replica):
             raise InputError(f"the clock gave {shown(now)}", f"Have it return a datetime with a time zone, {years}.")
         return max(now if now.tzinfo is UTC else now.astimezone(UTC), self.state.clock)
 
+    def _in_child(self, *, torn: bool) -> None:
+        self._queue.clear()  # the parent runs them
+        self._torn |= torn
+
     def _check_not_nested(self) -> None:
-        """An import runs the caller's iterator under the lock, so a call from there would wait for itself."""
-        if self._importer is not None and self._importer == threading.get_ident():
-            raise ConflictError("the history being imported calls the same Fleet", "Read it into a list first.")
+        if self._is_held_by_this_thread():
+            raise ConflictError(
+                "this Fleet is called in the middle of one of its own calls",
+                "Read a history into a list before importing it. In a signal's handler, only set a flag or raise.",
+            )
 
     def _check_open(self) -> None:
         if self._closed:
             raise ConflictError("this Fleet is closed", "Open a new one.")
+        if self._torn:
+            raise forks.torn_error(self.store.name)

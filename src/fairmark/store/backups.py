@@ -1,6 +1,7 @@
 """The backup of a store that is not itself a SQLite file."""
 
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from fairmark.store.base import Store
@@ -14,5 +15,4 @@ def write_backup(source: Store, destination: Path) -> None:
         for fleet in source.fleets():
             source.use(fleet, create=False)
             copy.use(fleet, create=True)
-            with copy.writing():
-                copy_fleet(source, copy)
+            copy.writing(partial(copy_fleet, source, copy))

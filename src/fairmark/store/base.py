@@ -1,12 +1,13 @@
 """What the engine asks of a database. A store holds one fleet's rows and knows nothing of what they mean."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 from fairmark.errors import StoreError
+
+T = TypeVar("T")
 
 # An entry as it is written: seq, kind, agent, key, task, notable, body, chain. A plain tuple, as there are millions.
 NewRow = tuple[int, str, str | None, str | None, str | None, bool, str, bytes]
@@ -69,11 +70,14 @@ class Store(Protocol):
     def use(self, fleet: str, *, create: bool) -> None:
         """Choose the fleet that every call below is about."""
 
-    def writing(self) -> AbstractContextManager[None]:
-        """Hold the fleet's write lock. Leaving cleanly commits to disk; an exception undoes everything."""
+    def writing(self, work: Callable[[], T]) -> T:
+        """Do `work` under the fleet's write lock, and commit it to disk. An exception undoes everything.
 
-    def reading(self) -> AbstractContextManager[None]:
-        """See the store as of one moment, while writers carry on."""
+        It is no context manager, because Ctrl-C can come between one's steps and leave the lock held.
+        """
+
+    def reading(self, work: Callable[[], T]) -> T:
+        """Do `work` with the store as of one moment, while writers carry on."""
 
     def head(self) -> Head: ...
 

@@ -11,7 +11,8 @@ from fairmark.store.base import Search, Store
 
 def copy_fleet(source: Store, destination: Store) -> None:
     """While `destination` is writing, and holds nothing of this fleet: copy it as of one moment."""
-    with source.reading():
+
+    def copy() -> None:
         page = source.search(Search())
         while page:
             destination.append(page)
@@ -24,6 +25,8 @@ def copy_fleet(source: Store, destination: Store) -> None:
         for kind in source.record_kinds():
             for key, value in source.records(kind).items():
                 destination.put_record(kind, key, value)
+
+    source.reading(copy)
 
 
 @contextmanager

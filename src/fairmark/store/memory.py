@@ -2,14 +2,13 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 
 from fairmark.store.backups import write_backup
-from fairmark.store.base import Head, NewRow, Row, Search, Snapshot
+from fairmark.store.base import Head, NewRow, Row, Search, Snapshot, T
 
 MEMORY = ":memory:"
 
@@ -22,10 +21,7 @@ class MemoryStore:
         self._fleet = ""
         self._records: dict[tuple[str, str], str] = {}
         self._start_from(())
-        # What the write under way must put back if it fails.
-        self._length_before = 0
-        self._records_before = self._records
-        self._rows_before: list[NewRow] = []
+        self._rows_before: list[NewRow] = []  # what the write under way must put back if it fails
 
     def fleets(self) -> list[str]:
         return [self._fleet]
@@ -33,22 +29,21 @@ class MemoryStore:
     def use(self, fleet: str, *, create: bool) -> None:
         self._fleet = fleet
 
-    def writing(self) -> AbstractContextManager[None]:
-        return self
-
-    def __enter__(self) -> None:
-        self._length_before, self._records_before, self._rows_before = len(self._rows), self._records, []
-
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if kind:
+    def writing(self, work: Callable[[], T]) -> T:
+        length, records, self._rows_before = len(self._rows), self._records, []
+        try:
+            return work()
+        except BaseException:
             for row in reversed(self._rows_before):
                 self._rows[row[0] - 1] = row
-            self._records = self._records_before
-            self._start_from(self._rows[: self._length_before])
-        self._rows_before.clear()
+            self._records = records
+            self._start_from(self._rows[:length])
+            raise
+        finally:
+            self._rows_before = []
 
-    def reading(self) -> AbstractContextManager[None]:
-        return nullcontext()
+    def reading(self, work: Callable[[], T]) -> T:
+        return work()
 
     def head(self) -> Head:
         return self._head

@@ -1,8 +1,8 @@
 """The PostgreSQL store. Each fleet has an advisory lock, so its writers take turns while other fleets carry on."""
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,8 @@ from typing import Any
 from fairmark.errors import NotFoundError, StoreError
 from fairmark.store import schema
 from fairmark.store.backups import write_backup
-from fairmark.store.base import Head, NewRow, RolledBackError, Row, Search
-from fairmark.store.postgres_link import Link
+from fairmark.store.base import Head, NewRow, RolledBackError, Row, Search, T
+from fairmark.store.postgres_link import SILENCE_SECONDS, Link
 from fairmark.store.sql import COLUMNS, SqlStore
 
 _COLUMN_TYPES = ("int4", "int8", "text", "text", "text", "text", "bool", "text", "bytea")
@@ -28,7 +28,7 @@ _PLAIN_PLANS = "SET LOCAL enable_sort = off; SET LOCAL jit = off;"
 _BEGIN = f"""
     BEGIN ISOLATION LEVEL READ COMMITTED;
     {_PLAIN_PLANS}
-    SET LOCAL lock_timeout = '60s';
+    SET LOCAL lock_timeout = '{SILENCE_SECONDS / 2}s';
     SET LOCAL idle_in_transaction_session_timeout = '45s';
     SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
 """
@@ -53,27 +53,26 @@ class PostgresStore(SqlStore):
             self.close()
             raise
 
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        self._rewritten = False
-        with self._locked() as before:
-            yield
-            after = self.head()
-            unanswered = None
+    def writing(self, work: Callable[[], T]) -> T:
+        def commit() -> tuple[T, Head, Head, RolledBackError | None]:
+            before, result, after = self.head(), work(), self.head()
             try:
                 self._commit(after if after != before else None)
             except RolledBackError as error:
-                unanswered = error
+                return result, before, after, error
+            return result, before, after, None
+
+        self._rewritten = False
+        result, before, after, unanswered = self._locked(commit)
         if unanswered:
             self._settle(before, after, unanswered)
         if self._rewritten:
             with suppress(StoreError):  # autovacuum comes to it later
                 self._link.run("VACUUM fairmark_entries, fairmark_snapshots")
+        return result
 
-    @contextmanager
-    def reading(self) -> Iterator[None]:
-        with self._link.transaction("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"):
-            yield
+    def reading(self, work: Callable[[], T]) -> T:
+        return self._link.transaction("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", lambda _: work())
 
     def head(self) -> Head:
         return self._held_head or self._head_from(self._link.run(self._head_query()))
@@ -125,16 +124,17 @@ class PostgresStore(SqlStore):
     def _run(self, sql: str, *values: object) -> list[Any]:
         return self._link.run(sql.replace("?", "%s"), values)
 
-    @contextmanager
-    def _locked(self) -> Iterator[Head]:
+    def _locked(self, work: Callable[[], T]) -> T:
+        def from_head(rows: list[Any]) -> T:
+            self._held_head = self._head_from(rows)
+            return work()
+
         # The table's own number keeps the locks of stores in different schemas apart.
         lock = f"SELECT pg_advisory_xact_lock('fairmark_fleets'::regclass::oid::int, {self._fleet})"
-        with self._link.transaction(f"{_BEGIN} {lock}; {self._head_query()}") as rows:
-            self._held_head = self._head_from(rows)
-            try:
-                yield self._held_head
-            finally:
-                self._held_head, self._unsent = None, []
+        try:
+            return self._link.transaction(f"{_BEGIN} {lock}; {self._head_query()}", from_head)
+        finally:
+            self._held_head, self._unsent = None, []
 
     def _send(self) -> None:
         if self._unsent:
@@ -160,8 +160,8 @@ class PostgresStore(SqlStore):
         deadline = time.monotonic() + _SETTLING_SECONDS
         while True:
             try:
-                with self._locked():  # which waits until the old session has committed or gone
-                    found = self.search(Search.at(after.seq))
+                # The lock comes only once the old session has committed or gone.
+                found = self._locked(lambda: self.search(Search.at(after.seq)))
                 break
             except StoreError as error:
                 if time.monotonic() > deadline:
@@ -193,11 +193,14 @@ class PostgresStore(SqlStore):
         if encoding not in ("UTF8", "SQL_ASCII"):
             remedy = "Create the database with ENCODING 'UTF8'."
             raise StoreError(f"its encoding, {encoding}, cannot hold every name", remedy, place=self.name)
-        with self._link.transaction(f"{_BEGIN} SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"):
+
+        def migrate(_: object) -> None:
             # Another node may have migrated while this one waited for the lock.
             for script in scripts[self._version(len(scripts)) :]:
                 self._link.run(script)
             self._link.run(f"UPDATE fairmark_format SET version = {len(scripts)}; COMMIT")
+
+        self._link.transaction(f"{_BEGIN} SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})", migrate)
 
     def _version(self, known: int) -> int:
         # A query of the catalog sees a table that was made a moment ago, which a cached look-up by name may not.

@@ -6,19 +6,24 @@ between.
 
 import os
 import re
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from contextlib import suppress
+from typing import Any
 
 import psycopg
+from psycopg.abc import PQGen
 from psycopg.conninfo import conninfo_to_dict
 
 from fairmark.addresses import without_password
 from fairmark.errors import InputError, StoreError
-from fairmark.store.base import RolledBackError
+from fairmark.store.base import RolledBackError, T
 
-T = TypeVar("T")
-Connection = psycopg.Connection[tuple[Any, ...]]
+# A proxy or a frozen server keeps TCP alive, so a connection that says nothing for this long is given up.
+SILENCE_SECONDS = 20.0
+UPKEEP_SILENCE_SECONDS = 3600.0  # for a statement that works through a whole table
+_LOCK_WAIT_SECONDS = 60
+_LOCK_TIMED_OUT = "55P03"
 
 # With these a server that has vanished is noticed within half a minute. The URL can set each one otherwise.
 _DEFAULTS = {
@@ -37,12 +42,38 @@ _REMEDIES = {
     "3F000": "Create the schema that the search path names, or grant this user the use of it.",
     "42501": "Grant this user the right to create and use tables in the schema.",
     "53100": "Free some disk space and try again. Nothing acknowledged was lost.",
-    "55P03": "Another writer is holding the fleet. Try again.",
+    _LOCK_TIMED_OUT: "Another writer is holding the fleet. Try again.",
 }
+
+
+class _LockTimeoutError(StoreError):
+    pass
+
+
+class Connection(psycopg.Connection[tuple[Any, ...]]):
+    patience: float
+
+    def wait(self, gen: PQGen[T], *args: Any, **kwargs: Any) -> T:
+        return super().wait(self._until_silent(gen), *args, **kwargs)
+
+    def _until_silent(self, exchange: PQGen[T]) -> PQGen[T]:
+        """The driver resumes an exchange several times a second, saying whether the socket is ready."""
+        heard = time.monotonic()
+        try:
+            wanted = next(exchange)
+            while True:
+                if ready := (yield wanted):
+                    heard = time.monotonic()
+                elif time.monotonic() - heard > self.patience:
+                    raise TimeoutError
+                wanted = exchange.send(ready)
+        except StopIteration as end:
+            return end.value  # type: ignore[no-any-return]
 
 
 class Link:
     def __init__(self, url: str) -> None:
+        self.patience = SILENCE_SECONDS
         self.name = without_password(url)
         self._settings = _DEFAULTS | _settings_in(url, self.name) | {"client_encoding": "UTF8"}
         self._db: Connection | None = None
@@ -68,20 +99,27 @@ class Link:
 
         self._attempt(send)
 
-    @contextmanager
-    def transaction(self, begin: str) -> Iterator[list[Any]]:
-        """Gives the rows of `begin`. Whatever has not been committed by the end is rolled back."""
-        try:
-            rows = self.run(begin)
-            self._in_transaction = True
-            yield rows
-        finally:
-            self._in_transaction = False
-            if self._db:
-                try:
-                    self._db.rollback()
-                except psycopg.Error:
-                    self.close()
+    def transaction(self, begin: str, work: Callable[[list[Any]], T]) -> T:
+        """`work` is given the rows of `begin`. Whatever it has not committed is rolled back.
+
+        A wait for a lock is silent too, so `begin` must cut it short. It is then run again.
+        """
+        deadline = time.monotonic() + _LOCK_WAIT_SECONDS
+        while True:
+            try:
+                rows = self.run(begin)
+                self._in_transaction = True
+                return work(rows)
+            except _LockTimeoutError:
+                if self._in_transaction or time.monotonic() > deadline:
+                    raise
+            finally:
+                self._in_transaction = False
+                if self._db:
+                    try:
+                        self._db.rollback()
+                    except (psycopg.Error, TimeoutError):
+                        self.close()
 
     def close(self) -> None:
         # After a fork the connection is the parent's, and closing it would end the parent's session.
@@ -96,20 +134,26 @@ class Link:
         was_open = self._db is not None
         db = self._db or self._connect()
         try:
+            db.patience = self.patience
             return work(db)
+        except TimeoutError:
+            pass
         except psycopg.Error as error:
             if not db.closed:
                 raise self._explained(error, _REMEDIES.get(error.sqlstate or "", "Try again.")) from None
-            self.close()
-            if was_open and not self._in_transaction:
-                return self._attempt(work)  # a connection that died while it was idle
-            raise self._lost() from None
+        except BaseException:
+            self.close()  # Ctrl-C may have left it anywhere in an exchange
+            raise
+        self.close()
+        if was_open and not self._in_transaction:
+            return self._attempt(work)  # a connection that died while it was idle
+        raise self._lost()
 
     def _connect(self) -> Connection:
         if self._in_transaction:
             raise self._lost()
         try:
-            self._db = psycopg.connect(autocommit=True, prepare_threshold=None, **self._settings)  # type: ignore[arg-type]
+            self._db = Connection.connect(autocommit=True, prepare_threshold=None, **self._settings)  # type: ignore[arg-type]
         except psycopg.Error as error:
             remedy = "Check that PostgreSQL is running, that the database exists, and the user and password."
             raise self._explained(error, remedy) from None
@@ -117,10 +161,11 @@ class Link:
         return self._db
 
     def _lost(self) -> RolledBackError:
-        return RolledBackError("the connection was lost", "Try again.", place=self.name)
+        return RolledBackError("the connection was lost, or fell silent", "Try again.", place=self.name)
 
     def _explained(self, error: psycopg.Error, remedy: str) -> StoreError:
-        return StoreError(str(error).partition("\n")[0], remedy, place=self.name)
+        kind = _LockTimeoutError if error.sqlstate == _LOCK_TIMED_OUT else StoreError
+        return kind(str(error).partition("\n")[0], remedy, place=self.name)
 
 
 def _settings_in(url: str, name: str) -> dict[str, Any]:

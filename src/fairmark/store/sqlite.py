@@ -1,25 +1,31 @@
 """The SQLite store."""
 
 import json
-import os
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from fairmark.errors import StoreError, shown
-from fairmark.store import sqlite_file
-from fairmark.store.base import Head, NewRow, Row, Search
+from fairmark.store import forks, sqlite_file
+from fairmark.store.base import Head, NewRow, Row, Search, T
 from fairmark.store.copying import new_file
 from fairmark.store.sql import COLUMNS, SqlStore
 
 _ROWS_AT_ONCE = 50
 
+# The connections that a fork caught at work, by file. Closing one here would undo part of the parent's write.
+_torn: dict[Path, list[sqlite3.Connection]] = {}
 
-class SqliteStore(SqlStore):
+
+class SqliteStore(SqlStore, forks.ForkSafe):
+    """No connection may cross a fork. The child's SQLite would believe that it held the parent's file locks, also for
+    new connections, and the parent's last close would then delete the write-ahead log that the child is writing to.
+    """
+
     durable = True
     _prefix = ""
     _body_holds = "instr(lower(body), lower(?))"
@@ -28,31 +34,21 @@ class SqliteStore(SqlStore):
         self.name = name
         self._path = Path(name).absolute()  # the working directory may change
         self._scrub = False
-        self._inherited: list[sqlite3.Connection] = []
-        self._connect(create=create)
+        self._db: sqlite3.Connection | None = None
+        super().__init__()
+        with self._lock:
+            self._connection(create=create)
 
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        # A deferred transaction would fail, not wait, if another writer got in between its first read and write.
-        self._run("BEGIN IMMEDIATE")
+    def writing(self, work: Callable[[], T]) -> T:
         self._scrub = False
-        try:
-            yield
-            self._run("COMMIT")
-        except BaseException:
-            with suppress(sqlite3.Error):
-                self._db.rollback()
-            raise
+        # A deferred transaction would fail, not wait, if another writer got in between its first read and write.
+        result = self._transaction("BEGIN IMMEDIATE", work)
         if self._scrub:
             self._wipe_old_text()
+        return result
 
-    @contextmanager
-    def reading(self) -> Iterator[None]:
-        self._run("BEGIN")
-        try:
-            yield
-        finally:
-            self._db.rollback()
+    def reading(self, work: Callable[[], T]) -> T:
+        return self._transaction("BEGIN", work)
 
     def head(self) -> Head:
         return Head(*self._run("SELECT head_seq, head_chain FROM fleets WHERE id = ?", self._fleet)[0])
@@ -85,18 +81,31 @@ class SqliteStore(SqlStore):
 
     def backup(self, destination: Path) -> None:
         """Copy every fleet in the file, as of one moment, while writers carry on."""
-        self._follow_fork()
         mode = self._path.stat().st_mode
         try:
-            with new_file(destination, mode=mode) as unfinished, closing(sqlite3.connect(unfinished)) as copy:
-                self._db.backup(copy)
+            with (
+                self._lock,
+                new_file(destination, mode=mode) as unfinished,
+                closing(sqlite3.connect(unfinished)) as copy,
+            ):
+                self._connection().backup(copy)
                 copy.execute("PRAGMA journal_mode = WAL")
         except sqlite3.Error as error:
             raise sqlite_file.explained(error, str(destination)) from error
 
     def close(self) -> None:
-        if self._pid == os.getpid():
-            self._db.close()
+        with self._lock:
+            db, self._db = self._db, None
+            if db:
+                db.close()
+
+    def _before_fork(self) -> None:
+        self.close()
+
+    def _in_child(self, *, torn: bool) -> None:
+        if torn and self._db:
+            _torn.setdefault(self._path.resolve(), []).append(self._db)
+            self._db = None
 
     def _index_for(self, search: Search) -> str:
         """Without statistics, SQLite prefers to walk the whole log in order."""
@@ -108,7 +117,8 @@ class SqliteStore(SqlStore):
 
     def _wipe_old_text(self) -> None:
         try:
-            sqlite_file.wipe_unused_space(self._db)
+            with self._lock:
+                sqlite_file.wipe_unused_space(self._connection())
         except sqlite3.Error as error:
             raise StoreError(
                 f"the entry is redacted, but its old text may remain in the file's unused space: {error}",
@@ -116,24 +126,30 @@ class SqliteStore(SqlStore):
                 place=self.name,
             ) from error
 
-    def _connect(self, *, create: bool) -> None:
-        try:
-            self._db = sqlite_file.connect(self.name, self._path, create=create)
-        except sqlite3.Error as error:
-            raise sqlite_file.explained(error, self.name) from error
-        except ValueError as error:
-            raise StoreError(f"{shown(self.name)} is not a usable path", "Give the path of a file.") from error
-        self._pid = os.getpid()
+    def _connection(self, *, create: bool = False) -> sqlite3.Connection:
+        forks.notice()
+        if self._db is None:
+            if _torn and self._path.resolve() in _torn:
+                raise forks.torn_error(self.name)
+            try:
+                self._db = sqlite_file.connect(self.name, self._path, create=create)
+            except sqlite3.Error as error:
+                raise sqlite_file.explained(error, self.name) from error
+            except ValueError as error:
+                raise StoreError(f"{shown(self.name)} is not a usable path", "Give the path of a file.") from error
+        return self._db
 
-    def _follow_fork(self) -> None:
-        if self._pid != os.getpid():
-            # A connection must not be used across a fork, and closing it here would drop this process's file locks.
-            self._inherited.append(self._db)
-            self._connect(create=False)
+    def _transaction(self, begin: str, work: Callable[[], T]) -> T:
+        # The connection rolls back in C, where no signal's handler can cut it short.
+        with self._lock, self._connection():
+            self._run(begin)
+            result = work()
+            self._run("COMMIT")
+            return result
 
     def _run(self, sql: str, *values: object) -> list[Any]:
-        self._follow_fork()
-        try:
-            return sqlite_file.run(self._db, sql, values)
-        except sqlite3.Error as error:
-            raise sqlite_file.explained(error, self.name) from error
+        with self._lock:
+            try:
+                return sqlite_file.run(self._connection(), sql, values)
+            except sqlite3.Error as error:
+                raise sqlite_file.explained(error, self.name) from error
