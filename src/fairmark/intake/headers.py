@@ -49,6 +49,9 @@ _OTHER_NAMES = {
     "version": "agent_version model_version",
     "provider": "vendor model_provider",
     "timing": "",
+    "source": "verdict_source graded_by",
+    "trace_id": "",
+    "crashed": "",
 }
 
 

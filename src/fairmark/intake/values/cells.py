@@ -23,7 +23,9 @@ NUMBER_UNITS: dict[str, Units] = {
     "difficulty": PERCENT,
     "retries": {},
 }
-TEXT_FIELDS = ("agent", "id", "task_id", "task_type", "error_class", "lesson", "version", "provider")
+TEXT_FIELDS = frozenset(
+    {"agent", "id", "task_id", "task_type", "error_class", "lesson", "version", "provider", "source", "trace_id"}
+)
 
 _PLACEHOLDERS = frozenset({"", "-", "--", "\u2013", "\u2014", "n/a", "#n/a", "na", "null", "none", "nil", "nat", "\\n"})
 _NO_TEXT = frozenset({"", "NULL", "null", "\\N", "#N/A"})
@@ -47,6 +49,8 @@ class Cells:
             return _or_nothing(_time_of_day)
         if field == "outcome":
             return _remembered(_or_nothing(OutcomeWords(header, self._options.outcomes).read))
+        if field == "crashed":
+            return _remembered(_or_nothing(_flag))
         if field not in NUMBER_UNITS:
             return _remembered(_or_nothing(partial(_keyword, field)))
         number = self._numbers.reader(NUMBER_UNITS[field], header)
@@ -90,6 +94,12 @@ def _keyword(field: str, text: str) -> str:
     if meaning := meanings.get(word_key(text)):
         return meaning
     raise InputError("is not a known word", f"Give one of {', '.join(dict.fromkeys(meanings.values()))}.")
+
+
+def _flag(text: str) -> bool:
+    if (word := text.strip().lower()) not in ("true", "yes", "1", "false", "no", "0"):
+        raise InputError("is neither true nor false", "Give true or false.")
+    return word in ("true", "yes", "1")
 
 
 def _time_of_day(text: str) -> str:
