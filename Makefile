@@ -72,6 +72,9 @@ bench-broker: setup ## Measure outcomes and penalties through RabbitMQ, on SQLit
 bench-nodes: setup ## Measure nodes and fleets on PostgreSQL, beside bare inserts; needs wrk
 	$(BIN)/python -m benchmarks.nodes $(ARGS)
 
+simulate-faults: setup ## Run the simulator of faults on many seeds; ARGS="--seed N" repeats one
+	PYTHONPATH=tests $(BIN)/python -m store.simulator $(ARGS)
+
 constraints: | $(BIN)/pip ## Pin the newest release of every dependency
 	$(PIP) uv # pip takes many minutes to resolve the frameworks
 	{ echo '# The releases that the tests ran on. `make constraints` rewrites this file.'; \

@@ -97,6 +97,8 @@ CALLS: Mapping[str, Call] = {
         Call("tick", "POST", "/v1/tick", OPERATORS),
         Call("verify", "GET", "/v1/verification", REVIEWERS),
         Call("redact", "POST", "/v1/log/{seq}/redaction", OPERATORS),
+        Call("prune", "POST", "/v1/prunings", OPERATORS),
+        Call("forget", "POST", "/v1/agents/{agent}/erasure", OPERATORS),
         Call("create_token", "POST", "/v1/tokens", OPERATORS),
         Call("tokens", "GET", "/v1/tokens", OPERATORS),
         Call("revoke_token", "DELETE", "/v1/tokens/{token_id}", OPERATORS),

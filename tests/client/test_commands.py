@@ -76,6 +76,10 @@ token revoke ci
 log --agent coder --full
 redact 3
 export
+forget tester
+forget tester --yes
+prune 2026-03-02T09:01:00Z
+prune 2026-03-02T09:01:00Z --yes
 verify
 """.replace("PRACTICE", "\n".join(["+6\nrecord writer success"] * 15))
     .strip()

@@ -130,6 +130,9 @@ def test_one_story_through_every_call_ends_the_same(both, clock):
     both.create_token("ci", "reporter", days=1)
     both.tokens()
     both.revoke_token("ci")
+    both.forget("helper", reason="Asked for")
+    last = both.log(newest_first=True)[0].at
+    assert both.prune(last, dry_run=True).entries == both.prune(last).entries > 0
     both.verify()
 
     reads_without_arguments = (name for name, call in CALLS.items() if call.method == "GET" and not call.in_path)

@@ -2,12 +2,14 @@
 
     PYTHONPATH=tests python -m release.keep_store
 
+Its pruned twin goes into stores/pruned/. Between releases, the same command rewrites only the twin called `unreleased`.
+
 The story uses public calls alone. Where a rule must notice something, work is repeated until it has.
 """
 
 import gzip
 import json
-import sys
+from datetime import datetime, timedelta
 from importlib.metadata import version
 from itertools import cycle, islice
 from pathlib import Path
@@ -17,19 +19,19 @@ import msgspec
 
 from fairmark import Fleet
 from fairmark.model.events import KINDS
-from scenario import Clock, work
+from scenario import START, Clock, work
 
 STORES = Path(__file__).with_name("stores")
 TEAM = "coder writer tester planner"
 _PERSON = {"actor": "on-call", "reason": "Seen in review"}
 
 
-def facts(fleet):
+def facts(fleet, agents=()):
     """What the log settles. Reputation, predictions and wording are left out: a later release may do them better."""
     entries = []
-    while page := fleet.log(after=len(entries)):
+    while page := fleet.log(after=entries[-1].seq if entries else 0):
         entries += page
-    agents = sorted({entry.agent for entry in entries if entry.kind == "registered"})
+    agents = agents or sorted({entry.agent for entry in entries if entry.kind == "registered"})
     found = {
         "log": entries,
         "export": list(fleet.export_history()),
@@ -46,8 +48,9 @@ def facts(fleet):
 
 def write(path):
     """Returns what a later release must find there."""
-    clock = Clock()
+    clock = Clock(START - timedelta(days=90))
     with Fleet(path, clock=clock, seed=1) as fleet:
+        _upkeep(fleet, clock)
         secret = _set_up(fleet)
         for chapter in (_everyday_work, _an_outage, _getting_better, _getting_worse, _a_committee, _the_way_back):
             chapter(fleet, clock)
@@ -57,6 +60,28 @@ def write(path):
         _left_under_way(fleet)
         found, head = facts(fleet), fleet.verify().head
     return {"at": clock().isoformat(), "kinds": sorted(KINDS), "secret": secret, "head": head, "facts": found}
+
+
+def write_pruned(path):
+    """The same story, of which only the checkpoint is left."""
+    expected = write(path)
+    clock = Clock(datetime.fromisoformat(expected["at"]) + timedelta(seconds=1))
+    with Fleet(path, clock=clock) as fleet:
+        fleet.remove_webhook("pager")  # whose entries would stay
+        fleet.prune(clock())
+        found = facts(fleet, [each["agent"] for each in expected["facts"]["agents"]])
+        return expected | {"at": clock().isoformat(), "head": fleet.verify().head, "facts": found}
+
+
+def _upkeep(fleet, clock):
+    for days in (0, 365, -365):
+        clock.advance(days=days, seconds=1)
+        fleet.record("visitor", "cancelled", lesson="Came on the wrong day")
+        if not days:
+            clock.advance(seconds=1)
+            fleet.prune(clock(), **_PERSON)
+    fleet.forget("visitor", **_PERSON)
+    clock.now = START
 
 
 def _set_up(fleet):
@@ -156,13 +181,22 @@ def _only(results, names):
     return [{name: getattr(result, name) for name in names.split()} for result in results]
 
 
-if __name__ == "__main__":
-    kept = STORES / f"{version('fairmark')}.db.gz"
-    if kept.exists():
-        sys.exit(f"{kept.name} exists. A released store is never written again: raise the version first.")
+def _keep(story, kept):
     with TemporaryDirectory() as folder:
-        expected = write(store := Path(folder, "fleet.db"))
-        STORES.mkdir(exist_ok=True)
+        expected = story(store := Path(folder, "fleet.db"))
+        kept.parent.mkdir(exist_ok=True)
         kept.write_bytes(gzip.compress(store.read_bytes(), mtime=0))
     facts_file = kept.with_name(kept.name.replace(".db.", ".json."))
     facts_file.write_bytes(gzip.compress(json.dumps(expected, indent=1).encode(), mtime=0))
+    print(f"Wrote {kept}")
+
+
+if __name__ == "__main__":
+    name = f"{version('fairmark')}.db.gz"
+    for unreleased in STORES.glob("pruned/unreleased.*"):
+        unreleased.unlink()
+    if (STORES / name).exists():  # a released store is never written again
+        _keep(write_pruned, STORES / "pruned" / "unreleased.db.gz")
+    else:
+        _keep(write, STORES / name)
+        _keep(write_pruned, STORES / "pruned" / name)

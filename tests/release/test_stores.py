@@ -21,6 +21,7 @@ from release.keep_store import STORES, TEAM
 from scenario import Clock, work
 
 RELEASES = sorted(file.name.removesuffix(".db.gz") for file in STORES.glob("*.db.gz"))
+PRUNED = sorted(f"pruned/{file.name.removesuffix('.db.gz')}" for file in STORES.glob("pruned/*.db.gz"))
 
 
 class Kept(NamedTuple):
@@ -36,7 +37,8 @@ class Kept(NamedTuple):
             return db.execute(statement, values).fetchall()
 
     def check(self, fleet):
-        found, recorded = keep_store.facts(fleet), self.expected["facts"]
+        recorded = self.expected["facts"]
+        found = keep_store.facts(fleet, [each["agent"] for each in recorded["agents"]])
         del found["log"][len(recorded["log"]) :]  # a later release may have timers of its own to fire
         for subject in recorded:
             assert as_far_as(recorded[subject], found[subject]) == recorded[subject], subject
@@ -87,14 +89,23 @@ def test_it_verifies_and_gives_the_recorded_facts(kept, snapshot):
     with kept.open() as fleet:
         assert fleet.verify().head == kept.expected["head"]
         kept.check(fleet)
+        assert fleet.record("coder", "success", id="sent-twice").duplicate is True
 
 
+@pytest.mark.parametrize("kept", PRUNED, indirect=True)
+def test_a_pruned_store_gives_the_recorded_facts_from_its_checkpoint_alone(kept):
+    """If this fails, a field of the state was added without a default, or changed its type."""
+    kept.sql("DELETE FROM snapshots")
+    assert not kept.sql("SELECT * FROM entries WHERE kind = 'recorded'")
+    with kept.open() as fleet:
+        kept.check(fleet)
+
+
+@pytest.mark.parametrize("kept", RELEASES + PRUNED, indirect=True)
 def test_it_takes_new_work_and_finishes_what_was_under_way(kept):
     with kept.open() as fleet:
         assert fleet.record("writer", "failure", error_class="bad-key", id="new").duplicate is False
-        assert fleet.record("coder", "success", id="sent-twice").duplicate is True
-        [assigned] = fleet.log(kinds=["assigned"], newest_first=True, limit=1)
-        fleet.record(assigned.agent, "success", task_id="task-open")
+        fleet.record(fleet._engine.state.leases["task-open"].agent, "success", task_id="task-open")
         assert list(fleet.export_history())[-1].task_type == "api"
         assert fleet.review(fleet.standing("writer").penalty_id, "overturn", actor="reviewer").ending == "overturned"
         fleet.end_incident("docs-down")

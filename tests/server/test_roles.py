@@ -21,6 +21,7 @@ GET    /readyz                              nobody other self reporter reviewer 
 GET    /docs                                nobody other self reporter reviewer operator
 GET    /openapi.json                        nobody other self reporter reviewer operator
 GET    /metrics                                                        reviewer operator
+POST   /v1/agents/{agent}/erasure                                               operator
 GET    /v1/me                                      other self reporter reviewer operator
 GET    /v1/agents                                             reporter reviewer operator
 GET    /v1/agents/{agent}                                self reporter reviewer operator
@@ -73,6 +74,7 @@ GET    /v1/penalties/{penalty_id}                        self          reviewer 
 POST   /v1/penalties/{penalty_id}/appeals                self                   operator
 POST   /v1/penalties/{penalty_id}/lift                                 reviewer operator
 POST   /v1/penalties/{penalty_id}/reviews                              reviewer operator
+POST   /v1/prunings                                                             operator
 GET    /v1/reviews                                                     reviewer operator
 GET    /v1/settings                                                    reviewer operator
 PATCH  /v1/settings                                                             operator
@@ -101,7 +103,7 @@ def test_every_route_with_every_role_and_with_no_token(http, fleet, sign):
     callers |= {role: sign(role) for role in ("reporter", "reviewer", "operator")}
 
     let_in = {route: [] for route in ALLOWED}
-    for method, path in ALLOWED:
+    for method, path in sorted(ALLOWED, key=lambda route: route[1].endswith("erasure")):  # it revokes a token
         for caller, headers in callers.items():
             before = fleet.log(newest_first=True, limit=1)
             # A cursor past the log's end keeps a stream that is let in from staying open.

@@ -104,7 +104,7 @@ def test_fleets_in_one_store_share_nothing(location, opened):
         opened(location, fleet="green", create=False)
 
 
-def test_the_logs_time_never_goes_back(location, opened, clock):
+def test_the_logs_time_waits_for_a_clock_that_is_a_little_behind(location, opened, clock):
     opened(location).record("coder", "success")
     behind = opened(location, clock=lambda: START - timedelta(hours=1))
     behind.record("coder", "success")

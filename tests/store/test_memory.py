@@ -34,7 +34,10 @@ def write(store, luck):
             filed = luck.choice(KINDS), luck.choice(AGENTS), key, luck.choice(TASKS), luck.random() < 0.3
             store.append([(seq, *filed, body, luck.randbytes(4))])
         if store.head().seq and luck.random() < 0.2:
-            store.rewrite(luck.randint(1, store.head().seq), "rewritten")
+            [row] = store.search(Search.at(luck.randint(store.search(Search())[0].seq, store.head().seq)))
+            store.rewrite([row._replace(body="rewritten", agent=luck.choice(AGENTS), key=None)])
+        if len(rows := store.search(Search())) > 9 and luck.random() < 0.1:
+            store.drop(range(rows[0].seq, rows[2].seq))
         store.put_record(luck.choice("xy"), luck.choice("klm"), str(luck.random()))
         store.delete_record(luck.choice("xy"), luck.choice("klm"))
         if luck.random() < 0.3:

@@ -111,7 +111,7 @@ def test_a_foreign_or_newer_file_is_refused_untouched(path, make, cause):
 
 
 def test_a_store_that_another_connection_holds_is_reported_once_the_wait_is_over(path, opened, monkeypatch):
-    monkeypatch.setattr(sqlite_file, "_LOCK_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(sqlite_file, "LOCK_WAIT_SECONDS", 0.01)
     fleet = opened(path)
     fleet.record("coder", "failure", lesson="hunter2")
     with closing(sqlite3.connect(path, isolation_level=None)) as other:

@@ -50,7 +50,9 @@ class PolicyReplay(Replay):
         super().__init__(policy)
         for entry in log.entries():
             self._source_seq, now = entry.seq, self.state.clock
-            if not entry.event.setup:
+            if isinstance(entry.event, events.ClockSetBack):
+                self.machine.run([entry.event], now := entry.at)
+            elif not entry.event.setup:
                 now = max(now, entry.at)
                 self.machine.advance(now)
             # An order can be void here: it lifts a penalty never given, or ends an outage that nobody declared.

@@ -62,6 +62,8 @@ COMMANDS: Mapping[str, Mapping[str, str]] = {
         "restore": "store.copies:restore",
         "copy": "store.copies:copy",
         "redact": "store.upkeep:redact",
+        "prune": "store.retention:prune",
+        "forget": "store.retention:forget",
     },
 }
 

@@ -15,6 +15,17 @@ _encode_sorted = msgspec.json.Encoder(order="deterministic").encode
 _decode = msgspec.json.Decoder(Entry).decode
 
 
+class DamagedError(StoreError):
+    def __init__(self, seq: int, how: str) -> None:
+        remedy = "If a newer Fairmark wrote it, upgrade. Otherwise run `fairmark verify`, and restore a backup."
+        super().__init__(f"entry {seq} of the log {how}", remedy)
+        self.seq, self.how = seq, how
+
+    def __reduce__(self) -> tuple[type, tuple[int, str]]:
+        """So that a pool of processes can hand it back."""
+        return type(self), (self.seq, self.how)
+
+
 def digest(body: bytes) -> bytes:
     return sha256(body).digest()
 
@@ -46,18 +57,13 @@ def to_entry(row: Row) -> Entry:
         return _decode(row.body)
     except (msgspec.DecodeError, TypeError) as error:
         if row.kind not in KINDS:
-            raise damaged(row.seq, f"is of a kind that this Fairmark does not know, {shown(row.kind)}") from None
-        raise damaged(row.seq, f"cannot be read ({error})") from None
+            raise DamagedError(row.seq, f"is of a kind that this Fairmark does not know, {shown(row.kind)}") from None
+        raise DamagedError(row.seq, f"cannot be read ({error})") from None
 
 
 def as_stored(text: str) -> str:
     """How text is spelt inside a body, where quotes, backslashes and line breaks are escaped."""
     return _encode(text).decode()[1:-1]
-
-
-def damaged(seq: int, how: str) -> StoreError:
-    remedy = "If a newer Fairmark wrote it, upgrade. Otherwise run `fairmark verify`, and restore a backup."
-    return StoreError(f"entry {seq} of the log {how}", remedy)
 
 
 def fingerprint(given: Report | Note) -> str:

@@ -5,13 +5,16 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
 from fairmark import limits
+from fairmark.engine.clock import FAR, is_to_be_believed
 from fairmark.engine.replica import Replica
 from fairmark.errors import ConflictError, InputError, StoreError, shown
-from fairmark.model.events import Event
+from fairmark.model.events import ClockSetBack, Event
 from fairmark.model.state import State
+from fairmark.model.terms import NEVER
 from fairmark.store import forks
 from fairmark.store.base import RolledBackError, Store
 
@@ -61,6 +64,7 @@ class Engine(Replica, forks.ForkSafe):
         self._clock = clock or store.now
         self._queue: deque[_Job] = deque()
         self._closed = self._torn = False
+        self._doubted_at = NEVER  # when a read last asked whether to set the fleet's time back
         forks.ForkSafe.__init__(self)
 
     def write(self, command: Callable[[datetime], T]) -> T:
@@ -116,6 +120,12 @@ class Engine(Replica, forks.ForkSafe):
             self._check_open()
             return query(self.store)
 
+    def back_up(self, destination: Path) -> None:
+        if self.look_up(lambda store: store.durable):
+            self.store.backup(destination)
+        else:
+            self.look_up(lambda store: store.backup(destination))
+
     def close(self) -> None:
         self._check_not_nested()
         with self._lock:
@@ -130,19 +140,22 @@ class Engine(Replica, forks.ForkSafe):
 
     def _save_last_snapshot(self) -> None:
         self._catch_up(writing=True)
-        self._save_snapshot()
+        self.save_snapshot()
 
     def _answer(self, query: Callable[[State, datetime], T]) -> T:
         self._catch_up()
-        now = self._now()
-        if (due := self.machine.next_due()) and due <= now:
+        told = self._read_clock()
+        now = max(told, self.state.clock)
+        if is_in_doubt := (now is not told and now - told > FAR and abs(told - self._doubted_at) > FAR / 60):
+            self._doubted_at = told
+        if is_in_doubt or ((due := self.machine.next_due()) and due <= now):
             self._commit([job := _Job(lambda now: None)])
             if job.error:
                 # The store takes no writes. Due timers still hold, in this process alone, until it does.
                 self._catch_up()
                 self.machine.advance(now)
                 self._unwritten.clear()
-            now = max(now, self.state.clock)
+            now = max(told, self.state.clock)
         return query(self.state, now)
 
     def _see_through(self, jobs: list[_Job]) -> None:
@@ -198,7 +211,12 @@ class Engine(Replica, forks.ForkSafe):
         self.commits = Commits(done + ok, failed + (not ok), seconds + time.perf_counter() - started)
 
     def _run(self, job: _Job) -> None:
-        now = self._now()
+        now = self._read_clock()
+        if now < (was := self.state.clock):
+            if was - now > FAR and is_to_be_believed(self.store, now, was):
+                self.machine.run([ClockSetBack(was=was)], now)
+                self.flush()
+            now = self.state.clock
         if job.timers_first:
             self.machine.advance(now)
             self.flush()
@@ -215,12 +233,12 @@ class Engine(Replica, forks.ForkSafe):
                 raise _HalfDoneError from error
         self.flush()
 
-    def _now(self) -> datetime:
+    def _read_clock(self) -> datetime:
         now = self._clock()
         if not isinstance(now, datetime) or now.tzinfo is None or not limits.FIRST_YEAR <= now.year <= limits.LAST_YEAR:
             years = f"between the years {limits.FIRST_YEAR} and {limits.LAST_YEAR}"
             raise InputError(f"the clock gave {shown(now)}", f"Have it return a datetime with a time zone, {years}.")
-        return max(now if now.tzinfo is UTC else now.astimezone(UTC), self.state.clock)
+        return now if now.tzinfo is UTC else now.astimezone(UTC)
 
     def _in_child(self, *, torn: bool) -> None:
         self._queue.clear()  # the parent runs them

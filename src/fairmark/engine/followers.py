@@ -12,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from fairmark.engine import codec
+from fairmark.engine.clock import FAR
 from fairmark.engine.engine import Engine
 from fairmark.engine.side_records import SideRecords
 from fairmark.model.events import KINDS, Entry
@@ -72,7 +73,9 @@ class Follower:
     def failed(self, problem: str, pause: timedelta) -> None:
         """The next entry could not be handled. No node is given it again until `pause` has passed."""
         self._change(
-            lambda at, now: replace(at, holder=None, until=now + pause, failures=at.failures + 1, problem=problem)
+            lambda at, now: replace(
+                at, holder=None, until=now + min(pause, FAR), failures=at.failures + 1, problem=problem
+            )
         )
 
     def end(self) -> None:
@@ -86,21 +89,22 @@ class Follower:
             self._change(lambda at, _: replace(at, holder=None, until=NEVER))
 
     def _if_free(self, now: datetime) -> Position | None:
+        """A lease or a pause that ends far from now was timed by a clock that had leapt ahead."""
         position = POSITIONS.get(self._engine.store, self.name)
-        return position if position and (position.holder == self._me or position.until <= now) else None
+        return position if position and (position.holder == self._me or not now < position.until <= now + FAR) else None
 
     def _has_work(self, now: datetime) -> bool:
         store = self._engine.store
         if not (position := self._if_free(now)):
             return False
-        return bool(_waiting(store, position, 1)) or store.head().seq - position.after >= _WORTH_SKIPPING
+        return bool(waiting(store, position, 1)) or store.head().seq - position.after >= _WORTH_SKIPPING
 
     def _claim(self, now: datetime, limit: int) -> list[Entry]:
         store = self._engine.store
         if not (position := self._if_free(now)):
             return []
         self.failures = position.failures
-        if not (entries := _waiting(store, position, limit)):
+        if not (entries := waiting(store, position, limit)):
             POSITIONS.put(store, self.name, replace(position, after=store.head().seq))
         elif position.holder != self._me or position.until - now < LEASE / 2:
             POSITIONS.put(store, self.name, replace(position, holder=self._me, until=now + LEASE))
@@ -128,7 +132,7 @@ def start(store: Store, name: str, kinds: tuple[str, ...], after: int | None) ->
 
 
 def lag(store: Store, name: str, position: Position, now: datetime) -> Lag:
-    oldest = _waiting(store, position, 1)
+    oldest = waiting(store, position, 1)
     return Lag(
         follower=name,
         entries=store.head().seq - oldest[0].seq + 1 if oldest else 0,
@@ -138,7 +142,7 @@ def lag(store: Store, name: str, position: Position, now: datetime) -> Lag:
     )
 
 
-def _waiting(store: Store, position: Position, limit: int) -> list[Entry]:
+def waiting(store: Store, position: Position, limit: int) -> list[Entry]:
     notable_only = bool(position.kinds) and not any(KINDS[kind].routine for kind in position.kinds)
     search = Search(after=position.after, kinds=position.kinds, notable_only=notable_only, limit=limit)
     return [codec.to_entry(row) for row in store.search(search)]

@@ -1,5 +1,7 @@
 """Looking things up in the log, for the few questions that the state is too small to answer."""
 
+import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import TypeVar
@@ -14,12 +16,16 @@ from fairmark.model.events import Corrected, Entry, Noted, Recorded
 from fairmark.model.inputs import Note, Report
 from fairmark.model.state import Agent, State
 from fairmark.model.work import ScoredOutcome
-from fairmark.store.base import Row, Search, Store
+from fairmark.store.base import Log, Row, Search, Store
 
 Given = TypeVar("Given", Report, Note)
 
+# The kinds of entry that change or remove earlier ones.
+REWRITING = ("redacted", "forgotten", "pruned")
+_ROWS_IN_A_TURN = 50
 
-def rows(store: Store, search: Search) -> Iterator[Row]:
+
+def rows(store: Log, search: Search) -> Iterator[Row]:
     """Every match, fetched a page of `search.limit` at a time."""
     while True:
         page = store.search(search)
@@ -29,22 +35,60 @@ def rows(store: Store, search: Search) -> Iterator[Row]:
         search = search._replace(before=page[-1].seq) if search.newest_first else search._replace(after=page[-1].seq)
 
 
-def entries(store: Store, search: Search) -> Iterator[Entry]:
+def scan(log: Log, search: Search) -> Iterator[Row]:
+    """Like `rows`, for a long stretch of the log while other threads have calls to answer."""
+    for count, row in enumerate(rows(log, search), 1):
+        yield row
+        if count % _ROWS_IN_A_TURN == 0:
+            let_others_run()
+
+
+def let_others_run() -> None:
+    """A thread that waits for the interpreter or a lock is not handed it while the holder keeps on."""
+    time.sleep(1e-6)
+
+
+def entries(store: Log, search: Search) -> Iterator[Entry]:
     return map(codec.to_entry, rows(store, search))
 
 
-def entry_at(store: Store, seq: int) -> Entry | None:
+def entry_at(store: Log, seq: int) -> Entry | None:
     found = store.search(Search.at(seq)) if 0 < seq < 2**62 else []
     return codec.to_entry(found[0]) if found else None
 
 
-def sort_out_repeats(store: Store, batch: Sequence[Given]) -> list[tuple[Given, str | None, bool]]:
+def latest(log: Log, kinds: Sequence[str], after: int = 0) -> Entry | None:
+    """Of kinds that are not routine."""
+    return next(entries(log, Search(after, kinds=kinds, notable_only=True, newest_first=True, limit=1)), None)
+
+
+def was_rewritten_after(log: Log, seq: int) -> bool:
+    return latest(log, REWRITING, seq) is not None
+
+
+def last_before(log: Log, moment: datetime, kinds: Sequence[str], *, after: int = 0) -> Entry | None:
+    """The last entry of these kinds that is older than `moment`, found by halving. Around a leap, an earlier one."""
+    found, end = None, log.head().seq + 1
+    while end - after > 1:
+        middle = (after + end) // 2
+        entry = next(entries(log, Search(middle - 1, end, kinds=kinds, limit=1)), None)
+        if entry and entry.at < moment:
+            found, after = entry, entry.seq
+        else:
+            end = middle
+    return found
+
+
+def sort_out_repeats(store: Store, state: State, batch: Sequence[Given]) -> list[tuple[Given, str | None, bool]]:
     """Each item, its fingerprint, and whether it has been seen before. An id with other content is refused."""
     keys = [given.id for given in batch if given.id]
     stored = {row.key: codec.to_entry(row) for row in store.by_keys(keys)} if keys else {}
     seen: dict[str, str] = {}
     sorted_out: list[tuple[Given, str | None, bool]] = []
     for given in batch:
+        if type(given) is Report and given.at and given.at < state.pruned_before:
+            sorted_out.append((given, None, True))  # its id may have been pruned, so it has to be taken as counted
+            continue
         if given.id is None:
             sorted_out.append((given, None, False))
             continue
@@ -98,21 +142,54 @@ def outcomes_since(store: Store, agent: Agent, start: datetime) -> list[ScoredOu
         if isinstance(entry.event, Recorded):
             work.append(scored_outcome(entry.seq, entry.at, entry.event))
     corrected = corrections(store, agent.name, work[-1].seq) if work else {}
-    return [corrected.get(scored.seq, scored) for scored in reversed(work)]
+    return _with_recent(agent, {scored.seq: corrected.get(scored.seq, scored) for scored in work})
 
 
-def corrections(store: Store, agent: str | None, after: int) -> dict[int, ScoredOutcome]:
+def _with_recent(agent: Agent, work: dict[int, ScoredOutcome]) -> list[ScoredOutcome]:
+    """The state may hold outcomes that have been pruned from the log."""
+    return [scored for _, scored in sorted((work | {scored.seq: scored for scored in agent.recent}).items())]
+
+
+class WorkBetween:
+    """What `outcomes_since` gives of one period, read ahead of the command that needs it."""
+
+    def __init__(self, log: Log, start: datetime, end: datetime | None) -> None:
+        self._start, self._end = start, end
+        self._work: defaultdict[str, dict[int, ScoredOutcome]] = defaultdict(dict)
+        earlier = last_before(log, start - CLOCK_SKEW, ["recorded"])
+        self._seq = earlier.seq if earlier else 0
+        self.catch_up(log)
+
+    def catch_up(self, log: Log) -> None:
+        head = log.head().seq
+        for entry in map(codec.to_entry, scan(log, Search(self._seq, head + 1, kinds=["recorded", "corrected"]))):
+            if isinstance(event := entry.event, Recorded):
+                self._keep(event.agent, scored_outcome(entry.seq, entry.at, event))
+            elif isinstance(event, Corrected):
+                for _, scored in event.changes:
+                    self._keep(event.agent, scored)
+        self._seq = head
+
+    def __call__(self, agent: Agent, start: datetime) -> list[ScoredOutcome]:
+        return _with_recent(agent, self._work[agent.name])
+
+    def _keep(self, agent: str, scored: ScoredOutcome) -> None:
+        if self._start <= scored.at <= (self._end or scored.at):
+            self._work[agent][scored.seq] = scored
+
+
+def corrections(store: Log, agent: str | None, after: int) -> dict[int, ScoredOutcome]:
     """The latest standing of each corrected outcome, by its entry."""
     return {scored.seq: scored for event in _corrected(store, agent, after) for _, scored in event.changes}
 
 
-def later_lessons(store: Store, agent: str | None, after: int) -> dict[int, str]:
+def later_lessons(store: Log, agent: str | None, after: int) -> dict[int, str]:
     """The latest lesson that a grade or an amendment gave each outcome, by its entry."""
     taught = _corrected(store, agent, after)
     return {scored.seq: event.lesson for event in taught if event.lesson for _, scored in event.changes}
 
 
-def _corrected(store: Store, agent: str | None, after: int) -> Iterator[Corrected]:
+def _corrected(store: Log, agent: str | None, after: int) -> Iterator[Corrected]:
     found = entries(store, Search(after=after, agent=agent, kinds=["corrected"], notable_only=True))
     return (entry.event for entry in found if isinstance(entry.event, Corrected))
 

@@ -1,115 +1,108 @@
-"""Checking the log against its hash chain, and removing text from it without breaking the chain."""
+"""Checking the log against its hash chain."""
 
-import json
-from collections.abc import Iterator, Mapping
-from datetime import datetime
-from typing import Any
-
-import msgspec
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple, TypeVar
 
 from fairmark.core.recording.apply import evolve
-from fairmark.engine import codec, history, snapshots
-from fairmark.engine.engine import Engine
-from fairmark.errors import ConflictError, NotFoundError, StoreError
-from fairmark.model.events import FREE_TEXT, Redacted
+from fairmark.engine import attachments, checkpoints, codec, history, snapshots
+from fairmark.engine.codec import DamagedError
+from fairmark.model.events import Entry, Forgotten, Redacted
 from fairmark.model.state import State
 from fairmark.model.views import Verification
-from fairmark.store.base import Row, Search, Store
+from fairmark.store.base import Log, Row, Search
 
-REMOVED = "[redacted]"
+T = TypeVar("T")
 
 
-def verify(store: Store) -> Verification:
+class Voucher(NamedTuple):
+    """A later entry's word that a body was changed on purpose: the digest that the chain has, and the new one."""
+
+    chained: str
+    new: str
+
+
+def verify(log: Log) -> Verification:
     while True:
-        redactions = dict(_redactions(store))
-        found = _walk(store, redactions)
-        # An entry that another process redacted during the walk looks changed.
-        if found.ok or redactions == dict(_redactions(store)):
+        started = log.head().seq
+        found = _verify(log)
+        if found.ok or not history.was_rewritten_after(log, started):
             return found
 
 
-def _walk(store: Store, redactions: Mapping[int, Redacted]) -> Verification:
-    # In this order, so that writers who carry on meanwhile cannot leave the snapshot ahead of the head.
-    saved, head = snapshots.restore(store.snapshot()), store.head()
-    state, chain, seq = State(), b"", 0
-
-    def fault(bad_seq: int, problem: str) -> Verification:
-        return Verification(False, seq, chain.hex(), bad_seq, f"Entry {bad_seq} {problem}.")
-
-    for row in history.rows(store, Search(before=head.seq + 1)):
-        if row.seq != seq + 1:
-            return fault(seq + 1, "is missing")
-        if problem := _problem(row, chain, redactions.get(row.seq)):
-            return fault(row.seq, problem)
-        if saved and row.seq <= saved.seq:
-            try:
-                evolve(state, codec.to_entry(row))
-            except (LookupError, ValueError):
-                return fault(row.seq, "does not follow from the entries before it")
-            if row.seq == saved.seq and state != saved:
-                return fault(
-                    row.seq, "has a snapshot that the log does not bear out. Delete the snapshot to rebuild it"
-                )
-        seq, chain = row.seq, row.chain
-    if seq < max(head.seq, saved.seq if saved else 0):
-        return fault(seq + 1, "is missing")
-    if chain != head.chain or (store.search(Search(after=seq, limit=1)) and store.head() == head):
-        return fault(seq, "is not the last entry that the store wrote")
-    return Verification(True, seq, chain.hex())
-
-
-def redact(engine: Engine, seq: int, now: datetime, reason: str | None, actor: str | None) -> None:
-    store = engine.store
-    found = store.search(Search(after=seq - 2, before=seq + 1))
-    if not found or found[-1].seq != seq:
-        raise NotFoundError(f"the log has no entry {seq}", "Search the log for the text to find its number.")
-    earlier = dict(_redactions(store)).get(seq)
-    if problem := _problem(found[-1], found[0].chain if len(found) > 1 else b"", earlier):
-        raise codec.damaged(seq, problem)  # redacting it would vouch for the change
-    entry = json.loads(found[-1].body)
-    if (cleaned := _without_free_text(entry)) == entry:
-        raise ConflictError(f"entry {seq} holds no free text", "Only reasons, lessons and notes' text can be redacted.")
-    body = msgspec.json.encode(cleaned)
-    event = Redacted(
-        seq=seq,
-        chained_digest=earlier.chained_digest if earlier else codec.digest(found[-1].body.encode()).hex(),
-        new_digest=codec.digest(body).hex(),
-        reason=reason,
-        actor=actor,
-    )
-    engine.machine.run([event], now)
-    store.rewrite(seq, body.decode())
-    engine.rebuild()
-
-
-def _redactions(store: Store) -> Iterator[tuple[int, Redacted]]:
-    for row in history.rows(store, Search(kinds=["redacted"], notable_only=True)):
+def undisturbed(log: Log, attempt: Callable[[int], T | None]) -> T:
+    """Repeat upkeep that other upkeep got in the way of. It is given the head at its start, and gives None if so."""
+    while True:
+        started = log.head().seq
         try:
-            event = codec.to_entry(row).event
-        except StoreError:
-            continue  # the walk along the chain names it
-        if isinstance(event, Redacted):
-            yield event.seq, event
+            if (result := attempt(started)) is not None:
+                return result
+        except DamagedError:
+            if not history.was_rewritten_after(log, started):
+                raise
 
 
-def _problem(row: Row, chain: bytes, redaction: Redacted | None) -> str | None:
+def vouchers(log: Log) -> dict[int, Voucher]:
+    found = {}
+    for row in history.rows(log, Search(kinds=["redacted", "forgotten"], notable_only=True)):
+        with suppress(DamagedError):  # the walk along the chain then names an entry
+            match codec.to_entry(row).event:
+                case Redacted(seq=seq, chained_digest=chained, new_digest=new):
+                    found[seq] = Voucher(chained, new)
+                case Forgotten(vouchers=digest):
+                    found |= {seq: Voucher(*pair) for seq, pair in attachments.unpack(log, digest, row.seq)}
+    return found
+
+
+def checked(log: Log, search: Search, chain: bytes, known: Mapping[int, Voucher]) -> Iterator[tuple[Row, Entry]]:
+    """Every entry within the search's bounds, each checked against the one before. The first follows `chain`."""
+    for seq, row in enumerate(history.scan(log, search), search.after + 1):
+        if row.seq != seq:
+            raise DamagedError(seq, "is missing")
+        yield row, check(row, chain, known.get(seq))
+        chain = row.chain
+
+
+def check(row: Row, chain: bytes, voucher: Voucher | None) -> Entry:
     digest = codec.digest(str(row.body).encode())
-    if redaction and digest.hex() == redaction.new_digest:
-        digest = bytes.fromhex(redaction.chained_digest)
+    if voucher and digest.hex() == voucher.new:
+        digest = bytes.fromhex(voucher.chained)
     if codec.link(chain, digest) != row.chain:
-        return "was changed after it was written"
+        raise DamagedError(row.seq, "was changed after it was written")
     try:
         entry = codec.to_entry(row)
-    except StoreError:
-        return "cannot be read by this version of Fairmark"
+    except DamagedError:
+        raise DamagedError(row.seq, "cannot be read by this version of Fairmark") from None
     if (entry.seq, *codec.columns(entry.event)) != row[:6]:
-        return "is filed under another kind, agent or id than it was written with"
-    return None
+        raise DamagedError(row.seq, "is filed under another kind, agent or id than it was written with")
+    return entry
 
 
-def _without_free_text(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {
-            k: REMOVED if k in FREE_TEXT and isinstance(v, str) else _without_free_text(v) for k, v in value.items()
-        }
-    return value
+def apply(state: State, entry: Entry) -> None:
+    try:
+        evolve(state, entry)
+    except (LookupError, ValueError) as error:
+        raise DamagedError(entry.seq, "does not follow from the entries before it") from error
+
+
+def _verify(log: Log) -> Verification:
+    # In this order, so that writers who carry on meanwhile cannot leave the snapshot ahead of the head.
+    saved, head = snapshots.restore(log.snapshot()), log.head()
+    first, seq, chain = 1, 0, b""
+    try:
+        state, chain = checkpoints.start_of(log)
+        first, seq = state.seq + 1, state.seq
+        for row, entry in checked(log, Search(after=seq, before=head.seq + 1), chain, vouchers(log)):
+            if saved and row.seq <= saved.seq:
+                apply(state, entry)
+                if row.seq == saved.seq and state != saved:
+                    how = "has a snapshot that the log does not bear out. Delete the snapshot to rebuild it"
+                    raise DamagedError(row.seq, how)
+            seq, chain = row.seq, row.chain
+        if seq < max(head.seq, saved.seq if saved else 0):
+            raise DamagedError(seq + 1, "is missing")
+        if chain != head.chain or (log.search(Search(after=seq, limit=1)) and log.head() == head):
+            raise DamagedError(seq, "is not the last entry that the store wrote")
+    except DamagedError as error:
+        return Verification(False, seq, chain.hex(), error.seq, f"Entry {error.seq} {error.how}.", first)
+    return Verification(True, seq, chain.hex(), first_entry=first)

@@ -7,7 +7,7 @@ from fairmark.core.recording import outcomes, timers
 from fairmark.core.recording.apply import evolve
 from fairmark.core.recording.timers import Timer
 from fairmark.core.routing.ranking import Rankings
-from fairmark.model.events import Entry, Event
+from fairmark.model.events import ClockSetBack, Entry, Event
 from fairmark.model.inputs import Report
 from fairmark.model.state import State
 
@@ -39,7 +39,7 @@ class Machine:
             self.rankings.touch(name, entry.seq)
             if name in self._timers or timers.has_timers(state.agents[name]):
                 self._stale.add(name)
-        elif event.setup:
+        elif event.setup or type(event) is ClockSetBack:
             self._stale.update(name for name, agent in state.agents.items() if timers.has_timers(agent))
         if state.ongoing or not event.routine:
             self._stale.add(_FLEET)

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from fairmark.core.recording.apply import evolve
-from fairmark.engine import codec
+from fairmark.engine import checkpoints, history
+from fairmark.engine.aside import Aside
 from fairmark.engine.engine import Engine
 from fairmark.model import events
 from fairmark.model.events import Entry, kind_of
@@ -36,17 +37,22 @@ class PenaltyReplay:
     """
 
     def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+        self._log = Aside(engine)
         self._state = State()
-        self._redacted_seq = 0
+        self._checked_at = 0  # no entry up to this one has made the state stale
 
     def walk(self, entries: Sequence[Entry]) -> Iterator[tuple[State, Entry]]:
         """Each of `entries`, which are in order, with the state just after it. The next step changes that state."""
         if not entries:
             return
-        if self._has_new_redaction() or self._state.seq > entries[0].seq:
-            self._state = State()
-        facts = self._facts(self._state.seq, entries[-1].seq)
+        # After a redaction, the state may hold the text that was removed.
+        checked_at, self._checked_at = self._checked_at, self._log.head().seq
+        is_stale = not checked_at or history.was_rewritten_after(self._log, checked_at)
+        if is_stale or self._state.seq > entries[0].seq:
+            self._state = checkpoints.start_of(self._log).state
+        facts = history.entries(
+            self._log, Search(self._state.seq, entries[-1].seq + 1, kinds=_REPLAYED, notable_only=True)
+        )
         fact = next(facts, None)
         for entry in entries:
             while fact and fact.seq <= entry.seq:
@@ -54,19 +60,3 @@ class PenaltyReplay:
                 fact = next(facts, None)
             self._state.seq = entry.seq
             yield self._state, entry
-
-    def _has_new_redaction(self) -> bool:
-        """The state may hold the text that it removed."""
-        after = max(self._redacted_seq, self._state.seq)
-        found = self._page(Search(after=after, kinds=["redacted"], notable_only=True, newest_first=True, limit=1))
-        if found:
-            self._redacted_seq = found[0].seq
-        return bool(found)
-
-    def _facts(self, after: int, last: int) -> Iterator[Entry]:
-        while page := self._page(Search(after=after, before=last + 1, kinds=_REPLAYED, notable_only=True)):
-            yield from page
-            after = page[-1].seq
-
-    def _page(self, search: Search) -> list[Entry]:
-        return [codec.to_entry(row) for row in self._engine.look_up(lambda store: store.search(search))]

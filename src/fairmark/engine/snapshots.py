@@ -1,15 +1,26 @@
 """Snapshots of the state. One that is damaged, or from another build, is ignored: the log can rebuild it."""
 
-from functools import cache
+import platform
+import sys
 from hashlib import sha256
+from pathlib import Path
 
 import msgspec
 
 from fairmark.model.state import State
 from fairmark.store.base import Snapshot
 
-# Raise this when `evolve` changes what it builds from the same log. A change in the state's shape is noticed by itself.
-_MEANING = 1
+
+def _build() -> str:
+    """Differs wherever the same log might give another state: with any edit of the rules, or other arithmetic."""
+    package = Path(__file__).parents[1]
+    sources = [package / "limits.py", *sorted([*package.glob("core/**/*.py"), *package.glob("model/**/*.py")])]
+    code = sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:16]
+    return f"{code}:{sys.implementation.cache_tag}:{sys.platform}:{platform.machine()}"
+
+
+# Read as the code is imported, since an upgrade may replace the files under a running process.
+_BUILD = _build()
 
 
 def take(state: State) -> Snapshot:
@@ -32,9 +43,4 @@ def entries_between(size_bytes: int) -> int:
 
 
 def _stamp(body: bytes) -> str:
-    return f"{_MEANING}:{_shape()}:{sha256(body).hexdigest()}"
-
-
-@cache
-def _shape() -> str:
-    return sha256(repr(msgspec.inspect.type_info(State)).encode()).hexdigest()[:16]
+    return f"{_BUILD}:{sha256(body).hexdigest()}"

@@ -35,7 +35,7 @@ class Importing(Base):
                 outcomes.check(engine.state, chunk, now)
                 chunk = without_counted_runs(engine, chunk, actor)
                 duplicates += len(given) - len(chunk)
-                for report, fingerprint, repeat in history.sort_out_repeats(engine.store, chunk):
+                for report, fingerprint, repeat in history.sort_out_repeats(engine.store, engine.state, chunk):
                     if not repeat:
                         engine.machine.replay(report, until=now, fingerprint=fingerprint, actor=actor)
                     recorded, duplicates = recorded + (not repeat), duplicates + repeat
@@ -61,6 +61,7 @@ class Importing(Base):
             state, ids = machine.state, list(by_id)
             chunks = (ids[start : start + _IMPORT_CHUNK] for start in range(0, len(ids), _IMPORT_CHUNK))
             known = {row.key for chunk in chunks for row in self._engine.store.by_keys(chunk)}
+            known |= {failure.id for failure in errors if failure.at < state.pruned_before}
             new = [failure for failure in reversed(by_id.values()) if failure.id not in known]
             for each in totals:
                 before = state.agents[each.agent].inherited if each.agent in state.agents else None

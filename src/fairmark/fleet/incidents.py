@@ -6,6 +6,7 @@ from functools import partial
 from fairmark.core.discipline.penalties import outages
 from fairmark.core.oversight import log
 from fairmark.engine import history
+from fairmark.engine.aside import Aside
 from fairmark.fleet.base import Base, checked_actor
 from fairmark.model import inputs
 from fairmark.model.events import ConditionsReported
@@ -33,13 +34,15 @@ class Incidents(Base):
         """
         scope = {"provider": provider, "task_type": task_type, "start": start, "end": end}
         outage = parse(inputs.Outage, {**scope, "reason": reason, "id": id, "actor": actor})
+        past = history.WorkBetween(Aside(self._engine), outage.start, outage.end) if outage.start else None
 
         def command(now: datetime) -> IncidentView:
             engine = self._engine
             name = outages.name_for(engine.state, outage)
-            engine.machine.run(
-                outages.declare(engine.state, outage, now, partial(history.outcomes_since, engine.store)), now
-            )
+            if past:
+                past.catch_up(engine.store)
+            work = past or partial(history.outcomes_since, engine.store)
+            engine.machine.run(outages.declare(engine.state, outage, now, work), now)
             return log.incident_view(engine.state.incidents[name])
 
         return self._engine.write(command)

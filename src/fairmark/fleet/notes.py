@@ -35,7 +35,7 @@ class Notes(Base):
         def command(now: datetime) -> Receipt:
             engine = self._engine
             name = note.id or f"#{engine.state.seq + 1}"
-            [(_, fingerprint, repeat)] = history.sort_out_repeats(engine.store, [note])
+            [(_, fingerprint, repeat)] = history.sort_out_repeats(engine.store, engine.state, [note])
             if not repeat:
                 engine.machine.run(conduct.note(engine.state, note, now, fingerprint), now)
             return receipt(engine.state, agent, name, repeat)

@@ -9,6 +9,7 @@ from fairmark import limits
 from fairmark.core.oversight import explanations, log, standings
 from fairmark.core.scoring import scored_outcomes
 from fairmark.engine import codec, history
+from fairmark.engine.aside import Aside
 from fairmark.errors import InputError, shown
 from fairmark.fleet.base import Base, standing_of
 from fairmark.model.events import KINDS, Entry, Recorded
@@ -98,8 +99,8 @@ class Reads(Base):
         return self._exported(agent)
 
     def _exported(self, agent: str | None) -> Iterator[Report]:
-        corrected = self._engine.look_up(lambda store: history.corrections(store, agent, 0))
-        lessons = self._engine.look_up(lambda store: history.later_lessons(store, agent, 0))
+        corrected = history.corrections(Aside(self._engine), agent, 0)
+        lessons = history.later_lessons(Aside(self._engine), agent, 0)
         search = Search(agent=agent, kinds=["recorded"])
         while page := self._page(search):
             for entry in page:
@@ -109,7 +110,8 @@ class Reads(Base):
             search = search._replace(after=page[-1].seq)
 
     def _page(self, search: Search) -> list[Entry]:
-        return self._engine.read(lambda *_: [codec.to_entry(row) for row in self._engine.store.search(search)])
+        self._engine.read(lambda *_: None)  # so that the log has the timers that are due
+        return [codec.to_entry(row) for row in Aside(self._engine).search(search)]
 
 
 def checked_kinds(kinds: Sequence[str]) -> tuple[str, ...]:

@@ -21,7 +21,7 @@ def take_in(engine: Engine, batches: Sequence[Sent], now: datetime) -> tuple[Rec
     state = machine.state
     reports = [report for batch, _ in batches for report in batch]
     outcomes.check(state, reports, now)
-    sorted_out = iter(history.sort_out_repeats(engine.store, reports))
+    sorted_out = iter(history.sort_out_repeats(engine.store, state, reports))
     for batch, actor in batches:
         for report, fingerprint, repeat in islice(sorted_out, len(batch)):
             if not repeat:
@@ -31,5 +31,6 @@ def take_in(engine: Engine, batches: Sequence[Sent], now: datetime) -> tuple[Rec
 
 
 def receipt(state: State, agent_name: str, name: str, repeat: bool) -> Receipt:
-    agent = state.agents[agent_name]
+    if (agent := state.agents.get(agent_name)) is None:  # its only outcomes are dated before a prune
+        return Receipt(name, agent_name, repeat, plain(state.policy.trust.start), 0)
     return Receipt(name, agent_name, repeat, plain(agent.trust), state.level_of(agent))

@@ -5,15 +5,16 @@ from datetime import datetime
 from pathlib import Path
 
 from fairmark.core.roster import membership
-from fairmark.engine import followers, integrity
+from fairmark.engine import erasing, followers, integrity, pruning
+from fairmark.engine.aside import Aside
 from fairmark.engine.followers import POSITIONS, Lag
 from fairmark.errors import InputError, shown
 from fairmark.fleet.base import Base, checked_actor, standing_of
-from fairmark.model.inputs import ManualAction, Seed
+from fairmark.model.inputs import Cutoff, ManualAction, Seed
 from fairmark.model.parsing import parse, parse_value
 from fairmark.model.state import State
 from fairmark.model.terms import Mode, Score, Seq, Text
-from fairmark.model.views import Settings, Standing, Verification
+from fairmark.model.views import Forgetting, Pruning, Settings, Standing, Verification
 from fairmark.policy_files import PolicySource, load_policy
 
 
@@ -70,21 +71,55 @@ class Upkeep(Base):
 
     def verify(self) -> Verification:
         """Check the whole log against its hash chain, and the snapshot against the log."""
-        return self._engine.look_up(integrity.verify)
+        return integrity.verify(Aside(self._engine))
 
     def redact(self, seq: int, *, reason: str | None = None, actor: str | None = None) -> None:
         """Remove the free text of one log entry, such as a pasted secret. The removal itself is on the record."""
         seq, reason = parse_value(Seq, "seq", seq), parse_value(Text | None, "reason", reason)
         actor = checked_actor(actor)
-        self._engine.write_alone(lambda now: integrity.redact(self._engine, seq, now, reason, actor))
+        erasing.redact(self._engine, seq, reason, actor)
+
+    def prune(
+        self,
+        before: datetime | str,
+        *,
+        archive: str | os.PathLike[str] | None = None,
+        dry_run: bool = False,
+        reason: str | None = None,
+        actor: str | None = None,
+    ) -> Pruning:
+        """Drop the log's entries from before a time, and give their space back. Standings and cases stay as they are.
+
+        From then on, an outcome dated earlier is taken for a duplicate. `archive` is the path of a backup to write
+        first, which a server does not take. `dry_run` only says what would go.
+        """
+        cut = parse(Cutoff, {"before": before, "reason": reason, "actor": actor})
+        path = None if archive is None else _new_file("archive", archive)
+        if cut.before > self._engine.read(lambda _, now: now):
+            raise InputError(f"{cut.before.isoformat()} is in the future", "Give a time that has passed.")
+        return pruning.prune(self._engine, cut, path, dry_run=parse_value(bool, "dry_run", dry_run))
+
+    def forget(
+        self, agent: str, *, dry_run: bool = False, reason: str | None = None, actor: str | None = None
+    ) -> Forgetting:
+        """Erase an agent's name and free text from the whole log. It is retired, and its figures stay under an alias.
+
+        `dry_run` only says what would change.
+        """
+        order = parse(ManualAction, {"agent": agent, "reason": reason, "actor": actor})
+        return erasing.forget(self._engine, order, dry_run=parse_value(bool, "dry_run", dry_run))
 
     def backup(self, destination: str | os.PathLike[str]) -> None:
         """Copy the store to a new SQLite file while it is in use. The copy is a store like any other."""
-        if isinstance(destination, str) and "://" in destination:
-            raise InputError("a backup is a file, not a URL", "To copy into a database, use `fairmark copy`.")
-        if not isinstance(destination, str | os.PathLike):
-            raise InputError(f"destination cannot be {shown(destination)}", "Give the path of a new file.")
-        self._engine.look_up(lambda store: store.backup(Path(os.fsdecode(destination))))
+        self._engine.back_up(_new_file("destination", destination))
+
+
+def _new_file(name: str, path: object) -> Path:
+    if isinstance(path, str) and "://" in path:
+        raise InputError("a backup is a file, not a URL", "To copy into a database, use `fairmark copy`.")
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"{name} cannot be {shown(path)}", "Give the path of a new file.")
+    return Path(os.fsdecode(path))
 
 
 def _settings(state: State, now: datetime) -> Settings:

@@ -98,6 +98,32 @@ class Redacted(Fact, frozen=True, kw_only=True):
     reason: str | None = None
 
 
+class Pruned(Fact, frozen=True, kw_only=True):
+    """The entries up to `through` are gone. The log goes on from its `chain`, and from the state in `checkpoint`."""
+
+    setup = True
+    before: datetime
+    through: int
+    chain: str
+    checkpoint: str  # the digest of an attachment
+    reason: str | None = None
+
+
+class Forgotten(Fact, frozen=True, kw_only=True):
+    """An agent's name and text were erased from the entries before this one. `agent` is its alias."""
+
+    setup = True
+    vouchers: str  # the digest of an attachment, which has each changed entry's old and new digest
+    reason: str | None = None
+
+
+class ClockSetBack(Fact, frozen=True, kw_only=True):
+    """The fleet's time had leapt ahead to `was`, and came back to the time of this entry."""
+
+    stirring = True
+    was: datetime
+
+
 class TokenCreated(Fact, frozen=True, kw_only=True):
     setup = True
     token: Token
@@ -381,6 +407,9 @@ Event = (
     | FailureInherited
     | Retired
     | Redacted
+    | Pruned
+    | Forgotten
+    | ClockSetBack
     | TokenCreated
     | TokenRevoked
     | Assigned

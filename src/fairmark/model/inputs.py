@@ -217,6 +217,17 @@ class ManualAction(Input, frozen=True, kw_only=True):
     actor: Name | None = None
 
 
+class Cutoff(Input, frozen=True, kw_only=True):
+    """Who asks for the log to be pruned, up to when, and why."""
+
+    before: Moment
+    reason: Text | None = None
+    actor: Name | None = None
+
+    def __post_init__(self) -> None:
+        self._in_utc("before")
+
+
 class AppealInput(Input, frozen=True, kw_only=True):
     """An appeal against a penalty."""
 

@@ -217,3 +217,23 @@ class Verification(Struct, frozen=True):
     head: str
     first_bad_entry: int | None = None
     problem: str | None = None
+    first_entry: int = 1  # those before it have been pruned
+
+
+class Pruning(Struct, frozen=True, kw_only=True):
+    """What `prune` dropped, or would drop. `held_by` names a follower that has yet to be sent older entries."""
+
+    before: datetime
+    entries: int
+    outcomes: int
+    held_by: str | None
+    done: bool
+
+
+class Forgetting(Struct, frozen=True, kw_only=True):
+    """How many entries `forget` rewrote and how many tokens it revoked, or would. The figures stay under `alias`."""
+
+    alias: str
+    entries: int
+    tokens: int
+    done: bool

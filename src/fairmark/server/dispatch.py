@@ -23,6 +23,8 @@ def perform(fleet: Fleet, token: Token, name: str, arguments: Mapping[str, Any])
         if argument.default is REQUIRED and field not in arguments:
             raise InputError(f"{field} is missing", f"The fields are: {', '.join(expected.arguments)}.")
     _check_policy(arguments.get("policy"))
+    if arguments.get("archive") is not None:
+        raise InputError("a server writes no archive", "Export the history first, or prune the store directly.")
     if isinstance(reports := arguments.get("reports"), list):
         check_batch_size(len(reports))
     actor = {"actor": token.holder} if expected.takes_actor else {}

@@ -25,6 +25,7 @@ Reports = Annotated[list[Report], msgspec.Meta(max_length=limits.BATCH_ITEMS)]
 # Where Python callers have more ways to give a value than JSON has, this is the way that is left.
 _BY_NAME: Mapping[str, Any] = {
     "policy": Literal[tuple(PRESETS)] | dict[str, Any] | None,
+    "archive": None,
     "outcomes": Reports,
     "reports": Reports,
 }
@@ -94,7 +95,7 @@ def signature(name: str) -> Signature:
 
 def as_checked(name: str, argument: Argument) -> Argument:
     """The argument with its bounds, for whoever describes it."""
-    if name not in _CHECKED_AS:
+    if name not in _CHECKED_AS or Moment in get_args(argument.kind):
         return argument
     kind = _CHECKED_AS[name]
     return argument._replace(kind=kind | None if NoneType in get_args(argument.kind) else kind)

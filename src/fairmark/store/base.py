@@ -59,7 +59,20 @@ class RolledBackError(StoreError):
     """The connection was lost during a write, and it is known that nothing of it was stored."""
 
 
-class Store(Protocol):
+class Log(Protocol):
+    """The part of a store that a long read needs."""
+
+    def head(self) -> Head: ...
+
+    def search(self, search: Search) -> list[Row]: ...
+
+    def snapshot(self) -> Snapshot | None: ...
+
+    def record(self, kind: str, key: str) -> str | None:
+        """Records are JSON kept beside the log, for secrets and bookkeeping. Change them only while `writing`."""
+
+
+class Store(Log, Protocol):
     """One connection, used by one thread at a time. Every failure is a `StoreError`."""
 
     name: str  # safe to show
@@ -79,27 +92,21 @@ class Store(Protocol):
     def reading(self, work: Callable[[], T]) -> T:
         """Do `work` with the store as of one moment, while writers carry on."""
 
-    def head(self) -> Head: ...
-
     def now(self) -> datetime:
         """The clock that every user of this store shares."""
-
-    def search(self, search: Search) -> list[Row]: ...
 
     def by_keys(self, keys: Sequence[str]) -> list[Row]: ...
 
     def append(self, rows: Sequence[NewRow]) -> None:
         """Add entries after the head, and move it."""
 
-    def rewrite(self, seq: int, body: str) -> None:
-        """Replace one entry's body and drop the snapshot, wiping the old text as far as the database allows."""
+    def rewrite(self, rows: Sequence[Row]) -> None:
+        """Replace the body, agent, key and task of these entries."""
 
-    def snapshot(self) -> Snapshot | None: ...
+    def drop(self, seqs: range) -> None:
+        """Remove these entries, which are the log's first and never its last."""
 
     def save_snapshot(self, snapshot: Snapshot) -> None: ...
-
-    def record(self, kind: str, key: str) -> str | None:
-        """Records are JSON kept beside the log, for secrets and bookkeeping. Change them only while `writing`."""
 
     def records(self, kind: str) -> dict[str, str]:
         """Every record of a kind, by key."""
@@ -110,6 +117,14 @@ class Store(Protocol):
 
     def delete_record(self, kind: str, key: str) -> None: ...
 
+    # A durable store does these three on a connection of their own, so another thread may use it meanwhile.
+
     def backup(self, destination: Path) -> None: ...
+
+    def wipe(self, traces: Sequence[str]) -> None:
+        """Clear unused space of these texts, or with none given of everything, as far as the database allows."""
+
+    def shrink(self) -> None:
+        """Give back the space of dropped entries."""
 
     def close(self) -> None: ...

@@ -21,7 +21,10 @@ class MemoryStore:
         self._fleet = ""
         self._records: dict[tuple[str, str], str] = {}
         self._start_from(())
-        self._rows_before: list[NewRow] = []  # what the write under way must put back if it fails
+
+    @property
+    def _first(self) -> int:
+        return self._rows[0][0] if self._rows else 1
 
     def fleets(self) -> list[str]:
         return [self._fleet]
@@ -30,17 +33,14 @@ class MemoryStore:
         self._fleet = fleet
 
     def writing(self, work: Callable[[], T]) -> T:
-        length, records, self._rows_before = len(self._rows), self._records, []
+        # Appending is the only change that is made in place.
+        rows, length, records = self._rows, len(self._rows), self._records
         try:
             return work()
         except BaseException:
-            for row in reversed(self._rows_before):
-                self._rows[row[0] - 1] = row
             self._records = records
-            self._start_from(self._rows[:length])
+            self._start_from(rows[:length])
             raise
-        finally:
-            self._rows_before = []
 
     def reading(self, work: Callable[[], T]) -> T:
         return work()
@@ -55,7 +55,7 @@ class MemoryStore:
         return list(islice((row for row in self._candidates(search) if _matches(row, search)), search.limit))
 
     def by_keys(self, keys: Sequence[str]) -> list[Row]:
-        return [Row(*self._rows[seq - 1]) for key in set(keys) if (seq := self._by_key.get(key))]
+        return [Row(*self._rows[seq - self._first]) for key in set(keys) if (seq := self._by_key.get(key))]
 
     def append(self, rows: Sequence[NewRow]) -> None:
         self._rows += rows
@@ -70,9 +70,12 @@ class MemoryStore:
                 self._notable.append(seq)
         self._head = Head(rows[-1][0], rows[-1][-1])
 
-    def rewrite(self, seq: int, body: str) -> None:
-        self._rows_before.append(self._rows[seq - 1])
-        self._rows[seq - 1] = Row(*self._rows[seq - 1])._replace(body=body)
+    def rewrite(self, rows: Sequence[Row]) -> None:
+        new = {row.seq: row for row in rows}
+        self._start_from([new.get(row[0], row) for row in self._rows])
+
+    def drop(self, seqs: range) -> None:
+        self._start_from([row for row in self._rows if row[0] not in seqs])
 
     def snapshot(self) -> Snapshot | None:
         return None
@@ -98,12 +101,18 @@ class MemoryStore:
     def backup(self, destination: Path) -> None:
         write_backup(self, destination)
 
+    def wipe(self, traces: Sequence[str]) -> None:
+        """It has no unused space."""
+
+    def shrink(self) -> None:
+        """It has no unused space."""
+
     def close(self) -> None:
         self._start_from(())
 
     def _start_from(self, rows: Sequence[NewRow]) -> None:
         self._head = Head(0, b"")
-        self._rows: list[NewRow] = []  # entry 1 is at index 0
+        self._rows: list[NewRow] = []
         self._by_key: dict[str, int] = {}
         self._by_agent: defaultdict[str, list[int]] = defaultdict(list)
         self._by_task: defaultdict[str, list[int]] = defaultdict(list)
@@ -113,7 +122,7 @@ class MemoryStore:
 
     def _candidates(self, search: Search) -> Iterator[Row]:
         """The rows within the search's bounds and in its order, from the shortest list that holds all its matches."""
-        lists: list[Sequence[int]] = [range(1, len(self._rows) + 1)]
+        lists: list[Sequence[int]] = [range(self._first, self._first + len(self._rows))]
         if search.agent is not None:
             lists.append(self._by_agent.get(search.agent, ()))
         if search.task is not None:
@@ -123,7 +132,10 @@ class MemoryStore:
         seqs = min(lists, key=len)
         end = len(seqs) if search.before is None else bisect_left(seqs, search.before)
         places = range(bisect_right(seqs, search.after), end)
-        return (Row(*self._rows[seqs[place] - 1]) for place in (reversed(places) if search.newest_first else places))
+        return (
+            Row(*self._rows[seqs[place] - self._first])
+            for place in (reversed(places) if search.newest_first else places)
+        )
 
 
 def _matches(row: Row, search: Search) -> bool:

@@ -16,6 +16,8 @@ from fairmark.store.sql import COLUMNS, SqlStore
 
 _COLUMN_TYPES = ("int4", "int8", "text", "text", "text", "text", "bool", "text", "bytea")
 _ROWS_WITH_COMMIT = 8  # more are quicker by COPY, though that takes two round trips
+_ROWS_REWRITTEN_AT_ONCE = 1_000
+_VACUUM_SECONDS = 3600
 _MIGRATION_LOCK = int.from_bytes(b"Fairmark")
 _SETTLING_SECONDS = 10
 _SETTLING_PAUSE_SECONDS = 0.2
@@ -45,7 +47,6 @@ class PostgresStore(SqlStore):
         self._url = url
         self._held_head: Head | None = None  # known without asking while the lock is held
         self._unsent: list[NewRow] = []
-        self._rewritten = False
         self._clock_offset = time.time() - time.monotonic()
         try:
             self._migrate(create=create)
@@ -62,13 +63,9 @@ class PostgresStore(SqlStore):
                 return result, before, after, error
             return result, before, after, None
 
-        self._rewritten = False
         result, before, after, unanswered = self._locked(commit)
         if unanswered:
             self._settle(before, after, unanswered)
-        if self._rewritten:
-            with suppress(StoreError):  # autovacuum comes to it later
-                self._link.run("VACUUM fairmark_entries, fairmark_snapshots")
         return result
 
     def reading(self, work: Callable[[], T]) -> T:
@@ -108,15 +105,29 @@ class PostgresStore(SqlStore):
         if len(self._unsent) > _ROWS_WITH_COMMIT:
             self._send()
 
-    def rewrite(self, seq: int, body: str) -> None:
+    def rewrite(self, rows: Sequence[Row]) -> None:
         self._send()
-        super().rewrite(seq, body)
-        self._rewritten = True
+        given = "unnest(?::int8[], ?::text[], ?::text[], ?::text[], ?::text[]) AS new (seq, body, agent, key, task)"
+        sql = (
+            "UPDATE fairmark_entries AS old SET body = new.body, agent = new.agent, key = new.key, task = new.task"
+            f" FROM {given} WHERE old.fleet = ? AND old.seq BETWEEN ? AND ? AND old.seq = new.seq"
+        )
+        for start in range(0, len(rows), _ROWS_REWRITTEN_AT_ONCE):
+            some = [(r.seq, r.body, r.agent, r.key, r.task) for r in rows[start : start + _ROWS_REWRITTEN_AT_ONCE]]
+            self._run(sql, *map(list, zip(*some, strict=True)), self._fleet, some[0][0], some[-1][0])
 
     def backup(self, destination: Path) -> None:
         """Copy every fleet to a SQLite file, each as of one moment, while writers carry on."""
         with closing(PostgresStore(self._url, create=False)) as source:
             write_backup(source, destination)
+
+    def wipe(self, traces: Sequence[str]) -> None:
+        self.shrink()
+
+    def shrink(self) -> None:
+        """A plain VACUUM frees space for new entries, and holds up nobody. If it fails, autovacuum comes later."""
+        with suppress(StoreError), closing(Link(self._url, patience=_VACUUM_SECONDS)) as link:
+            link.run("VACUUM fairmark_entries, fairmark_snapshots, fairmark_records")
 
     def close(self) -> None:
         self._link.close()

@@ -21,7 +21,6 @@ from fairmark.store.base import RolledBackError, T
 
 # A proxy or a frozen server keeps TCP alive, so a connection that says nothing for this long is given up.
 SILENCE_SECONDS = 20.0
-UPKEEP_SILENCE_SECONDS = 3600.0  # for a statement that works through a whole table
 _LOCK_WAIT_SECONDS = 60
 _LOCK_TIMED_OUT = "55P03"
 
@@ -72,8 +71,8 @@ class Connection(psycopg.Connection[tuple[Any, ...]]):
 
 
 class Link:
-    def __init__(self, url: str) -> None:
-        self.patience = SILENCE_SECONDS
+    def __init__(self, url: str, *, patience: float | None = None) -> None:
+        self._patience = patience or SILENCE_SECONDS
         self.name = without_password(url)
         self._settings = _DEFAULTS | _settings_in(url, self.name) | {"client_encoding": "UTF8"}
         self._db: Connection | None = None
@@ -134,7 +133,7 @@ class Link:
         was_open = self._db is not None
         db = self._db or self._connect()
         try:
-            db.patience = self.patience
+            db.patience = self._patience
             return work(db)
         except TimeoutError:
             pass

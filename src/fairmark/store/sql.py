@@ -30,9 +30,9 @@ class SqlStore(ABC):
             others = ", ".join(self.fleets()[:_MOST_NAMES_SHOWN])
             raise NotFoundError(f"there is no fleet {shown(fleet)}", f"It holds: {others or 'none'}.", place=self.name)
 
-    def rewrite(self, seq: int, body: str) -> None:
-        self._run(f"UPDATE {self._prefix}entries SET body = ? WHERE fleet = ? AND seq = ?", body, self._fleet, seq)
-        self._run(f"DELETE FROM {self._prefix}snapshots WHERE fleet = ?", self._fleet)
+    def drop(self, seqs: range) -> None:
+        sql = f"DELETE FROM {self._prefix}entries WHERE fleet = ? AND seq >= ? AND seq < ?"
+        self._run(sql, self._fleet, seqs.start, seqs.stop)
 
     def snapshot(self) -> Snapshot | None:
         rows = self._run(f"SELECT seq, stamp, body FROM {self._prefix}snapshots WHERE fleet = ?", self._fleet)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from fairmark.errors import StoreError, shown
-from fairmark.store import forks, sqlite_file
+from fairmark.store import forks, sqlite_file, sqlite_space
 from fairmark.store.base import Head, NewRow, Row, Search, T
 from fairmark.store.copying import new_file
 from fairmark.store.sql import COLUMNS, SqlStore
@@ -30,22 +30,17 @@ class SqliteStore(SqlStore, forks.ForkSafe):
     _prefix = ""
     _body_holds = "instr(lower(body), lower(?))"
 
-    def __init__(self, name: str, *, create: bool) -> None:
+    def __init__(self, name: str, *, create: bool, path: Path | None = None) -> None:
         self.name = name
-        self._path = Path(name).absolute()  # the working directory may change
-        self._scrub = False
+        self._path = path or Path(name).absolute()  # the working directory may change
         self._db: sqlite3.Connection | None = None
         super().__init__()
         with self._lock:
             self._connection(create=create)
 
     def writing(self, work: Callable[[], T]) -> T:
-        self._scrub = False
         # A deferred transaction would fail, not wait, if another writer got in between its first read and write.
-        result = self._transaction("BEGIN IMMEDIATE", work)
-        if self._scrub:
-            self._wipe_old_text()
-        return result
+        return self._transaction("BEGIN IMMEDIATE", work)
 
     def reading(self, work: Callable[[], T]) -> T:
         return self._transaction("BEGIN", work)
@@ -75,23 +70,41 @@ class SqliteStore(SqlStore, forks.ForkSafe):
             self._run(f"INSERT OR FAIL INTO entries VALUES {', '.join([one] * len(some))}", *chain.from_iterable(some))
         self._run("UPDATE fleets SET head_seq = ?, head_chain = ? WHERE id = ?", rows[-1][0], rows[-1][-1], self._fleet)
 
-    def rewrite(self, seq: int, body: str) -> None:
-        super().rewrite(seq, body)
-        self._scrub = True
+    def rewrite(self, rows: Sequence[Row]) -> None:
+        sql = "UPDATE entries SET body = ?, agent = ?, key = ?, task = ? WHERE fleet = ? AND seq = ?"
+        for row in rows:
+            self._run(sql, row.body, row.agent, row.key, row.task, self._fleet, row.seq)
 
     def backup(self, destination: Path) -> None:
         """Copy every fleet in the file, as of one moment, while writers carry on."""
-        mode = self._path.stat().st_mode
-        try:
-            with (
-                self._lock,
-                new_file(destination, mode=mode) as unfinished,
-                closing(sqlite3.connect(unfinished)) as copy,
-            ):
-                self._connection().backup(copy)
+
+        def write_copy(db: sqlite3.Connection) -> None:
+            mode = self._path.stat().st_mode
+            with new_file(destination, mode=mode) as unfinished, closing(sqlite3.connect(unfinished)) as copy:
+                db.backup(copy)
                 copy.execute("PRAGMA journal_mode = WAL")
+
+        try:
+            self._apart(write_copy)
         except sqlite3.Error as error:
             raise sqlite_file.explained(error, str(destination)) from error
+
+    def wipe(self, traces: Sequence[str]) -> None:
+        try:
+            self._apart(lambda db: sqlite_space.wipe(db, self._path.parent, traces))
+        except (sqlite3.Error, OSError) as error:
+            raise StoreError(
+                f"the text is redacted, but may remain in the file's unused space: {error}",
+                "Make the call again once the cause has passed, or stop the store's users and run SQLite's VACUUM.",
+                place=self.name,
+            ) from error
+
+    def shrink(self) -> None:
+        try:
+            self._apart(sqlite_space.shrink)
+        except sqlite3.Error as error:
+            cause = f"the entries are dropped, but the file has not given their space back: {error}"
+            raise StoreError(cause, "Prune again once the cause has passed.", place=self.name) from error
 
     def close(self) -> None:
         with self._lock:
@@ -115,16 +128,9 @@ class SqliteStore(SqlStore, forks.ForkSafe):
             return "INDEXED BY notable_entries" if search.agent is None else "INDEXED BY notable_entries_by_agent"
         return "" if search.agent is None else "INDEXED BY entries_by_agent"
 
-    def _wipe_old_text(self) -> None:
-        try:
-            with self._lock:
-                sqlite_file.wipe_unused_space(self._connection())
-        except sqlite3.Error as error:
-            raise StoreError(
-                f"the entry is redacted, but its old text may remain in the file's unused space: {error}",
-                "Stop the store's other users, and run SQLite's VACUUM on it.",
-                place=self.name,
-            ) from error
+    def _apart(self, work: Callable[[sqlite3.Connection], None]) -> None:
+        with closing(SqliteStore(self.name, create=False, path=self._path)) as other, other._lock:
+            work(other._connection())
 
     def _connection(self, *, create: bool = False) -> sqlite3.Connection:
         forks.notice()

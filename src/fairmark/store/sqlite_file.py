@@ -12,8 +12,8 @@ from fairmark.errors import NotFoundError, StoreError, shown
 from fairmark.store import schema
 
 _APPLICATION_ID = int.from_bytes(b"Fmrk")
-_LOCK_WAIT_SECONDS = 60
-_LOCK_POLL_SECONDS = 0.001
+LOCK_WAIT_SECONDS = 60
+LOCK_POLL_SECONDS = 0.001
 _LONGEST_PATH_SHOWN = 500
 
 _REMEDIES = {
@@ -49,24 +49,14 @@ def run(db: sqlite3.Connection, sql: str, values: Sequence[object] = ()) -> list
 
     SQLite's own waiting slows to ten tries a second, which lets a busy writer starve the rest, and skips some locks.
     """
-    deadline = time.monotonic() + _LOCK_WAIT_SECONDS
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
     while True:
         try:
             return db.execute(sql, values).fetchall()
         except sqlite3.OperationalError as error:
             if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
-        time.sleep(_LOCK_POLL_SECONDS)
-
-
-def wipe_unused_space(db: sqlite3.Connection) -> None:
-    """`secure_delete` misses the copies that page splits leave behind, so the file is written afresh."""
-    run(db, "VACUUM")
-    deadline = time.monotonic() + _LOCK_WAIT_SECONDS
-    while run(db, "PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
-        if time.monotonic() > deadline:
-            raise sqlite3.OperationalError("another connection is still reading it")
-        time.sleep(_LOCK_POLL_SECONDS)
+        time.sleep(LOCK_POLL_SECONDS)
 
 
 def _flags(path: Path) -> str:
@@ -97,6 +87,7 @@ def _prepare(db: sqlite3.Connection, name: str, *, create: bool) -> None:
     if version == len(scripts):
         return
     run(db, "PRAGMA page_size = 8192")
+    run(db, "PRAGMA auto_vacuum = INCREMENTAL")  # so that a prune can give space back in short steps
     run(db, "PRAGMA journal_mode = WAL")
     run(db, "BEGIN IMMEDIATE")
     # Another process may have migrated while this one waited for the lock.

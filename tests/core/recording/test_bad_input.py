@@ -48,6 +48,8 @@ CALLS = {
     "retire": ({"agent": "coder"}, "reason actor"),
     "configure": ({}, "policy mode reason actor"),
     "redact": ({"seq": 3}, "reason actor"),
+    "prune": ({"before": "2020-01-01T00:00:00Z"}, "archive dry_run reason actor"),
+    "forget": ({"agent": "coder", "dry_run": True}, "reason actor"),
     "admit": ({"agent": "coder"}, "task_type priority difficulty tokens task_id"),
     "penalize": ({"agent": "coder", "level": 2}, "reason actor"),
     "appeal": ({"penalty_id": PENALTY}, "grounds reason evidence id actor"),

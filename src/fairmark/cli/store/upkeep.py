@@ -18,7 +18,9 @@ def verify(*, target: Target = TARGET, json: Json = False) -> int:
     if json:
         output.json(result)
     elif result.ok:
-        output.say(f"The log is intact, from entry 1 to {result.entries:,}. Its head hash is:", "green")
+        output.say(
+            f"The log is intact, from entry {result.first_entry:,} to {result.entries:,}. Its head hash is:", "green"
+        )
         output.say(result.head)
     else:
         output.error(f"{target}: {result.problem}")

@@ -39,6 +39,8 @@ def next_change(state: State) -> tuple[datetime, list[Event]] | None:
     for alert in state.alerts.values():
         if alert.kind in _AUDIT_KINDS:
             moments.add(next_audit + fairness.AUDITED + _HOUR)
+        elif alert.kind == "clock_set_back":
+            moments.add(max(since, state.set_back_at + _WEEK))
         elif alert.kind == "penalty_surge":
             # Not as each penalty leaves the hour: a surge has hundreds, and every look costs a pass over them all.
             moments.update(look for step in range(1, 13) if (look := on_the_hour + step * _HOUR / 6) > since)
@@ -126,6 +128,11 @@ def _of_fleet(state: State, now: datetime) -> Iterator[_Found]:
         who = "across the fleet" if None in providers else f"at {', '.join(map(str, providers))}"
         advice = "Check what they share. Their failures are excused until it ends."
         yield _Found("systemic_failure", "", "critical", f"Agents {who} are failing together.", advice)
+
+    if state.set_back_from > state.set_back_at > now - _WEEK:
+        message = f"The fleet's time had leapt to {state.set_back_from:%Y-%m-%d %H:%M} UTC, and has been set back."
+        advice = "Find the wrong clock, and look over the penalties that ran out during the leap."
+        yield _Found("clock_set_back", "", "critical", message, advice)
 
     this_week = fairness.penalties_since(state, now - _WEEK)
     lately = sum(penalty.opened_at > now - _HOUR for penalty in this_week)

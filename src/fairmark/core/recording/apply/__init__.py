@@ -7,7 +7,7 @@ from fairmark.core.discipline.penalties.apply import incidents, penalties
 from fairmark.core.discipline.retraining import apply as courses
 from fairmark.core.discipline.reviews import apply as reviews
 from fairmark.core.oversight import apply as alerts
-from fairmark.core.recording.apply import outcomes, tokens
+from fairmark.core.recording.apply import outcomes, tokens, upkeep
 from fairmark.core.roster import apply as roster
 from fairmark.core.routing import apply as allowances
 from fairmark.model import events
@@ -22,6 +22,9 @@ _APPLY: dict[type, Callable[[State, Any, Entry], None]] = {
     events.FailureInherited: roster.failure_inherited,
     events.Retired: roster.retired,
     events.Redacted: lambda state, event, entry: None,
+    events.Pruned: upkeep.pruned,
+    events.Forgotten: lambda state, event, entry: None,
+    events.ClockSetBack: upkeep.set_back,
     events.TokenCreated: tokens.created,
     events.TokenRevoked: tokens.revoked,
     events.Assigned: allowances.assigned,
