@@ -27,12 +27,13 @@ from fairmark.model.discipline_views import (
     Target,
     TrialView,
 )
-from fairmark.model.evidence import Case, Circumstances, Exhibit, Finding
+from fairmark.model.evidence import Case, Circumstances, Exhibit, Finding, Part
 from fairmark.model.inheritance import PastFailure, PastWork, Tally
 from fairmark.model.inputs import Conditions, Conduct, Profile, Report
-from fairmark.model.overview_views import Overview, Peer, Peers, TypeRecord, Ungraded
+from fairmark.model.overview_views import Agreement, Overview, Peer, Peers, SourceView, TypeRecord, Ungraded
 from fairmark.model.policy import Policy
 from fairmark.model.terms import (
+    Concern,
     Difficulty,
     Grounds,
     Mode,
@@ -75,6 +76,7 @@ from fairmark.watch import Run, Watch
 __all__ = [
     "Admission",
     "Affinity",
+    "Agreement",
     "Alert",
     "Anomaly",
     "Appeal",
@@ -86,6 +88,7 @@ __all__ = [
     "Circumstances",
     "CohortView",
     "Comparison",
+    "Concern",
     "Conditions",
     "Conduct",
     "CourseView",
@@ -112,6 +115,7 @@ __all__ = [
     "Notice",
     "Outcome",
     "Overview",
+    "Part",
     "PastFailure",
     "PastWork",
     "Pattern",
@@ -137,6 +141,7 @@ __all__ = [
     "Run",
     "Settings",
     "Severity",
+    "SourceView",
     "Standing",
     "Statistics",
     "Status",

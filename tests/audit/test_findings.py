@@ -100,11 +100,11 @@ def test_an_outage_blames_nobody_and_leaves_the_rates_alone(audited):
 
 
 def test_a_penalty_withdrawn_for_an_outage_is_marked_and_is_no_finding(audited):
-    # The busy agent does ten tasks a minute, so it is convicted before the others have shown the outage.
+    # The busy agent does twenty tasks a minute, so it is convicted before the others have shown the outage.
     slow = {name: pattern + "x" * 15 + pattern for name, pattern in peers(30).items()}
-    minutes = {"busy": 0.1}
+    minutes = {"busy": 0.05}
     result = audited(
-        {"busy": WELL * 300 + "x" * 150 + WELL * 30, **slow},
+        {"busy": WELL * 600 + "x" * 300 + WELL * 30, **slow},
         fields=lambda agent, task: {"at": START + timedelta(minutes=(task + 0.99) * minutes.get(agent, 1))},
     )
     assert kinds(result) == [("outage", None)]

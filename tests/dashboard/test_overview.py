@@ -12,10 +12,10 @@ def test_the_overview_counts_the_work_and_what_is_waiting(fleet, clock):
     fleet.appeal(fleet.penalize("b", 2).id)
 
     seen = fleet.overview()
-    assert (seen.agents, seen.tasks, seen.success_rate) == (2, 12, 10 / 12)
+    assert (seen.agents, seen.tasks, seen.success_rate) == (2, 12, pytest.approx(8 / 10))
     assert (seen.penalties, seen.reviews, seen.ungraded, seen.incidents) == (1, 1, 2, 0)
     assert [(kind.task_type, kind.tasks, kind.success_rate) for kind in seen.task_types] == [
-        ("api", 10, 0.8),
+        ("api", 10, 0.75),
         ("sql", 2, 1),
     ]
 

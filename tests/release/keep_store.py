@@ -52,7 +52,15 @@ def write(path):
     with Fleet(path, clock=clock, seed=1) as fleet:
         _upkeep(fleet, clock)
         secret = _set_up(fleet)
-        for chapter in (_everyday_work, _an_outage, _getting_better, _getting_worse, _a_committee, _the_way_back):
+        for chapter in (
+            _everyday_work,
+            _field_work,
+            _an_outage,
+            _getting_better,
+            _getting_worse,
+            _a_committee,
+            _the_way_back,
+        ):
             chapter(fleet, clock)
             clock.advance(days=2)
     # Closing saved a snapshot. What follows is in the log alone.
@@ -110,6 +118,19 @@ def _everyday_work(fleet, clock):
     fleet.admit("intern")
     fleet.set_trust("intern", 10, **_PERSON)
     fleet.retire("intern", **_PERSON)
+
+
+def _field_work(fleet, clock):
+    """Verdicts early and from two sources, a cost that rises and falls back, and a conviction that waits in vain."""
+    fleet.grade("run-2", quality=0.9, agent="coder", source="judge")
+    fleet.record("coder", "finished", id="run-2", trace_id="0af7651916cd43dd8448eb211c80319c")
+    fleet.grade("run-2", "failure", source="user")
+    fleet.record("coder", "failure", crashed=True, error_class="KeyError")
+    work(fleet, clock, "spender", "." * 30, cost_usd=0.1)
+    _work_until(fleet, clock, "spender", ".", "concern_raised", cost_usd=1)
+    _work_until(fleet, clock, "spender", ".", "concern_ended", cost_usd=0.1)
+    _work_until(fleet, clock, "spender", "x", "wait_ended")
+    fleet.retire("spender")
 
 
 def _an_outage(fleet, clock):

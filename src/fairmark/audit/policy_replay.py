@@ -8,7 +8,7 @@ from fairmark.audit.replay import Replay
 from fairmark.core.discipline.penalties import ladder, outages
 from fairmark.core.discipline.retraining import enrolment
 from fairmark.core.oversight.log import stored_entry
-from fairmark.core.recording import conduct, outcomes
+from fairmark.core.recording import conduct, grading, outcomes
 from fairmark.core.roster import membership
 from fairmark.core.scoring.scored_outcomes import scored_outcome
 from fairmark.errors import ConflictError, NotFoundError
@@ -95,7 +95,7 @@ class PolicyReplay(Replay):
                     start=event.start,
                     end=event.end,
                 )
-                return outages.declare(state, scope, now, self._marks)
+                return outages.declare(state, scope, now, self._outcomes_since)
             case events.IncidentEnded() if (known := state.incidents.get(event.incident_id)) and not known.detected:
                 return outages.end(state, event.incident_id, now, None)
             case events.TrustSet():
@@ -110,16 +110,20 @@ class PolicyReplay(Replay):
 
     def _revise(self, event: events.Corrected, now: datetime) -> Iterator[Event]:
         for was, scored in event.changes:
+            agent, here = self.state.agents[event.agent], self._kept[event.agent][self._renumbered[was.seq]]
+            new = next((grade for grade in scored.grades if grade not in was.grades), scored)
             revision = Revision(
                 id=str(was.seq),
-                outcome=scored.outcome,
-                quality=scored.quality,
+                outcome=new.outcome,
+                quality=new.quality,
+                source=new.source,
                 error_class=scored.error_class,
-                qa="fail" if scored.qa_failed and not was.qa_failed and scored.outcome != "rejected" else None,
+                qa=None if scored.qa == was.qa else scored.qa,
+                severity=scored.severity,
             )
-            here = self._kept[event.agent][self._renumbered[was.seq]]
-            yield from outcomes.revise(self.state, self.state.agents[event.agent], here, revision, now, cause="amend")
+            revise = grading.grade if event.cause == "grade" else grading.amend
+            yield from revise(self.state, agent, here, revision, now)
 
-    def _marks(self, agent: Agent, since: datetime) -> list[ScoredOutcome]:
+    def _outcomes_since(self, agent: Agent, since: datetime) -> list[ScoredOutcome]:
         work = self._kept.get(agent.name, {}) | {scored.seq: scored for scored in agent.recent}
         return [work[seq] for seq in sorted(work)]

@@ -134,7 +134,11 @@ class Replay:
         self._move(entry, event, event.level, event.cause)
         if event.level > present:
             self.raised.append((event.agent, moves[-1]))
-        found = [f for f in (event.case.findings if event.case else ()) if f.conclusive and measures.of(f).of_outcome]
+        found = [
+            f
+            for f in (event.case.findings if event.case else ())
+            if f.conclusive and (measures.of(f).of_outcome or measures.of(f).of_grade)
+        ]
         for basis in ("own_past", "peers"):
             if on_basis := [finding for finding in found if finding.basis == basis]:
                 signal = self._signal(event.agent, min(on_basis, key=lambda f: list(MEASURES).index(f.trigger)))

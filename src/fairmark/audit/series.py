@@ -11,12 +11,14 @@ from msgspec.structs import replace
 
 from fairmark.audit.results import Rate
 from fairmark.core.detection import measures
-from fairmark.core.detection.measures import SUCCESS
+from fairmark.core.detection.measures import MEASURES, SUCCESS
 from fairmark.model.policy import Detection
-from fairmark.model.terms import Trigger
+from fairmark.model.terms import RUN, Trigger
 from fairmark.model.work import ScoredOutcome
 
-_COLUMNS = {measure.trigger: column for column, (measure, _) in enumerate(measures.OF_OUTCOMES)}
+_COLUMNS = {
+    row.trigger: column for column, row in enumerate(r for r in MEASURES.values() if r.of_outcome or r.of_grade)
+}
 _MOST_POINTS = 256
 # Evidence reaches back a few hundred graded tasks, and rows that count for nothing may lie between them.
 _RECENT_ROWS = 1000
@@ -39,10 +41,12 @@ class Point(Struct, gc=False):
         if scored.excused:
             self.excused += sign
         elif scored.counts:
-            for column, (_, read) in enumerate(measures.OF_OUTCOMES):
-                if (bad := read(scored, policy)) is not None:
-                    self.readings[column] += sign
-                    self.bad[column] += sign * bad
+            said = measures.readings_of(scored, policy).items()
+            for trigger, bad in {
+                trigger: bad for (trigger, source), bad in said if source in (RUN, scored.source)
+            }.items():
+                self.readings[_COLUMNS[trigger]] += sign
+                self.bad[_COLUMNS[trigger]] += sign * bad
 
     def since(self, start: "Point", measure: Trigger = SUCCESS.trigger) -> Rate:
         column = _COLUMNS[measure]

@@ -64,7 +64,7 @@ def row_of(replay: Replay, name: str, episodes: Sequence[Episode]) -> AgentRow:
         tasks=standing.tasks,
         graded=graded.tasks,
         successes=graded.successes,
-        success_rate=standing.success_rate,
+        success_rate=graded.unfailed / graded.tasks if graded.tasks else None,
         low=low,
         high=high,
         success_rate_all_rows=graded.successes / standing.tasks,

@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from hashlib import blake2b, sha256
 
 import msgspec
+from msgspec.structs import replace
 
-from fairmark.errors import StoreError, shown
-from fairmark.model.events import KINDS, Entry, Event, FailureInherited, Noted, Recorded, kind_of
+from fairmark.errors import InputError, StoreError, shown
+from fairmark.model.events import KINDS, Corrected, Entry, Event, FailureInherited, Noted, PolicySet, Recorded, kind_of
 from fairmark.model.inputs import Note, Report
+from fairmark.model.presets import policy_from
 from fairmark.store.base import NewRow, Row
 
 _encode = msgspec.json.Encoder().encode
@@ -38,8 +40,16 @@ def columns(event: Event) -> tuple[str, str | None, str | None, str | None, bool
     """Kind, agent, key, task and notable: what an entry can be looked up by."""
     if type(event) is Recorded:
         return "recorded", event.agent, event.report.id, event.report.task_id, False
+    if type(event) is Corrected and event.indexed:
+        task = correction_key(event.changes[0][0].seq) if len(event.changes) == 1 else correction_key(None)
+        return "corrected", event.agent, None, task, True
     key = event.note.id if type(event) is Noted else event.failure.id if type(event) is FailureInherited else None
     return kind_of(event), event.agent, key, None, not event.routine
+
+
+def correction_key(seq: int | None) -> str:
+    """What the corrections of one outcome are filed under, or with None those of several at once."""
+    return f" #{seq or '*'}"
 
 
 def to_rows(entries: Iterable[Entry], chain: bytes) -> list[NewRow]:
@@ -54,11 +64,19 @@ def to_rows(entries: Iterable[Entry], chain: bytes) -> list[NewRow]:
 
 def to_entry(row: Row) -> Entry:
     try:
-        return _decode(row.body)
-    except (msgspec.DecodeError, TypeError) as error:
+        return _with_later_keys(row.body) if row.kind == "policy_set" else _decode(row.body)
+    except (msgspec.DecodeError, TypeError, InputError) as error:
         if row.kind not in KINDS:
             raise DamagedError(row.seq, f"is of a kind that this Fairmark does not know, {shown(row.kind)}") from None
         raise DamagedError(row.seq, f"cannot be read ({error})") from None
+
+
+def _with_later_keys(body: str) -> Entry:
+    """A stored policy lacks the keys that have been added since, and takes them from its own preset."""
+    entry, stored = _decode(body), msgspec.json.decode(body)["event"]
+    if isinstance(entry.event, PolicySet):
+        return replace(entry, event=replace(entry.event, policy=policy_from(stored["policy"])))
+    return entry
 
 
 def as_stored(text: str) -> str:

@@ -1,8 +1,12 @@
 """Looking things up in the log, for the few questions that the state is too small to answer."""
 
+<<<<<<< HEAD
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+=======
+from collections.abc import Iterable, Iterator, Sequence
+>>>>>>> 3afc332 (Judge running and being right apart, and ask whose fault it is)
 from datetime import datetime
 from typing import TypeVar
 
@@ -107,16 +111,20 @@ def sort_out_repeats(store: Store, state: State, batch: Sequence[Given]) -> list
     return sorted_out
 
 
-def find_outcome(store: Store, state: State, name: str, agent: str | None) -> tuple[Agent, ScoredOutcome]:
-    """An outcome as it stands now, by its id, or by its task id: then the latest attempt."""
+def find_outcome(store: Store, state: State, name: str, agent: str | None) -> tuple[Agent, ScoredOutcome, datetime]:
+    """An outcome as it stands now and when it was recorded, by its id, or by its task id: then the latest attempt."""
     found = [
         codec.to_entry(row) for row in store.by_keys([name]) if row.kind == "recorded" and agent in (None, row.agent)
     ]
-    found = found or [
-        codec.to_entry(row) for row in store.search(Search(task=name, agent=agent, newest_first=True, limit=100))
-    ]
-    if not found and name.startswith("#") and name[1:].isdecimal() and (entry := entry_at(store, int(name[1:]))):
-        found = [entry]
+    by_task = Search(task=name, agent=agent, kinds=["recorded"], newest_first=True, limit=100)
+    found = found or [codec.to_entry(row) for row in store.search(by_task)]
+    if (unnamed := _called(store, name)) and agent in (None, unnamed.event.agent):
+        if found and unnamed.seq < state.hash_names_seq and found[0].seq != unnamed.seq:
+            remedy = f"Say which: '#0{unnamed.seq}' for the one without an id, or '#0{found[0].seq}'."
+            raise ConflictError(f"{shown(name)} names two outcomes", remedy)
+        found = found or [unnamed]
+    elif not found and (numbered := _numbered(store, name)):
+        found = [numbered]
     attempts = [(e, e.event) for e in found if isinstance(e.event, Recorded) and agent in (None, e.event.agent)]
     if not attempts:
         by = f" by {shown(agent)}" if agent else ""
@@ -126,9 +134,39 @@ def find_outcome(store: Store, state: State, name: str, agent: str | None) -> tu
 
     entry, event = attempts[0]
     author = state.agents[event.agent]
-    at_hand = next((scored for scored in reversed(author.recent) if scored.seq == entry.seq), None)
-    scored = at_hand or corrections(store, author.name, entry.seq).get(entry.seq)
-    return author, scored or scored_outcome(entry.seq, entry.at, event)
+    at_hand = next((scored for scored in reversed(author.recent) if scored.seq <= entry.seq), None)
+    if at_hand and at_hand.seq == entry.seq:
+        return author, at_hand, entry.at
+    scored = _latest_correction(store, state, author.name, entry.seq)
+    return author, scored or scored_outcome(entry.seq, entry.at, event, next(iter(author.providers), None)), entry.at
+
+
+def check_not_given(store: Store, reports: Iterable[Report]) -> None:
+    """A caller's id must not hide the name that an earlier outcome was given."""
+    for report in reports:
+        if report.id and report.id[0] == "#" and _called(store, report.id) and not store.by_keys([report.id]):
+            raise ConflictError(f"the id {shown(report.id)} is already the name of another outcome", "Give another id.")
+
+
+def _numbered(store: Store, name: str) -> Entry | None:
+    return entry_at(store, int(name[1:])) if name.startswith("#") and name[1:].isdecimal() else None
+
+
+def _called(store: Store, name: str) -> Entry | None:
+    """The outcome that has no id of its own, and so goes by this name."""
+    entry = _numbered(store, name)
+    return entry if entry and isinstance(entry.event, Recorded) and entry.event.report.id is None else None
+
+
+def _latest_correction(store: Store, state: State, agent: str, seq: int) -> ScoredOutcome | None:
+    """By the index, so that a verdict costs the same however late it is."""
+    of_agent = Search(after=seq, agent=agent, kinds=["corrected"])
+    searches = [of_agent._replace(task=codec.correction_key(key)) for key in (seq, None)]
+    if seq < state.unindexed_seq:
+        searches.append(of_agent._replace(before=state.unindexed_seq + 1, notable_only=True))
+    found = sorted((entry for search in searches for entry in entries(store, search)), key=lambda entry: entry.seq)
+    changes = (after for e in reversed(found) if isinstance(e.event, Corrected) for _, after in e.event.changes)
+    return next((scored for scored in changes if scored.seq == seq), None)
 
 
 def outcomes_since(store: Store, agent: Agent, start: datetime) -> list[ScoredOutcome]:

@@ -43,7 +43,7 @@ class Machine:
             self._stale.update(name for name, agent in state.agents.items() if timers.has_timers(agent))
         if state.ongoing or not event.routine:
             self._stale.add(_FLEET)
-        if event.stirring or (event.setup and (state.alerts or state.restricted)):
+        if state.stirred_seq == entry.seq or (event.setup and (state.alerts or state.restricted)):
             self._stale.add(_ALERTS)
 
     def next_due(self) -> datetime | None:

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from fairmark.core.discipline.retraining import briefs
-from fairmark.core.routing import admission, throttle
+from fairmark.core.routing import admission, gates, throttle
 from fairmark.core.routing import views as admissions
 from fairmark.fleet.base import Base, checked_actor
 from fairmark.model.discipline_views import Admission
@@ -39,13 +39,18 @@ class Admitting(Base, Watching):
 
         def answer(state: State, now: datetime, *, may_write: bool) -> Admission | None:
             asker = state.agents.get(agent) or Agent(name=agent, profile=profile, trust=state.policy.trust.start)
+            asker = gates.for_task(state, asker, task.task_type)
             refusal = admission.refusal(state, asker, task, now)
             to_pay = refusal is None and task.tokens and not admission.is_assigned(state, asker, task, now)
-            if to_pay and throttle.rate(state, asker, now) is not None:
-                if not may_write:
-                    return None
-                self._engine.machine.run([Admitted(agent=agent, tokens=task.tokens)], now)
-            return admissions.admission_view(state, asker, task, refusal, briefs.for_prompt(state, asker), now)
+            probe = admission.is_probe(state, asker, task, now)
+            to_write = to_pay and (probe or throttle.rate(state, asker, now) is not None)
+            if to_write and not may_write:
+                return None
+            if to_write:
+                self._engine.machine.run([Admitted(agent=agent, tokens=task.tokens, probe=probe)], now)
+                asker = gates.for_task(state, state.agents[agent], task.task_type)
+            brief = briefs.for_prompt(state, asker)
+            return admissions.admission_view(state, asker, task, refusal, brief, now, probe=probe)
 
         # Most admissions change nothing, and need not wait for the write lock.
         engine = self._engine

@@ -104,7 +104,7 @@ class Discipline(Base):
     def reviews(self) -> tuple[ReviewView, ...]:
         """The open reviews, in the order to take them: suspensions and critical failures, then the soonest due."""
         return self._engine.read(
-            lambda state, now: tuple(penalties.review_view(*pair, now) for pair in review_queue.queue(state))
+            lambda state, now: tuple(penalties.review_view(state, *pair, now) for pair in review_queue.queue(state))
         )
 
     def statistics(self, *, hours: float = 24) -> Statistics:

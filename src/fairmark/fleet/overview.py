@@ -26,6 +26,6 @@ class Overseeing(Base):
         limit = parse_value(PageSize, "limit", limit)
         return self._engine.read(
             lambda state, _: overview.ungraded(
-                list(state.agents.values()) if agent is None else [state.agent(agent)], limit
+                state, list(state.agents.values()) if agent is None else [state.agent(agent)], limit
             )
         )

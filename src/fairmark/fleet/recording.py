@@ -4,8 +4,12 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import islice
 
+from msgspec.structs import replace
+
 from fairmark.core.oversight.standings import plain
 from fairmark.core.recording import outcomes
+from fairmark.core.routing import gates
+from fairmark.core.scoring.scored_outcomes import given_name
 from fairmark.engine import history
 from fairmark.engine.engine import Engine
 from fairmark.model.inputs import Report
@@ -21,16 +25,29 @@ def take_in(engine: Engine, batches: Sequence[Sent], now: datetime) -> tuple[Rec
     state = machine.state
     reports = [report for batch, _ in batches for report in batch]
     outcomes.check(state, reports, now)
+<<<<<<< HEAD
     sorted_out = iter(history.sort_out_repeats(engine.store, state, reports))
+=======
+    history.check_not_given(engine.store, reports)
+    sorted_out = iter(history.sort_out_repeats(engine.store, reports))
+>>>>>>> 3afc332 (Judge running and being right apart, and ask whose fault it is)
     for batch, actor in batches:
         for report, fingerprint, repeat in islice(sorted_out, len(batch)):
             if not repeat:
+                if report.timing != "clock":  # that is for histories: here it would let a reporter escape judgement
+                    report = replace(report, timing="clock")
                 machine.run(outcomes.record(state, report, now, fingerprint, actor), now)
-            receipts.append(receipt(state, report.agent, report.id or f"#{state.recorded_seq}", repeat))
+            receipts.append(receipt(state, report.agent, report.id or given_name(state, state.recorded_seq), repeat))
     return tuple(receipts)
 
 
 def receipt(state: State, agent_name: str, name: str, repeat: bool) -> Receipt:
+<<<<<<< HEAD
     if (agent := state.agents.get(agent_name)) is None:  # its only outcomes are dated before a prune
         return Receipt(name, agent_name, repeat, plain(state.policy.trust.start), 0)
     return Receipt(name, agent_name, repeat, plain(agent.trust), state.level_of(agent))
+=======
+    agent = state.agents[agent_name]
+    level = state.level_of(agent)
+    return Receipt(name, agent_name, repeat, plain(agent.trust), level, level and gates.enforced_level(state, agent))
+>>>>>>> 3afc332 (Judge running and being right apart, and ask whose fault it is)

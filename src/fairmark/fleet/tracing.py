@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from fairmark.core.recording import outcomes
+from fairmark.core.recording import grading, outcomes
 from fairmark.engine import codec, history
 from fairmark.engine.engine import Engine
 from fairmark.engine.side_records import SideRecords
@@ -184,11 +184,11 @@ def without_counted_runs(engine: Engine, reports: list[Report], actor: str | Non
 def _grade(engine: Engine, grade: Revision, now: datetime) -> Reason | None:
     """Gives the reason if it changed nothing."""
     try:
-        agent, scored = history.find_outcome(engine.store, engine.state, grade.id, None)
+        agent, scored, _ = history.find_outcome(engine.store, engine.state, grade.id, None)
     except NotFoundError:
         return "evaluation_unplaced"
     if scored.outcome != "finished" or grade.actor == agent.name:
         return "evaluation_unused"
-    engine.machine.run(outcomes.revise(engine.state, agent, scored, grade, now, cause="grade"), now)
+    engine.machine.run(grading.grade(engine.state, agent, scored, grade, now), now)
     engine.flush()
     return None

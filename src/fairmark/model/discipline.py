@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from fairmark.model.evidence import Case, Finding
+from fairmark.model.evidence import Case, Finding, Part
 from fairmark.model.terms import Grounds, Verdict
 
 Rise = Literal["evidence", "no_improvement", "failed_trial", "failed_courses", "ordered"]
@@ -102,6 +102,7 @@ class Penalty(Struct, kw_only=True):
     ordered_until: datetime | None = None  # that part's own term, which the rules never prolong
     case: Case | None = None
     first_case: Case | None = None  # the first conclusive case, once a later one has taken its place
+    parts: tuple[Part, ...] = ()  # what it restricts; none means everything
     anomaly: Anomaly | None = None
     reason: str | None = None
     actor: str | None = None
@@ -129,6 +130,9 @@ class Penalty(Struct, kw_only=True):
     @property
     def unfair(self) -> bool:
         return self.ending in UNFAIR
+
+    def restricts(self, task_type: str | None, version: str | None) -> bool:
+        return not self.parts or any(part.holds(task_type, version) for part in self.parts)
 
     @property
     def open_review(self) -> Review | None:

@@ -98,6 +98,7 @@ class ReviewView(Struct, frozen=True, kw_only=True):
     penalty_id: str
     agent: str
     level: int
+    enforced_level: int
     summary: str
     causes: tuple[ReviewCause, ...]
     opened_at: datetime
@@ -122,6 +123,7 @@ class PenaltyView(Struct, frozen=True, kw_only=True):
     enforced_level: int
     reason: str
     triggers: tuple[Trigger, ...]
+    scope: tuple[str, ...]  # what it restricts, as `refunds`, `@v2` or `refunds@v2`; empty for all the agent's work
     case: Case | None
     anomaly: Anomaly | None
     restrictions: Restrictions

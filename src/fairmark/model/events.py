@@ -19,15 +19,16 @@ from fairmark.model.discipline import (
     Stage,
     TrialResult,
 )
-from fairmark.model.evidence import Case, Finding
+from fairmark.model.evidence import Case, Doubt, Finding
 from fairmark.model.inheritance import PastFailure, PastWork
-from fairmark.model.inputs import Conditions, Note, Profile, Report, Seed
+from fairmark.model.inputs import Conditions, Note, Profile, Report, Revision, Seed
 from fairmark.model.policy import Policy
-from fairmark.model.terms import Grounds, Mode, Priority, Qa, Status, Verdict
+from fairmark.model.terms import Grounds, Mode, Priority, Qa, Status, Trigger, Verdict
 from fairmark.model.tokens import Token
 from fairmark.model.work import ScoredOutcome
 
-# Fields of these names hold what users wrote, and are all that `redact` may change. No rule copies one.
+# Fields of these names hold what users wrote, and are all that `redact` may change. Only the lesson
+# of a verdict that came early is ever copied, to the entry that applies it.
 FREE_TEXT = frozenset({"reason", "lesson", "text"})
 
 
@@ -144,7 +145,7 @@ class Assigned(AgentFact, frozen=True, kw_only=True):
     difficulty: float | None = None
     deadline: datetime | None = None
     until: datetime
-    way: Literal["best", "longest_waiting", "probe", "last_resort"] = "best"
+    way: Literal["best", "longest_waiting", "probe", "last_resort", "second_opinion"] = "best"
     supervised: bool = False
     qa: Qa
     why: str
@@ -161,6 +162,8 @@ class Recorded(AgentFact, frozen=True, kw_only=True):
     excused: bool = False
     evidence: bool = True
     would_refuse: str | None = None
+    provider: str | None = None  # the agent's own, if the report names none
+    escalated: bool = False
 
 
 class Noted(AgentFact, frozen=True, kw_only=True):
@@ -179,6 +182,23 @@ class Corrected(AgentFact, frozen=True, kw_only=True):
     incident_id: str | None = None
     lesson: str | None = None
     reason: str | None = None
+    indexed: bool = False  # the store can find it by its outcome
+
+
+class VerdictHeld(AgentFact, frozen=True, kw_only=True):
+    """A verdict came before its task, and waits for it."""
+
+    routine = True
+    verdict: Revision
+    until: datetime
+
+
+class VerdictsReleased(AgentFact, frozen=True, kw_only=True):
+    """The task came, or the time to wait for it ran out."""
+
+    routine = True
+    id: str
+    expired: bool = False
 
 
 class NotesExcused(AgentFact, frozen=True, kw_only=True):
@@ -234,6 +254,31 @@ class IncidentEnded(Fact, frozen=True, kw_only=True):
 class Improved(AgentFact, frozen=True, kw_only=True):
     finding: Finding
     after_tasks: int
+
+
+class Doubted(AgentFact, frozen=True, kw_only=True):
+    """Evidence against the agent was set aside, or with `until` is kept waiting for other agents' work."""
+
+    doubt: Doubt
+    until: datetime | None = None
+
+
+class WaitEnded(AgentFact, frozen=True, kw_only=True):
+    pass
+
+
+class ConcernRaised(AgentFact, frozen=True, kw_only=True):
+    """The agent got slower or dearer, or is drifting."""
+
+    stirring = True
+    finding: Finding
+    after_tasks: int
+
+
+class ConcernEnded(AgentFact, frozen=True, kw_only=True):
+    stirring = True
+    trigger: Trigger
+    new_normal: bool = False
 
 
 class PenaltyFact(AgentFact, frozen=True, kw_only=True):
@@ -302,6 +347,7 @@ class Admitted(AgentFact, frozen=True, kw_only=True):
 
     routine = True
     tokens: float
+    probe: bool = False  # it was let through in spite of its trust
 
 
 class FavourEnded(AgentFact, frozen=True, kw_only=True):
@@ -424,6 +470,12 @@ Event = (
     | IncidentOpened
     | IncidentEnded
     | Improved
+    | VerdictHeld
+    | VerdictsReleased
+    | Doubted
+    | WaitEnded
+    | ConcernRaised
+    | ConcernEnded
     | PenaltyApplied
     | PenaltyHeld
     | PenaltyEvaluated

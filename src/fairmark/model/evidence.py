@@ -1,11 +1,14 @@
 """What detection keeps while it watches, and what it hands over when it accuses."""
 
 from datetime import datetime
+from typing import Literal
 
 from msgspec import Struct, field
 
 from fairmark.model.inputs import Conditions
 from fairmark.model.terms import Basis, Outcome, Trigger
+
+Channel = tuple[Trigger, str]  # a measure, and the source of its readings
 
 
 class Tally(Struct, array_like=True, gc=False):
@@ -22,26 +25,65 @@ class Baseline(Struct):
 
     overall: Tally = field(default_factory=Tally)
     by_kind: dict[str, Tally] = {}
+    over: float = 0.0  # this and the next: how readings fell against what other attempts at their tasks foretold
+    under: float = 0.0
     muted: bool = False  # an agent that stands convicted of being below its peers is nobody's peer
 
 
 class Reading(Struct, array_like=True, gc=False):
     """One observation, from 0 (good) to 1 (bad), beside what was expected before it was known."""
 
-    seq: int
+    seq: int  # of the work, however late its verdict came
     at: datetime
     kind: str
     bad: float
-    own: float
-    peers: float | None
-    usual: float  # in the group as a whole
-    has_past: bool
-    learned: bool = False
+    task_type: str = ""
+    version: str | None = None
+    provider: str | None = None
     in_order: bool = True  # False for the rows of a file whose order is not time
+    task_odds: float = 1.0  # how much harder than its kind other attempts showed this task to be
+    own: float = 0.0
+    peers: float | None = None
+    usual: float = 0.0  # in the group as a whole
+    hardness: float = 1.0  # of this task, beside the group's average one
+    has_past: bool = False
+    learned: bool = False
+
+
+class Runs(Struct, array_like=True, gc=False):
+    """How much an agent's bad readings come in runs: how far its sum climbs and falls again, and their correlation."""
+
+    climbs: int = 0
+    overshoot: float = 0.0
+    readings: int = 0
+    squares: float = 0.0
+    products: float = 0.0
+    weight: float = 0.0  # this and the rest are of the climb under way
+    peak: float = 0.0
+    echo: float = 0.0
+    open_products: float = 0.0
+
+
+class Block(Struct, frozen=True, array_like=True, gc=False):
+    """Totals of consecutive readings. `load` is their count, with hard tasks weighing more."""
+
+    first_seq: int
+    last_seq: int
+    since: datetime
+    tasks: int
+    bad: float
+    load: float
+
+
+class Watch(Struct):
+    """A channel that every task speaks to, if only by its silence. Its bad news can come `lag_s` after the work."""
+
+    after_seq: int = 0
+    lag_s: float = 0.0
 
 
 class Gauge(Struct):
-    """The running evidence about one agent on one measure. The sums are log-likelihood ratios held at 0 or above."""
+    """The running evidence about one agent on one channel. The sums are log-likelihood ratios held at 0 or above."""
 
     baseline: Baseline = field(default_factory=Baseline)
     readings: list[Reading] = []
@@ -51,13 +93,63 @@ class Gauge(Struct):
     much_worse: float = 0.0
     below_peers: float = 0.0
     better: float = 0.0
+    by_part: dict[str, float] = {}  # `much_worse` for each task type and version, while it is above 0
+    worst_part: float = 0.0  # as of the latest reading
+    caution: float = 1.0  # how much runs of hard tasks have raised the bar, until the sums fall back
+    until_seq: int = 0  # if set, the sums stop here, since later tasks may yet be complained of
+    heard_seq: int = 0  # on a watched channel, the latest task that has been read
+    late: int = 0  # readings that came out of order since the expectations were last made
+    settled_seq: int = 0  # readings up to here have gone into the next two
+    runs: Runs = field(default_factory=Runs)
+    blocks: list[Block] = []
     recovery: float = 0.0
     accused: "Finding | None" = None
     accepted: bool = False  # a reviewer took this agent's level as normal, so peers are no longer its measure
 
 
+class Climb(Struct, array_like=True, gc=False):
+    """A meter's sum since it left 0. `seen` and `expected` are sums of logarithms."""
+
+    first_seq: int
+    since: datetime
+    weight: float = 0.0
+    tasks: int = 0
+    seen: float = 0.0
+    expected: float = 0.0
+
+
+class Meter(Struct):
+    """The running evidence about an amount, such as cost, on a log scale."""
+
+    usual: dict[str, tuple[int, float]] = {}  # a count and a mean, by kind of work
+    tasks: int = 0
+    variance: float = 0.0
+    covariance: float = 0.0  # of each deviation with the one before
+    deviation: float = 0.0
+    climbs: dict[str | None, Climb] = {}  # by kind of work, and under None for all of it
+    recovery: float = 0.0
+    last_seq: int = 0
+
+
+class Part(Struct, frozen=True, kw_only=True):
+    """Some of an agent's work: these task types, or all, on `version` or any other but `other_versions`."""
+
+    task_types: tuple[str, ...] = ()
+    version: str | None = None
+    other_versions: tuple[str, ...] = ()
+
+    def holds(self, task_type: str | None, version: str | None) -> bool:
+        """Work of no stated type might be of any."""
+        in_types = not (task_type and self.task_types) or task_type in self.task_types
+        return in_types and version not in self.other_versions
+
+
 class Finding(Struct, frozen=True, kw_only=True):
-    """Evidence that one measure is off. `observed` and `expected` run from 0 (good) to 1 (bad)."""
+    """Evidence that one measure is off, in `part` of the agent's work or else in all of it.
+
+    `observed` and `expected` run from 0 (good) to 1 (bad), except that duration is in seconds and cost in dollars.
+    `source` is whose verdicts it rests on, or "run". `caution` is how much runs of hard tasks had raised the bar.
+    """
 
     trigger: Trigger
     basis: Basis
@@ -72,6 +164,32 @@ class Finding(Struct, frozen=True, kw_only=True):
     first_seq: int
     last_seq: int
     since: datetime
+    source: str | None = None
+    part: Part | None = None
+    caution: float = 1.0
+    error_class: str | None = None
+    trace_ids: tuple[str, ...] = ()
+    drifting: Trigger | None = None  # the measure that a finding of drift is about
+
+    def holds(self, task_type: str | None, version: str | None) -> bool:
+        return self.part is None or self.part.holds(task_type, version)
+
+
+class Doubt(Struct, frozen=True, kw_only=True):
+    """Evidence that would have convicted, and why it did not."""
+
+    why: Literal["runs", "waiting", "shared"]
+    finding: Finding
+    at: datetime
+
+
+class Waiting(Struct):
+    """A conviction that waits for the work of other agents, some of which routing is to give them."""
+
+    until: datetime
+    opinions: int
+    most_tasks: int  # in the finding
+    task_types: tuple[str, ...]
 
 
 class Exhibit(Struct, frozen=True, omit_defaults=True):
@@ -84,6 +202,8 @@ class Exhibit(Struct, frozen=True, omit_defaults=True):
     task_type: str | None = None
     error_class: str | None = None
     quality: float | None = None
+    source: str | None = None
+    trace_id: str | None = None
 
 
 class Circumstances(Struct, frozen=True, kw_only=True):
@@ -98,6 +218,7 @@ class Circumstances(Struct, frozen=True, kw_only=True):
     outside_faults: int = 0
     incidents: tuple[str, ...] = ()
     mitigations: tuple[str, ...] = ()
+    provider: str | None = None
 
 
 class Case(Struct, frozen=True, kw_only=True):
@@ -133,6 +254,7 @@ class Incident(Struct, kw_only=True):
     excused: int = 0
     agents: dict[str, datetime] = {}  # each one's last excused failure, the latest at the end
     calm: Wave | None = None
+    lag_s: float = 0.0  # how long after the work its latest failure was reported
 
 
 class ResourceSample(Struct, frozen=True, array_like=True):

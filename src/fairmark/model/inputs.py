@@ -164,8 +164,9 @@ class Revision(Input, frozen=True, kw_only=True):
     """A later word on a recorded outcome, which is named by its `id` or its `task_id`."""
 
     id: Name
-    outcome: Outcome
+    outcome: Outcome | None = None
     agent: Name | None = None
+    source: Name | None = None
     quality: Share | QualityParts | None = None
     qa: QaVerdict | None = None
     severity: Severity | None = None
@@ -173,6 +174,10 @@ class Revision(Input, frozen=True, kw_only=True):
     lesson: Text | None = None
     reason: Text | None = None
     actor: Name | None = None
+
+    def __post_init__(self) -> None:
+        if self.outcome is None and self.quality is None:
+            raise InputError("the verdict has no outcome and no quality", "Give either, or both.")
 
 
 class Outage(Input, frozen=True, kw_only=True):

@@ -14,7 +14,26 @@ class TypeRecord(Struct, frozen=True):
 
     task_type: str
     tasks: int
-    success_rate: float
+    success_rate: float  # with no task `graded`, the share that is not known to have failed
+    graded: int
+    record: str
+
+
+class SourceView(Struct, frozen=True, kw_only=True):
+    """One that `only_complains` has never given a pass, so its fails are set against all the tasks that were run."""
+
+    source: str
+    passes: int
+    fails: int
+    only_complains: bool
+
+
+class Agreement(Struct, frozen=True, kw_only=True):
+    """Of the `tasks` that two sources both graded, how many they `agreed` on."""
+
+    sources: tuple[str, str]
+    tasks: int
+    agreed: int
 
 
 class Overview(Struct, frozen=True, kw_only=True):
@@ -32,6 +51,11 @@ class Overview(Struct, frozen=True, kw_only=True):
     incidents: int  # this and the three above count what is open now
     ungraded: int
     task_types: tuple[TypeRecord, ...]  # the busiest first
+    record: str
+    sources: tuple[SourceView, ...]
+    agreement: tuple[Agreement, ...]
+    early_verdicts: int  # that wait for their tasks
+    expired_verdicts: int  # whose tasks never came
 
 
 class RecentWork(Struct, frozen=True, kw_only=True):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from fairmark.errors import InputError
-from fairmark.model.terms import Amount, Count, Name, Score, Share
+from fairmark.model.terms import Amount, Concern, Count, Name, Score, Share
 
 Strategy = Literal["lower_bound", "prediction", "optimism", "trust", "round_robin", "affinity"]
 
@@ -16,6 +16,7 @@ Many = Annotated[int, Meta(ge=1, le=10**12, description="a whole number, 1 or mo
 Few = Annotated[int, Meta(ge=1, le=200, description="a whole number from 1 to 200")]
 FewOrNone = Annotated[int, Meta(ge=0, le=200, description="a whole number from 0 to 200")]
 Odds = Annotated[float, Meta(ge=1, le=1000, description="a factor from 1 to 1,000")]
+Factor = Annotated[float, Meta(ge=1.1, le=100, description="a factor from 1.1 to 100")]
 
 
 class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -82,6 +83,7 @@ class Reputation(Section, frozen=True, kw_only=True):
     tier_b_from: Score = 60
     tier_c_from: Score = 40
     tier_s_sampled: Share = 0.1
+    ungraded_is_success: bool = False
 
     def __post_init__(self) -> None:
         self._descending("tier_s_from", "tier_a_from", "tier_b_from", "tier_c_from")
@@ -101,6 +103,8 @@ class Routing(Section, frozen=True, kw_only=True):
     probe_every_tasks: Many = 10
     probes: Literal["at_most", "at_least"] = "at_most"
     never_strand: bool = True
+    admit_probe_minutes: Minutes = 10
+    second_opinions: FewOrNone = 16
     lease_minutes: Minutes = 60
 
 
@@ -121,6 +125,14 @@ class Detection(Section, frozen=True, kw_only=True):
     network_over: Amount = 2
     resource_samples: Few = 3
     resource_minutes: Minutes = 15
+    allow_for_runs: bool = True
+    never_right_tasks: Few = 40
+    concerns: tuple[Concern, ...] = ("slower", "dearer", "drift")
+    restrict_for: tuple[Concern, ...] = ()
+    slower_factor: Factor = 2.5
+    dearer_factor: Factor = 2.5
+    drift_odds: Factor = 1.5
+    new_normal_hours: Hours = 168
     error_rate: Rate = 0.1  # this and the next six are for method = "windows"
     error_minutes: Minutes = 60
     timeout_rate: Rate = 0.2
@@ -133,9 +145,17 @@ class Detection(Section, frozen=True, kw_only=True):
         self._descending("false_alarm_every_tasks", "false_warning_every_tasks")
 
 
+class Verdicts(Section, frozen=True, kw_only=True):
+    pass_mark: Share = 0.5
+    order: tuple[Name, ...] = ("reviewer", "human", "user", "grade", "*", "judge", "record")  # "*" is any other
+    early_hours: Hours = 24
+    too_old_days: Many = 365
+
+
 class Context(Section, frozen=True, kw_only=True):
     detect_outages: bool = True
     outage_others: Many = 3
+    wait_minutes: Minutes = 30  # for other agents' work, before a conviction
     outage_quiet_minutes: Minutes = 30
     outage_longest_hours: Hours = 24
     conditions_last_minutes: Minutes = 60
@@ -255,6 +275,7 @@ class Policy(Section, frozen=True, kw_only=True):
     trust: Trust = Trust()
     reputation: Reputation = Reputation()
     routing: Routing = Routing()
+    verdicts: Verdicts = Verdicts()
     detection: Detection = Detection()
     context: Context = Context()
     discipline: Discipline = Discipline()

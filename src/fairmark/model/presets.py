@@ -17,6 +17,7 @@ PRESETS: Mapping[str, Mapping[str, Mapping[str, object]]] = {
             "balance_most_loss": 1e12,
             "provisional_under_tasks": 0,
             "tier_s_sampled": 0,
+            "ungraded_is_success": True,
         },
         "routing": {
             "prediction": "weighted",
@@ -30,7 +31,7 @@ PRESETS: Mapping[str, Mapping[str, Mapping[str, object]]] = {
             "probes": "at_least",
             "never_strand": False,
         },
-        "detection": {"method": "windows", "repeats_within_tasks": 0},
+        "detection": {"method": "windows", "repeats_within_tasks": 0, "concerns": []},
         "context": {"detect_outages": False, "conclusive_least_level": 1, "several_triggers": "mean"},
         "discipline": {"highest_automatic_level": 6, "targets": "absolute", "fleet_cap": 1, "spare_last_agent": False},
         "appeals": {

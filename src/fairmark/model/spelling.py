@@ -27,6 +27,10 @@ def dollars(amount: float | None, *, absent: str = ABSENT) -> str:
     return f"${amount:,.{places}f}"
 
 
+def seconds(span: float | None, *, absent: str = ABSENT) -> str:
+    return absent if span is None else f"{span:,.0f} s" if span >= 100 else f"{span:.3g} s"
+
+
 def moment(at: datetime | None, *, spelt_out: bool = False) -> str:
     """A time in UTC. The short form sorts, and leaves the zone for its column or sentence to name."""
     if at is None:

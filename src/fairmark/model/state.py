@@ -6,13 +6,45 @@ from msgspec import Struct, field
 
 from fairmark.errors import NotFoundError, shown
 from fairmark.model.discipline import Alert, Bucket, Course, Penalty, Ramp, Trial
-from fairmark.model.evidence import Baseline, Gauge, Incident, ResourceSample, Wave
+from fairmark.model.evidence import (
+    Baseline,
+    Channel,
+    Doubt,
+    Finding,
+    Gauge,
+    Incident,
+    Meter,
+    ResourceSample,
+    Waiting,
+    Watch,
+    Wave,
+)
 from fairmark.model.inheritance import PastWork
-from fairmark.model.inputs import Conditions, Profile
+from fairmark.model.inputs import Conditions, Profile, Revision
 from fairmark.model.policy import Policy
 from fairmark.model.terms import NEVER, Mode, Trigger
 from fairmark.model.tokens import Token
-from fairmark.model.work import Fault, Form, Lease, Pace, Priors, ScoredOutcome, Skill, Totals, Work
+from fairmark.model.work import (
+    Attempts,
+    Fault,
+    Followed,
+    Form,
+    Lease,
+    Pace,
+    Priors,
+    ScoredOutcome,
+    Skill,
+    Source,
+    Totals,
+    Work,
+)
+
+Complaint = tuple[tuple[str, ...], str, str]  # the sources that made it, the task type and the version
+
+
+class Early(Struct):
+    until: datetime
+    verdicts: list[Revision]
 
 
 class Agent(Struct, kw_only=True):
@@ -28,6 +60,11 @@ class Agent(Struct, kw_only=True):
     seeds: dict[str, Skill] = {}
     inherited: PastWork | None = None  # shown in its counts; no rule judges by it
     recent: list[ScoredOutcome] = []  # the latest outcomes that count, oldest first
+    graded: list[ScoredOutcome] | None = None  # the latest with a verdict; None until it has had ungraded work
+    graded_form: Form = field(default_factory=Form)
+    complaints: dict[Complaint, int] = {}
+    followed: Followed = field(default_factory=Followed)
+    providers: list[str] = []  # that it has run on
     recent_task_ids: list[str | None] = []
     form: Form = field(default_factory=Form)
     balance: float = 0
@@ -37,12 +74,20 @@ class Agent(Struct, kw_only=True):
     version_since: datetime | None = None
     pace: Pace = field(default_factory=Pace)
 
-    gauges: dict[Trigger, Gauge] = {}
+    gauges: dict[Channel, Gauge] = {}
+    meters: dict[Trigger, Meter] = {}
+    concerns: dict[Trigger, tuple[Finding, datetime]] = {}  # each with when it was raised
+    look_seq: int = 0  # the last entry after which a monitor may have had something to say
+    doubt: Doubt | None = None  # the latest
+    waiting: Waiting | None = None
+    is_timed: bool = True  # its latest outcome had a real time
+    early: dict[str, Early] = {}  # verdicts that wait for their tasks, the oldest first
     resources: list[ResourceSample] = []
     outside_faults: list[datetime] = []
     restarted_at: datetime | None = None
     checked_in_at: datetime | None = None
     asked_at: datetime | None = None
+    probed_at: datetime | None = None  # by `admit`; or when its trust was last set
     blocked: dict[str, datetime] = {}
 
     busy: dict[str, datetime] = {}  # the end of each lease, by task
@@ -87,7 +132,21 @@ class State(Struct, kw_only=True):
     probed_turn: int = 0
     waited_turn: int = 0
 
-    baselines: dict[Trigger, dict[str, Baseline]] = {}  # by measure, then group
+    sources: dict[str, Source] = {}
+    complainers: list[str] = []  # sources that have never given a pass
+    agreement: dict[tuple[str, str], tuple[int, int]] = {}  # for two sources: tasks that both graded, and agreed on
+    expired_verdicts: int = 0
+    tasks: dict[str, Attempts] = {}  # the latest, by task id
+    task_variance: float = 0.0  # this and the next: how much of a result is the task's own doing
+    task_covariance: float = 0.0
+    escalations: Skill = field(default_factory=Skill)
+    unindexed_seq: int = 0  # the latest correction that cannot be looked up by its outcome
+    hash_names_seq: int = 0  # from this entry on, callers have used names like those that Fairmark gives
+
+    baselines: dict[Channel, dict[str, Baseline]] = {}  # then by group
+    watches: dict[Channel, Watch] = {}
+    waiting: dict[str, None] = {}  # agents whose conviction waits
+    concerned: dict[str, None] = {}  # agents that have a concern
     waves: dict[str, Wave] = {}  # by provider; the whole fleet's is under the empty name
     incidents: dict[str, Incident] = {}
     ongoing: list[str] = []
@@ -98,6 +157,7 @@ class State(Struct, kw_only=True):
     penalties: dict[str, Penalty] = {}
     past_courses: list[Course] = []
     alerts: dict[str, Alert] = {}
+    stirred_seq: int = 0
     stirred_at: datetime = NEVER  # the time of the last event that could raise or resolve an alert
 
     def agent(self, name: str) -> Agent:

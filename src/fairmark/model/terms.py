@@ -15,17 +15,20 @@ Tier = Literal["S", "A", "B", "C", "D"]
 Qa = Literal["skipped", "standard", "full", "strict"]
 QaVerdict = Literal["pass", "fail", "escalated"]
 Severity = Literal["minor", "major", "critical"]
-Trigger = Literal["error_rate", "timeout_frequency", "quality_drop", "collaboration_failure", "resource_abuse"]
+Concern = Literal["slower", "dearer", "drift"]  # these restrict only if the policy says so
+Trigger = Literal["error_rate", "timeout_frequency", "quality_drop", "collaboration_failure", "resource_abuse", Concern]
 Basis = Literal["own_past", "peers", "threshold"]
 Grounds = Literal["unfair_metrics", "environmental_factors", "systemic_issue", "measurement_error", "context_ignored"]
 Verdict = Literal["uphold", "reduce", "overturn"]
 # How far an outcome's time can be believed: real, only its order among the agent's rows, or not even that.
 Timing = Literal["clock", "sequence", "unordered"]
 
+# The sources of verdicts that name none, and the name under which what is known of every run is kept.
+RECORD, GRADE, RUN = "record", "grade", "run"
 SUCCESS_TRIGGER: Trigger = "error_rate"
 FOR: frozenset[Outcome] = frozenset({"success", "finished"})
 AGAINST: frozenset[Outcome] = frozenset({"failure", "timeout", "rejected"})
-GRADED = FOR | AGAINST
+COUNTED = FOR | AGAINST
 PRIORITIES: tuple[Priority, ...] = ("P0", "P1", "P2", "P3")
 LOW_RISK: frozenset[Priority] = frozenset({"P2", "P3"})
 NEVER = datetime(limits.FIRST_YEAR, 1, 1, tzinfo=UTC)

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from fairmark.model.evidence import Case
+from fairmark.model.evidence import Case, Finding
 from fairmark.model.inheritance import PastWork
 from fairmark.model.inputs import Profile
 from fairmark.model.policy import Policy
@@ -23,12 +23,16 @@ class Standing(Struct, frozen=True, kw_only=True):
     level: int
     penalty_id: str | None
     tasks: int
-    graded: int  # tasks that count for or against
-    success_rate: float | None  # over graded tasks
+    graded: int  # the tasks that the success rate rests on
+    success_rate: float | None  # the share that ran to their end, times the share of verdicts that were passes
     ungraded_share: float
     provisional: bool
     enforced_level: int  # lower than `level` when the mode does not enforce automatic penalties
     retired: bool
+    record: str  # the rate with what it rests on, such as "82% right, of 140 graded in 1,400"
+    ran_share: float | None  # of the tasks that count, those that neither crashed nor timed out
+    complaints: int
+    scope: tuple[str, ...]  # what its penalty restricts; empty for all its work
 
 
 class Assignment(Struct, frozen=True, kw_only=True):
@@ -52,6 +56,7 @@ class Receipt(Struct, frozen=True):
     duplicate: bool
     trust: float
     level: int
+    enforced_level: int = 0
 
 
 class Imported(Struct, frozen=True):
@@ -70,7 +75,7 @@ class Inherited(Struct, frozen=True, kw_only=True):
 
 
 class Prediction(Struct, frozen=True, kw_only=True):
-    """The chance of success, with a 95% interval."""
+    """The chance of success, with a 95% interval. It rests on the `graded` among `tasks`."""
 
     agent: str
     task_type: str | None
@@ -78,6 +83,7 @@ class Prediction(Struct, frozen=True, kw_only=True):
     low: float
     high: float
     tasks: int
+    graded: int
 
 
 class Affinity(Struct, frozen=True, kw_only=True):
@@ -90,6 +96,9 @@ class Affinity(Struct, frozen=True, kw_only=True):
     tasks: int
     successes: int
     tier: Tier
+    graded: int
+    success_rate: float | None
+    record: str
 
 
 class Version(Struct, frozen=True, kw_only=True):
@@ -100,6 +109,8 @@ class Version(Struct, frozen=True, kw_only=True):
     success_rate: float | None
     change: float | None
     significant: bool
+    graded: int
+    record: str
 
 
 class Figures(Struct, frozen=True, kw_only=True):
@@ -126,6 +137,10 @@ class Figures(Struct, frozen=True, kw_only=True):
     balance: float
     decay: float
     last_graded_at: datetime | None
+    typical_duration_s: float | None  # this and the next three: medians and 95th percentiles of its latest tasks
+    slow_duration_s: float | None
+    typical_cost_usd: float | None
+    high_cost_usd: float | None
 
 
 class Details(Struct, frozen=True, kw_only=True):
@@ -151,6 +166,8 @@ class Explanation(Struct, frozen=True, kw_only=True):
     penalty: str
     penalty_id: str | None
     case: Case | None
+    spared: tuple[str, ...] = ()  # why it was not blamed
+    concerns: tuple[Finding, ...] = ()
 
     def __str__(self) -> str:
         return self.summary

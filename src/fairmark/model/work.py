@@ -4,7 +4,17 @@ from datetime import datetime
 
 from msgspec import Struct, field
 
-from fairmark.model.terms import GRADED, NEVER, Outcome, Priority
+from fairmark.model.terms import COUNTED, NEVER, RECORD, Outcome, Priority, QaVerdict, Severity
+
+_VERDICTS = frozenset({"success", "failure", "rejected"})
+
+
+class Grade(Struct, frozen=True, array_like=True, gc=False):
+    """One source's verdict on a task."""
+
+    source: str
+    outcome: Outcome
+    quality: float | None
 
 
 class ScoredOutcome(Struct, frozen=True, array_like=True, gc=False):
@@ -28,19 +38,70 @@ class ScoredOutcome(Struct, frozen=True, array_like=True, gc=False):
     duration_s: float | None
     error_class: str | None
     version: str | None
+    provider: str | None = None
+    source: str = RECORD  # whose verdict settled the outcome
+    crashed: bool = False
+    escalated: bool = False  # the agent got it because another had failed it
+    cost_usd: float | None = None
+    trace_id: str | None = None
+    qa: QaVerdict | None = None
+    severity: Severity | None = None
+    overruled: tuple[Grade, ...] = ()
 
     @property
     def counts(self) -> bool:
-        return self.outcome in GRADED and not self.excused
+        return self.outcome in COUNTED and not self.excused
+
+    @property
+    def ran(self) -> bool:
+        return not self.crashed and self.outcome != "timeout"
+
+    @property
+    def grades(self) -> tuple[Grade, ...]:
+        """Every source's verdict, the one that settled it first."""
+        if self.crashed or self.outcome not in _VERDICTS:
+            return ()
+        return Grade(self.source, self.outcome, self.quality), *self.overruled
 
 
 class Skill(Struct, array_like=True, gc=False):
-    """Graded tasks and their successes: in all, and with old ones faded for prediction."""
+    """The tasks that count. Each has a verdict, or is ungraded, or crashed, or has only been complained of.
+
+    Prediction uses the faded counts, in which old tasks weigh less and escalations nothing.
+    """
 
     tasks: int = 0
     successes: int = 0
-    faded_tasks: float = 0.0
+    faded_tasks: float = 0.0  # with a verdict
     faded_successes: float = 0.0
+    ungraded: int = 0
+    crashes: int = 0
+    complaints: int = 0
+    faded_others: float = 0.0  # without a verdict, which includes the next two
+    faded_crashes: float = 0.0
+    faded_complaints: float = 0.0
+
+    @property
+    def verdicts(self) -> int:
+        return self.tasks - self.ungraded - self.crashes - self.complaints
+
+    @property
+    def graded(self) -> int:
+        """The tasks that the success rate rests on."""
+        return self.verdicts if self.ungraded else self.tasks
+
+    @property
+    def unfailed(self) -> int:
+        return self.successes + self.ungraded
+
+    @property
+    def success_rate(self) -> float | None:
+        """The share that ran, times the share of verdicts that were passes. Complaints can only cap it."""
+        if not self.graded:
+            return None
+        if not self.ungraded:
+            return self.successes / self.tasks
+        return min((self.tasks - self.crashes) * self.successes / self.verdicts, self.unfailed) / self.tasks
 
 
 class Form(Struct, array_like=True, gc=False):
@@ -50,7 +111,8 @@ class Form(Struct, array_like=True, gc=False):
     successes: int = 0
     first_passes: int = 0
     retries: int = 0
-    ungraded: int = 0
+    ungraded: int = 0  # counted among the successes here, as are escalations
+    crashes: int = 0
 
 
 class Totals(Struct):
@@ -121,8 +183,31 @@ class Lease(Struct, frozen=True):
 
 
 class Work(Struct):
-    """Graded work by task type, of one agent or of the fleet. Work without a type is under the empty name."""
+    """Work by task type, of one agent or of the fleet. Work without a type is under the empty name."""
 
     overall: Skill = field(default_factory=Skill)
     by_type: dict[str, Skill] = {}
     pool: Pool | None = None  # of an agent's types under the present priors; None until it is added up
+
+
+class Source(Struct):
+    """The verdicts that one judge, reviewer or other source has given."""
+
+    passes: int = 0
+    fails: int = 0
+
+
+class Attempts(Struct, array_like=True, gc=False):
+    """What is known of one task, from every attempt that has a result."""
+
+    tries: int = 0
+    failed_by: tuple[str, ...] = ()
+    failures: int = 0
+
+
+class Followed(Struct, array_like=True, gc=False):
+    """How the tasks had gone that an agent took after others."""
+
+    successes: int = 0
+    failures: int = 0
+    failures_running: int = 0  # since the last success, and not yet among `failures`

@@ -195,12 +195,19 @@ def test_a_providers_outage_is_found_once_and_excused_back_to_its_first_victim(f
     assert {(s.level, s.trust) for s in fleet.leaderboard()} == {(0, 100)}
 
 
-def test_two_agents_failing_together_are_no_outage_and_classic_finds_none(fleet, classic, clock):
-    for each, failing in [(fleet, "a b"), (classic, TEAM)]:
-        work(each, clock, TEAM, "." * 100)
-        work(each, clock, failing, "x" * 22)
-        assert not each.incidents()
-        assert level(each, "a") >= 2
+def test_two_agents_failing_among_steady_ones_are_no_outage(fleet, clock):
+    work(fleet, clock, TEAM, "." * 100)
+    for _ in range(22):
+        work(fleet, clock, "a b", "x")
+        work(fleet, clock, "coder c d", ".")
+    assert not fleet.incidents()
+    assert level(fleet, "a") >= 2
+
+
+def test_classic_finds_no_outage(classic, clock):
+    work(classic, clock, TEAM, "." * 100 + "x" * 22)
+    assert not classic.incidents()
+    assert level(classic, "a") >= 2
 
 
 def test_a_new_version_has_its_own_figures_and_wipes_no_penalty(fleet, clock):
@@ -261,13 +268,14 @@ def test_a_handful_of_failures_that_fall_together_are_no_outage(fleet, clock):
 
 def test_the_first_victim_of_an_outage_is_not_restricted_while_others_begin_to_fail(fleet, clock):
     work(fleet, clock, "coder a b c", HEALTHY * 3 + "." * 10)
-    work(fleet, clock, "a b", "x")
     work(fleet, clock, "coder", "x" * 8)
-    work(fleet, clock, "c coder", "x")
+    work(fleet, clock, "a b c coder", "x")
     assert len(fleet.incidents()) == 1
     assert not fleet.log(kinds=["penalty_applied"])
 
 
-def test_three_agents_that_fail_together_do_not_shield_each_other_for_long(fleet, clock):
-    work(fleet, clock, "a b c", HEALTHY * 3 + "x" * 25)
-    assert min(level(fleet, agent) for agent in "abc") >= 2
+@pytest.mark.parametrize("team", ["a b", "a b c"])
+def test_a_small_team_that_fails_together_has_an_outage(fleet, clock, team):
+    work(fleet, clock, team, HEALTHY * 3 + "x" * 25)
+    assert len(fleet.incidents()) == 1
+    assert not fleet.log(kinds=["penalty_applied"])

@@ -34,7 +34,8 @@ def test_a_grade_settles_a_finished_task_once(fleet, grade, trust):
 
 @pytest.mark.parametrize("other", [{"outcome": "failure"}, {"quality": 0.1}, {"qa": "fail"}])
 def test_another_grade_is_refused_and_not_dropped(fleet, other):
-    fleet.record("coder", "success", id="run", quality=0.9)
+    fleet.record("coder", "finished", id="run")
+    fleet.grade("run", "success", quality=0.9)
     with pytest.raises(ConflictError, match="amend"):
         fleet.grade("run", **{"outcome": "success", **other})
 

@@ -9,13 +9,19 @@ from functools import cache
 from math import log
 from typing import NamedTuple
 
-from fairmark.core.detection.expectation import MOST_RATE
 from fairmark.core.scoring.odds import shifted, support
 from fairmark.model.evidence import Finding, Reading
 from fairmark.model.policy import Detection
 
+# No record is so good, or so bad, that one task against it settles the matter.
+LEAST_RATE, MOST_RATE = 0.01, 0.99
+
 # Each claim says that the odds of a bad reading are this many times what was expected.
 WORSE, MUCH_WORSE, BELOW_PEERS, BETTER = 4.0, 10.0, 3.0, 1 / 3
+# Chance takes a sum this high now and then. Runs of hard tasks stretch only what lies above.
+STIRRING = 3.0
+# Every task is in its part's sum as well as in the whole's, so a part needs more, or false alarms would double.
+PART_NEEDS_MORE = 2.0
 
 # A sum crosses h by chance at most once in e^h tasks, and at common error rates about this many times more rarely.
 _RARER_THAN_THE_BOUND = 5
@@ -56,6 +62,11 @@ def _thresholds(warning_every: int, alarm_every: int) -> Thresholds:
     suggestive, conclusive = (max(3, log(every / _RARER_THAN_THE_BOUND)) for every in (warning_every, alarm_every))
     peers = _PEERS_NEED * suggestive, _PEERS_NEED * conclusive
     return Thresholds(suggestive, conclusive, *peers, conclusive + _BETTER_NEEDS_MORE)
+
+
+def discounted(weight: float, caution: float) -> float:
+    """What a sum would stand at with independent tasks."""
+    return weight if weight <= STIRRING else STIRRING + (weight - STIRRING) / caution
 
 
 def against_past(reading: Reading, factor: float, tolerated: float) -> float:

@@ -1,13 +1,13 @@
-"""What to expect of an agent on a kind of work: by its own past, and by its peers."""
+"""What to expect of an agent on a kind of work: by its own past, by its peers, and by other attempts at the task."""
 
-from datetime import datetime
-
+from fairmark.core.detection.cusum import LEAST_RATE, MOST_RATE
 from fairmark.core.detection.measures import MEASURES
+from fairmark.core.scoring import tasks
 from fairmark.core.scoring.odds import odds_ratio, shifted
 from fairmark.model.evidence import Baseline, Reading, Tally
-from fairmark.model.policy import Policy
+from fairmark.model.state import State
 from fairmark.model.terms import HARD_FROM, SIMPLE_UP_TO, Trigger
-from fairmark.model.work import ScoredOutcome
+from fairmark.model.work import Attempts, ScoredOutcome
 
 # How many tasks' worth of weight each layer gives to the layer above it: the least, and the most.
 _KIND_LEANS_ON_GROUP = 3.0, 100.0
@@ -21,24 +21,30 @@ _PEERS_LEAN_ON_GROUP = 2.0
 # Peers that have barely tried a kind of work cannot say how hard it is, so the agent's own record counts a little.
 _OWN_SAY = 4.0
 
-# No record is so good, or so bad, that one task against it settles the matter.
-LEAST_RATE, MOST_RATE = 0.01, 0.99
+_TASK_LEANS_ON_ODDS = 3.0
 
+ESCALATION = "\0escalation"
 _UNSEEN = Tally()
 
 
 def kind_of_work(scored: ScoredOutcome) -> str:
-    """Task type and band of difficulty, joined by a character that no name can hold."""
+    """Task type and band of difficulty, joined by a character that no name can hold. Escalations are a kind apart."""
+    if scored.escalated:
+        return ESCALATION
     if scored.difficulty is None:
         return scored.task_type or ""
     band = "simple" if scored.difficulty <= SIMPLE_UP_TO else "medium" if scored.difficulty < HARD_FROM else "hard"
     return f"{scored.task_type or ''}\0{band}"
 
 
-def read(
-    own: Baseline, group: Baseline, trigger: Trigger, seq: int, at: datetime, kind: str, bad: float, policy: Policy
-) -> Reading:
-    """An observation beside what the agent's past and its peers would have led one to expect."""
+def expect(
+    state: State, own: Baseline, group: Baseline, trigger: Trigger, reading: Reading, attempts: Attempts | None = None
+) -> float:
+    """Fill in what the agent's past, its peers and other attempts at the task would have led one to expect.
+
+    Returns the expectation by its past before its own way with hard and easy tasks is allowed for.
+    """
+    policy, kind = state.policy, reading.kind
     prior = MEASURES[trigger].prior(policy)
     everyone, mine = group.overall, own.overall
     theirs_here, mine_here = group.by_kind.get(kind, _UNSEEN), own.by_kind.get(kind, _UNSEEN)
@@ -49,7 +55,13 @@ def read(
     on_its_mix = (mine.usual + average) / (mine.tasks + 1.0)
     standing = odds_ratio(_leaning(mine, on_its_mix, _AGENT_LEANS_ON_GROUP), on_its_mix)
     expected = _leaning(mine_here, shifted(usual, standing), _KIND_LEANS_ON_AGENT)
-    expected = LEAST_RATE if expected < LEAST_RATE else MOST_RATE if expected > MOST_RATE else expected
+    if attempts:
+        reading.task_odds = tasks.odds_of_failing(state, attempts, _bounded(usual))
+    uncalibrated = expected = _bounded(expected)
+    if (task_odds := reading.task_odds) != 1.0:
+        # Tasks differ less for an agent that is far from the rest, which the Mantel-Haenszel odds ratio takes up.
+        uncalibrated = shifted(expected, task_odds)
+        expected = _bounded(shifted(uncalibrated, (own.over + _TASK_LEANS_ON_ODDS) / (own.under + _TASK_LEANS_ON_ODDS)))
 
     peers = None
     if theirs_here.agents - mine_here.agents >= policy.detection.least_peers:
@@ -57,8 +69,17 @@ def read(
         peers = (theirs_here.voice_bad - mine_here.voice_bad + say * mine_here.bad + _PEERS_LEAN_ON_GROUP * average) / (
             theirs_here.voice - mine_here.voice + say * mine_here.tasks + _PEERS_LEAN_ON_GROUP
         )
-        peers = LEAST_RATE if peers < LEAST_RATE else MOST_RATE if peers > MOST_RATE else peers
-    return Reading(seq, at, kind, bad, expected, peers, usual, mine.tasks >= policy.detection.least_tasks)
+        peers = _bounded(peers if task_odds == 1.0 else shifted(peers, task_odds))
+    reading.own, reading.peers, reading.usual = expected, peers, usual
+    reading.hardness = (usual if task_odds == 1.0 else shifted(usual, task_odds)) / average
+    # Fresh tasks say nothing of how an agent does on those that others have failed.
+    past = mine_here.tasks if kind == ESCALATION else mine.tasks
+    reading.has_past = reading.in_order and past >= policy.detection.least_tasks
+    return uncalibrated
+
+
+def _bounded(rate: float) -> float:
+    return LEAST_RATE if rate < LEAST_RATE else MOST_RATE if rate > MOST_RATE else rate
 
 
 def _leaning(record: Tally, prior: float, weights: tuple[float, float]) -> float:
@@ -66,11 +87,11 @@ def _leaning(record: Tally, prior: float, weights: tuple[float, float]) -> float
 
     One fixed weight would either take noise for a difference or be slow to learn a real one. Both cause false alarms.
     """
-    tasks = record.tasks
-    if tasks <= 0.0:
+    count = record.tasks
+    if count <= 0.0:
         return prior
     least, most = weights
-    gap = record.bad / tasks - prior
-    spread = gap * gap / (prior * (1.0 - prior)) - _BEYOND_CHANCE / tasks
+    gap = record.bad / count - prior
+    spread = gap * gap / (prior * (1.0 - prior)) - _BEYOND_CHANCE / count
     weight = most if spread * most < 1.0 else least if spread * least > 1.0 else 1.0 / spread
-    return prior + gap * tasks / (tasks + weight)
+    return prior + gap * count / (count + weight)

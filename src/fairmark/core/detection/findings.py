@@ -1,14 +1,21 @@
 """Detection by accumulated evidence: turn a gauge's sums into a finding."""
 
+from collections.abc import Callable
+from functools import partial
 from statistics import fmean
 
-from fairmark.core.detection import cusum
+from msgspec.structs import replace
+
+from fairmark.core.detection import cusum, measures, parts
 from fairmark.core.detection.cusum import Run
-from fairmark.core.detection.measures import MEASURES, SUCCESS
-from fairmark.model.evidence import Finding, Gauge, Reading
+from fairmark.core.detection.expectation import ESCALATION
+from fairmark.core.detection.measures import MEASURES
+from fairmark.model.evidence import Channel, Finding, Gauge, Part, Reading
 from fairmark.model.policy import Detection
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import Basis, Trigger
+
+Weigh = Callable[[Reading], float]
 
 # A run is picked for being bad, so its rate overstates the truth.
 # Severity leans on the expected rate by this many tasks.
@@ -16,7 +23,7 @@ _RUN_LEANS_ON_EXPECTED = 5
 # The share of its good results that an agent must have lost for severity 3, and for 4.
 _SEVERE, _GRAVE = 0.3, 0.55
 _HINT_OF_CHANGE = 3.0  # odds of about 20 to 1
-_WAITS_UP_TO = 2  # times the conclusive weight
+_NEVER_RIGHT_SEVERITY = 3
 
 
 def strength(own: float, peers: float, policy: Detection) -> int:
@@ -27,88 +34,142 @@ def strength(own: float, peers: float, policy: Detection) -> int:
     return 1 if own >= needed.suggestive or peers >= needed.peers_suggestive else 0
 
 
-def strength_of(gauge: Gauge, policy: Detection) -> int:
-    return strength(max(gauge.worse, gauge.much_worse), gauge.below_peers, policy)
+def strength_of(gauge: Gauge, policy: Detection, caution: float | None = None, *, times: float = 1) -> int:
+    """With `times`, as if the bars were that many times as high."""
+    own, peers = _sums(gauge, caution or gauge.caution)
+    return strength(own / times, peers / times, policy)
 
 
-def can_wait(gauge: Gauge, policy: Detection) -> bool:
-    """A verdict may be put off to see what lies behind it, but not once the evidence is far past conclusive."""
-    own, peers = max(gauge.worse, gauge.much_worse), gauge.below_peers
-    return strength(own / _WAITS_UP_TO, peers / _WAITS_UP_TO, policy) < 2
-
-
-def accusation(state: State, agent: Agent, trigger: Trigger) -> Finding | None:
-    gauge, policy = agent.gauges[trigger], state.policy.detection
-    if not (grade := strength_of(gauge, policy)):
+def accusation(state: State, agent: Agent, channel: Channel, caution: float) -> Finding | None:
+    gauge, policy = agent.gauges[channel], state.policy.detection
+    if not (grade := strength_of(gauge, policy, caution)) or not (basis := _basis(gauge, policy, caution)):
         return None
-    if not (basis := _basis(gauge, policy)):
+    readings = [r for r in gauge.readings if is_summed(gauge, r) and r.seq <= (gauge.until_seq or r.seq)]
+    weighers = _weighers(channel[0], policy, basis)
+    run, weigh = _heaviest([r for r in readings if r.seq > gauge.dropped_seq], weighers)
+    if basis == "own_past" and gauge.worst_part - cusum.PART_NEEDS_MORE > run.weight and gauge.by_part:
+        key = max(gauge.by_part, key=gauge.by_part.__getitem__)
+        alone, weigh = _heaviest([reading for reading in readings if parts.is_in(reading, key)], weighers)
+        run = alone._replace(readings=[r for r in readings if alone.readings and r.seq >= alone.readings[0].seq])
+    if not run.readings:
         return None
-    own, peers = _runs(gauge, trigger, gauge.since_seq, policy)
-    run = (own if basis == "own_past" else peers).readings
+    part = parts.narrowest(agent, gauge, run.readings, weigh)
+    within = cusum.run_of((r for r in run.readings if not part or part.holds(r.task_type, r.version)), weigh).readings
+    if not within:
+        return None
+    if gauge.accused and gauge.accused.conclusive:
+        part = parts.joined(part, gauge.accused.part)
+    expected = fmean(r.own if basis == "own_past" or r.peers is None else r.peers for r in within)
+    return _finding(state, agent, channel, basis, within, expected, part, conclusive=grade == 2, caution=caution)
+
+
+def never_right(state: State, agent: Agent, channel: Channel) -> Finding | None:
+    """A baseline takes any new work as it comes, and on work that nobody else does there are no peers to go by."""
+    gauge, least = agent.gauges[channel], state.policy.detection.never_right_tasks
+    latest = gauge.readings[-1]
+    own = gauge.baseline.by_kind.get(latest.kind)
+    if own is None or not least <= own.tasks <= own.bad or gauge.accepted or latest.kind == ESCALATION:
+        return None
+    if state.baselines[channel][agent.profile.group or ""].by_kind[latest.kind].tasks > own.tasks + 1e-6:
+        return None
+    run = [reading for reading in gauge.readings if reading.kind == latest.kind and is_summed(gauge, reading)]
+    if len(run) < least or not MEASURES[channel[0]].is_success:
+        return None
+    part = Part(task_types=(latest.task_type,)) if latest.task_type and len(agent.work.by_type) > 1 else None
+    finding = _finding(state, agent, channel, "threshold", run, 1 - 1 / least, part, conclusive=True)
+    return replace(finding, severity=_NEVER_RIGHT_SEVERITY)
+
+
+def improvement(state: State, agent: Agent, channel: Channel) -> Finding | None:
+    gauge = agent.gauges[channel]
+    recent = [reading for reading in gauge.readings if reading.seq > max(gauge.since_seq, gauge.dropped_seq)]
+    run = cusum.run_of(recent, partial(cusum.against_past, factor=cusum.BETTER, tolerated=0)).readings
     if not run:
         return None
-    expected = fmean(r.own if basis == "own_past" or r.peers is None else r.peers for r in run)
-    return _finding(state, agent, trigger, basis, run, expected, conclusive=grade == 2)
+    return _finding(state, agent, channel, "own_past", run, fmean(r.own for r in run), None, conclusive=True)
 
 
-def improvement(state: State, agent: Agent) -> Finding | None:
-    gauge = agent.gauges[SUCCESS.trigger]
-    recent = [reading for reading in gauge.readings if reading.seq > gauge.since_seq]
-    run = cusum.run_of(recent, lambda reading: cusum.against_past(reading, cusum.BETTER, 0)).readings
-    if not run:
-        return None
-    return _finding(state, agent, SUCCESS.trigger, "own_past", run, fmean(r.own for r in run), conclusive=True)
-
-
-def strength_now(state: State, agent: Agent, finding: Finding) -> int:
+def strength_now(state: State, agent: Agent, finding: Finding, *, times: float = 1) -> int:
     """How strong a finding is once its outcomes have been corrected. Work since then can still bear it out."""
-    policy = state.policy.detection
-    own, peers = _runs(agent.gauges[finding.trigger], finding.trigger, finding.first_seq - 1, policy)
-    return strength(own.peak, peers.peak, policy)
+    policy, readings = state.policy.detection, since_it_began(agent, finding)
+    own, peers = (
+        max(cusum.run_of(readings, weigh).peak for weigh in _weighers(finding.trigger, policy, basis))
+        for basis in ("own_past", "peers")
+    )
+    own, peers = (cusum.discounted(weight, finding.caution) for weight in (own, peers))
+    return strength(own / times, peers / times, policy)
 
 
-def _basis(gauge: Gauge, policy: Detection) -> Basis | None:
+def since_it_began(agent: Agent, finding: Finding) -> list[Reading]:
+    gauge = agent.gauges.get(measures.channel_of(finding)) or Gauge()
+    return [r for r in gauge.readings if r.seq >= finding.first_seq and finding.holds(r.task_type, r.version)]
+
+
+def is_summed(gauge: Gauge, reading: Reading) -> bool:
+    """A part that stands convicted is weighed only for its recovery, so that the sums are free to watch the rest."""
+    accused = gauge.accused
+    if accused and accused.part and accused.conclusive and accused.part.holds(reading.task_type, reading.version):
+        return False
+    return reading.seq > gauge.since_seq
+
+
+def _sums(gauge: Gauge, caution: float) -> tuple[float, float]:
+    own = max(gauge.worse, gauge.much_worse, gauge.worst_part - cusum.PART_NEEDS_MORE)
+    return cusum.discounted(own, caution), cusum.discounted(gauge.below_peers, caution)
+
+
+def _basis(gauge: Gauge, policy: Detection, caution: float) -> Basis | None:
     """An agent that collapses falls behind its peers too. None while it is too soon to say whether it has changed."""
-    worse = max(gauge.worse, gauge.much_worse)
-    if worse >= gauge.below_peers or strength(worse, 0, policy):
+    own, peers = _sums(gauge, caution)
+    if own >= peers or strength(own, 0, policy):
         return "own_past"
-    return None if worse >= _HINT_OF_CHANGE and can_wait(gauge, policy) else "peers"
+    return None if own >= _HINT_OF_CHANGE and strength_of(gauge, policy, caution, times=2) < 2 else "peers"
 
 
-def _runs(gauge: Gauge, trigger: Trigger, after_seq: int, policy: Detection) -> tuple[Run, Run]:
-    recent = [reading for reading in gauge.readings if reading.seq > after_seq]
+def _weighers(trigger: Trigger, policy: Detection, basis: str) -> list[Weigh]:
     tolerated = MEASURES[trigger].tolerance(policy)
-    worse = cusum.run_of(recent, lambda r: cusum.against_past(r, cusum.WORSE, tolerated))
-    much_worse = cusum.run_of(recent, lambda r: cusum.against_past(r, cusum.MUCH_WORSE, tolerated))
-    own = max(worse, much_worse, key=lambda run: run.weight)._replace(peak=max(worse.peak, much_worse.peak))
-    return own, cusum.run_of(recent, lambda r: cusum.against_peers(r, policy.peer_slack, tolerated))
+    if basis == "peers":
+        return [partial(cusum.against_peers, slack=policy.peer_slack, tolerated=tolerated)]
+    return [partial(cusum.against_past, factor=f, tolerated=tolerated) for f in (cusum.WORSE, cusum.MUCH_WORSE)]
+
+
+def _heaviest(readings: list[Reading], weighers: list[Weigh]) -> tuple[Run, Weigh]:
+    return max(((cusum.run_of(readings, weigh), weigh) for weigh in weighers), key=lambda pair: pair[0].weight)
 
 
 def _finding(
-    state: State, agent: Agent, trigger: Trigger, basis: Basis, run: list[Reading], expected: float, *, conclusive: bool
+    state: State,
+    agent: Agent,
+    channel: Channel,
+    basis: Basis,
+    run: list[Reading],
+    expected: float,
+    part: Part | None,
+    *,
+    conclusive: bool,
+    caution: float = 1.0,
 ) -> Finding:
     observed = fmean(reading.bad for reading in run)
     lost = (observed - expected) / (1 - expected) * len(run) / (len(run) + _RUN_LEANS_ON_EXPECTED)
-    peers = [
-        peer.gauges[trigger]
-        for peer in state.agents.values()
-        if peer is not agent
-        and peer.profile.group == agent.profile.group
-        and trigger in peer.gauges
-        and not peer.retired
-    ]
+    group = (
+        other for other in map(state.agents.__getitem__, state.queue) if other.profile.group == agent.profile.group
+    )
+    peers = [peer.gauges[channel] for peer in group if peer is not agent and channel in peer.gauges]
     return Finding(
-        trigger=trigger,
+        trigger=channel[0],
+        source=channel[1],
         basis=basis,
         conclusive=conclusive,
         severity=(4 if lost >= _GRAVE else 3 if lost >= _SEVERE else 2) if conclusive else 1,
         tasks=len(run),
         observed=observed,
         expected=expected,
-        earlier_tasks=max(0, round(agent.gauges[trigger].baseline.overall.tasks) - sum(r.learned for r in run)),
+        earlier_tasks=max(0, round(agent.gauges[channel].baseline.overall.tasks) - sum(r.learned for r in run)),
         peers=len(peers),
         peers_failing=sum(bool(peer.accused or strength_of(peer, state.policy.detection)) for peer in peers),
         first_seq=run[0].seq,
         last_seq=run[-1].seq,
         since=run[0].at,
+        part=part,
+        caution=caution,
     )

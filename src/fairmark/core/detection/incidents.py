@@ -1,4 +1,4 @@
-"""Which work an incident covers."""
+"""Which work an incident covers. Work belongs to the provider that it ran on, whatever its agent uses now."""
 
 from datetime import datetime
 
@@ -6,21 +6,21 @@ from fairmark.model.evidence import Incident
 from fairmark.model.state import Agent, State
 
 
-def covers(incident: Incident, agent: Agent, task_type: str | None, at: datetime) -> bool:
+def covers(incident: Incident, provider: str | None, task_type: str | None, at: datetime) -> bool:
     return (
         incident.start <= at
         and (incident.end is None or at <= incident.end)
-        and incident.provider in (None, agent.profile.provider)
+        and incident.provider in (None, provider)
         and incident.task_type in (None, task_type)
     )
 
 
-def covering(state: State, agent: Agent, task_type: str | None, at: datetime) -> list[Incident]:
+def covering(state: State, provider: str | None, task_type: str | None, at: datetime) -> list[Incident]:
     if at > state.incidents_end_by and not state.ongoing:
         return []
     candidates = state.ongoing if at > state.incidents_end_by else state.incidents
-    return [incident for key in candidates if covers(incident := state.incidents[key], agent, task_type, at)]
+    return [incident for key in candidates if covers(incident := state.incidents[key], provider, task_type, at)]
 
 
 def provider_is_down(state: State, agent: Agent, task_type: str | None, now: datetime) -> bool:
-    return any(incident.provider for incident in covering(state, agent, task_type, now))
+    return any(incident.provider for incident in covering(state, agent.profile.provider, task_type, now))

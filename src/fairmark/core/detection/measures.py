@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
-from fairmark.core.detection import allocation
-from fairmark.model.evidence import Finding
+from fairmark.core.detection import allocation, drift
+from fairmark.core.detection.amounts import Amounts
+from fairmark.model.evidence import Channel, Finding
 from fairmark.model.inputs import Note
 from fairmark.model.policy import Detection, Policy
+from fairmark.model.spelling import dollars, seconds
 from fairmark.model.state import Agent, State
-from fairmark.model.terms import AGAINST, HARD_FROM, SUCCESS_TRIGGER, Trigger
-from fairmark.model.work import ScoredOutcome
+from fairmark.model.terms import AGAINST, HARD_FROM, RECORD, RUN, SUCCESS_TRIGGER, Trigger
+from fairmark.model.work import Grade, ScoredOutcome
 
 
 class Window(NamedTuple):
@@ -43,10 +45,10 @@ class Measure:
     trigger: Trigger
 
     # What is observed: a reading from 0 (good) to 1 (bad), or None where nothing is said of this measure.
-    of_outcome: Callable[[ScoredOutcome, Detection], float | None] | None = None
+    of_outcome: Callable[[ScoredOutcome, Detection], float | None] | None = None  # known of every run
+    of_grade: Callable[[Grade], float | None] | None = None  # each source has its own baseline
     of_note: Callable[[Note], float | None] | None = None
     is_score: bool = False  # a reading is what a score lacks of 1, and people are shown the score
-    is_rare: bool = False  # many fleets never have a bad reading, so it is not gauged until the first
 
     # What is expected before there is any record, and of a well agent where targets are absolute.
     prior: Callable[[Policy], float] = lambda policy: 1 - policy.trust.prior_success
@@ -61,6 +63,7 @@ class Measure:
     is_success: bool = False  # it is the success rate: courses examine it, and a rise in it is a finding too
     counts_failures: bool = False  # a bad reading is a failed task, whose points an unfair penalty gives back
     always_checked: bool = False  # trials and absolute targets look at it, whatever the penalty was for
+    is_concern: bool = False  # it raises an alert, and restricts only if the policy says so
 
     # How it is said.
     title: str
@@ -69,6 +72,8 @@ class Measure:
     topic: str = ""  # completes "below its peers ..."
     deed: str = "failed"
     noun: str = "task"
+    amount: Callable[[float], str] | None = None  # says a figure that is no share
+    remedy: str = ""  # for the alert of a concern
     advice: str | None = None  # for a brief, where the trouble leaves no failed task to learn from
     metric: str  # in the broker's messages
     metric_is_success: bool = False
@@ -83,7 +88,8 @@ def _timed_out(scored: ScoredOutcome, policy: Detection) -> float | None:
 _ROWS = (
     Measure(
         trigger=SUCCESS_TRIGGER,
-        of_outcome=lambda scored, _: 1.0 if scored.outcome in AGAINST else 0.0,
+        of_outcome=lambda scored, _: 0.0 if scored.ran else 1.0,
+        of_grade=lambda grade: 1.0 if grade.outcome in AGAINST else 0.0,
         target=lambda policy: policy.discipline.target_errors,
         window=lambda policy: Window(policy.error_rate, policy.error_minutes, policy.least_tasks),
         is_success=True,
@@ -96,7 +102,6 @@ _ROWS = (
     Measure(
         trigger="timeout_frequency",
         of_outcome=_timed_out,
-        is_rare=True,
         target=lambda policy: policy.discipline.target_timeouts,
         window=lambda policy: Window(
             policy.timeout_rate, policy.timeout_minutes, only_above_usual=True, waived_on_slow_network=True
@@ -111,7 +116,7 @@ _ROWS = (
     ),
     Measure(
         trigger="quality_drop",
-        of_outcome=lambda scored, _: None if scored.quality is None else 1 - scored.quality,
+        of_grade=lambda grade: None if grade.quality is None else 1 - grade.quality,
         is_score=True,
         prior=lambda policy: 1 - policy.detection.quality_start,
         target=lambda policy: 1 - policy.discipline.target_quality,
@@ -145,14 +150,65 @@ _ROWS = (
         advice="Keep within your allocation: run less at once, and end what you no longer need.",
         metric="resourceUsage",
     ),
+    Measure(
+        trigger="slower",
+        monitor=Amounts("slower", lambda scored: scored.duration_s, lambda policy: policy.slower_factor),
+        is_concern=True,
+        title="Duration",
+        deed="typically took",
+        amount=seconds,
+        remedy="Look for a slower model, a longer prompt or a loop.",
+        advice="Your tasks take much longer than they did: do the smallest complete thing first.",
+        metric="durationSeconds",
+    ),
+    Measure(
+        trigger="dearer",
+        monitor=Amounts("dearer", lambda scored: scored.cost_usd, lambda policy: policy.dearer_factor),
+        is_concern=True,
+        title="Cost",
+        deed="typically cost",
+        amount=dollars,
+        remedy="Look for a dearer model, a longer prompt or a cache that is missed.",
+        advice="Your tasks cost much more than they did: read and write only what the task needs.",
+        metric="costUsd",
+    ),
+    Measure(
+        trigger="drift",
+        monitor=drift,
+        is_concern=True,
+        title="Drift",
+        deed="has slid, little by little: it",
+        remedy="Look for a slow change in its work, its data or its model.",
+        metric="drift",
+    ),
 )
 
 MEASURES: Mapping[Trigger, Measure] = {row.trigger: row for row in _ROWS}
 OF_OUTCOMES = tuple((row, row.of_outcome) for row in _ROWS if row.of_outcome)
+OF_GRADES = tuple((row, row.of_grade) for row in _ROWS if row.of_grade)
 OF_NOTES = tuple((row, row.of_note) for row in _ROWS if row.of_note)
-MONITORS = tuple(row.monitor for row in _ROWS if row.monitor)
+MONITORS = tuple((row, row.monitor) for row in _ROWS if row.monitor)
+AMOUNTS = tuple(monitor for _, monitor in MONITORS if isinstance(monitor, Amounts))
 SUCCESS = next(row for row in _ROWS if row.is_success)
 
 
 def of(finding: Finding) -> Measure:
     return MEASURES[finding.trigger]
+
+
+def channel_of(finding: Finding) -> Channel:
+    """A finding that names no source is from before there were several."""
+    return finding.trigger, finding.source or (RECORD if of(finding).of_grade else RUN)
+
+
+def readings_of(scored: ScoredOutcome, policy: Detection) -> dict[Channel, float]:
+    """All that an outcome says. Fixed windows know one kind of result, so to them a crash is a verdict too."""
+    found, by_windows = {}, policy.method == "windows"
+    for measure, of_outcome in OF_OUTCOMES:
+        if (bad := of_outcome(scored, policy)) is not None and not (by_windows and measure.of_grade):
+            found[measure.trigger, RUN] = bad
+    for grade in (Grade(RECORD, scored.outcome, scored.quality),) if by_windows else scored.grades:
+        for measure, of_grade in OF_GRADES:
+            if (bad := of_grade(grade)) is not None:
+                found[measure.trigger, grade.source] = bad
+    return found

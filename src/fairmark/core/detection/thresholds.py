@@ -3,31 +3,31 @@
 from datetime import datetime, timedelta
 from statistics import fmean
 
-from fairmark.core.detection import conditions
+from fairmark.core.detection import conditions, findings, measures
 from fairmark.core.detection.measures import MEASURES
-from fairmark.model.evidence import Finding, Reading
+from fairmark.model.evidence import Channel, Finding, Reading
 from fairmark.model.state import Agent, State
-from fairmark.model.terms import Trigger
 
 # Severity 2, 3 and 4 start at these multiples of a trigger's threshold.
 _MULTIPLES = (1.5, 2.5, 4)
 
 
-def over_window(state: State, agent: Agent, trigger: Trigger, now: datetime) -> Finding | None:
-    gauge, window = agent.gauges[trigger], MEASURES[trigger].window(state.policy.detection)
+def over_window(state: State, agent: Agent, channel: Channel, now: datetime) -> Finding | None:
+    gauge, window = agent.gauges[channel], MEASURES[channel[0]].window(state.policy.detection)
     if window.waived_on_slow_network and conditions.is_slow(state, now):
         return None
     start = now - timedelta(minutes=window.minutes)
-    return _judged(state, trigger, [r for r in gauge.readings if r.at > start and r.seq > gauge.since_seq])
+    return _judged(state, channel, [r for r in gauge.readings if r.at > start and r.seq > gauge.since_seq])
 
 
 def rechecked(state: State, agent: Agent, finding: Finding) -> Finding | None:
     """The finding as it would be, had its window held the outcomes as they stand now."""
-    readings = agent.gauges[finding.trigger].readings
-    return _judged(state, finding.trigger, [r for r in readings if finding.first_seq <= r.seq <= finding.last_seq])
+    window = [reading for reading in findings.since_it_began(agent, finding) if reading.seq <= finding.last_seq]
+    return _judged(state, measures.channel_of(finding), window)
 
 
-def _judged(state: State, trigger: Trigger, window: list[Reading]) -> Finding | None:
+def _judged(state: State, channel: Channel, window: list[Reading]) -> Finding | None:
+    trigger, source = channel
     limits = MEASURES[trigger].window(state.policy.detection)
     if len(window) < limits.least_readings:
         return None
@@ -42,6 +42,7 @@ def _judged(state: State, trigger: Trigger, window: list[Reading]) -> Finding | 
         return None
     return Finding(
         trigger=trigger,
+        source=source,
         basis="threshold",
         conclusive=True,
         severity=1 + sum(multiple >= step for step in _MULTIPLES),

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from fairmark.core.detection import cusum, measures
-from fairmark.core.detection.measures import MEASURES
+from fairmark.core.detection.measures import MEASURES, SUCCESS
 from fairmark.core.scoring.odds import shifted, support
-from fairmark.model.evidence import Finding
+from fairmark.model.evidence import Channel, Finding
 from fairmark.model.state import Agent, State
-from fairmark.model.terms import NEVER, Trigger
+from fairmark.model.terms import NEVER, RUN
 
 # Odds of about 20 to 1 against the target.
 _SIGNIFICANT = 3.0
@@ -21,7 +21,7 @@ _SIGNIFICANT = 3.0
 class Stretch(NamedTuple):
     """Rates run from 0 (good) to 1 (bad)."""
 
-    trigger: Trigger
+    channel: Channel
     tasks: int
     rate: float
     target: float
@@ -51,7 +51,7 @@ class Stretch(NamedTuple):
 def measure(
     state: State,
     agent: Agent,
-    trigger: Trigger,
+    channel: Channel,
     *,
     after_seq: int,
     finding: Finding | None = None,
@@ -62,32 +62,47 @@ def measure(
 
     A baseline that is still learning would make failures their own target. `expected_as_of` holds it at that entry.
     """
-    gauge, policy = agent.gauges.get(trigger), state.policy
+    gauge, policy = agent.gauges.get(channel), state.policy
     readings = gauge.readings if gauge else []
     if expected_as_of is not None:
         first: dict[str, float] = {}
         readings = [replace(r, own=first.setdefault(r.kind, r.own)) for r in readings if r.seq > expected_as_of]
     readings = [r for r in readings if r.seq > after_seq and r.at > after]
+    readings = [r for r in readings if finding is None or finding.holds(r.task_type, r.version)]
     if not readings:
         return None
     absolute, tasks = policy.discipline.targets == "absolute", len(readings)
     if absolute:
-        target = MEASURES[trigger].target(policy)
+        target = MEASURES[channel[0]].target(policy)
     else:
         target = sum(cusum.target(reading, finding, policy.detection) for reading in readings) / tasks
-    return Stretch(trigger, tasks, sum(reading.bad for reading in readings) / tasks, target, absolute)
+    return Stretch(channel, tasks, sum(reading.bad for reading in readings) / tasks, target, absolute)
+
+
+def always_checked(agent: Agent) -> list[Channel]:
+    return [channel for channel in agent.gauges if MEASURES[channel[0]].always_checked]
+
+
+def of_success(agent: Agent, finding: Finding | None) -> Channel:
+    """Where the agent's success is read: on the evidence that convicted it, or else where there is most of it."""
+    if finding:
+        return measures.channel_of(finding)
+    known = (channel for channel in agent.gauges if MEASURES[channel[0]].is_success)
+    return max(known, key=lambda c: (c[1] != RUN, len(agent.gauges[c].readings)), default=(SUCCESS.trigger, RUN))
 
 
 def of_findings(
     state: State, agent: Agent, findings: Sequence[Finding], *, after_seq: int
 ) -> list[tuple[Finding, Stretch]]:
-    measured = ((f, measure(state, agent, f.trigger, after_seq=after_seq, finding=f)) for f in findings)
+    measured = ((f, measure(state, agent, measures.channel_of(f), after_seq=after_seq, finding=f)) for f in findings)
     return [(finding, stretch) for finding, stretch in measured if stretch]
 
 
 def target_for(state: State, finding: Finding) -> float:
     """The target before there is any new work to weigh it on."""
-    if state.policy.discipline.targets == "absolute" or measures.of(finding).monitor:
+    if measures.of(finding).monitor:
+        return finding.expected
+    if state.policy.discipline.targets == "absolute":
         return measures.of(finding).target(state.policy)
     return (
         shifted(finding.expected, state.policy.detection.peer_slack) if finding.basis == "peers" else finding.expected

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from fairmark.core.detection import measures, sentences
 from fairmark.core.discipline import recovery
 from fairmark.core.discipline.reviews import review_queue
 from fairmark.core.oversight import fairness
@@ -72,16 +73,28 @@ def _alert(key: str, found: _Found, now: datetime) -> Alert:
 
 
 def _of_agents(state: State, now: datetime) -> Iterator[_Found]:
-    for name in state.restricted:
-        status = trust.status_of(state.agents[name].trust, state.policy.trust)
-        if status == "probation":
+    alerted = (alert.agent for alert in state.alerts.values() if alert.kind == "probation" and alert.agent)
+    for name in state.restricted | dict.fromkeys(alerted):
+        agent, policy = state.agents[name], state.policy.trust
+        status = trust.status_of(agent.trust, policy)
+        hovers = policy.warning_from <= agent.trust < policy.warning_from + trust.CLEAR_OF_PROBATION
+        lingers = hovers and f"probation:{name}" in state.alerts and agent.trust != agent.ordered_trust
+        if (status == "probation" or lingers) and not agent.retired:
             yield _Found(
-                "probation", name, "warning", f"{name} is on probation.", "Give it P3 tasks, or set its trust."
+                "probation",
+                name,
+                "warning",
+                f"{name} is on probation, or only just out of it.",
+                "Give it P3 tasks, or set its trust.",
             )
-        elif status == "critical":
+        elif status == "critical" and not agent.retired:
             yield _Found(
                 "critical_trust", name, "warning", f"{name} has no trust left.", "Reset its trust, or retire it."
             )
+
+    for name in state.concerned:
+        for trigger, (finding, _) in () if state.agents[name].retired else state.agents[name].concerns.items():
+            yield _Found(trigger, name, "warning", sentences.of_finding(name, finding), measures.of(finding).remedy)
 
     for penalty, review in review_queue.queue(state):
         if now >= review.due_at:

@@ -55,10 +55,11 @@ def cohorts(state: State, penalties: list[Penalty], by: Dimension) -> list[Cohor
     sizes: dict[str, int] = defaultdict(int)
     theirs: dict[str, list[Penalty]] = defaultdict(list)
     for agent in state.agents.values():
-        if name := getattr(agent.profile, by):
+        for name in agent.providers if by == "provider" else filter(None, [agent.profile.group]):
             sizes[name] += 1
     for penalty in penalties:
-        theirs[getattr(state.agents[penalty.agent].profile, by)].append(penalty)
+        ran_on = penalty.case.circumstances.provider if penalty.case and by == "provider" else None
+        theirs[ran_on or getattr(state.agents[penalty.agent].profile, by)].append(penalty)
     return [
         Cohort(name, Share(len({p.agent for p in theirs[name]}), sizes[name]), theirs[name]) for name in sorted(sizes)
     ]

@@ -1,6 +1,7 @@
 """What an agent is told. Notices are read off the log, so there is no second record to fall out of step."""
 
 from fairmark.core.detection import sentences
+from fairmark.core.detection.measures import MEASURES
 from fairmark.core.discipline import lifecycles
 from fairmark.core.routing.levels import RUNGS
 from fairmark.model import events
@@ -15,6 +16,8 @@ _UNTOLD = (
     events.FavourEnded,
     events.AccountGiven,
     events.VoteCast,
+    events.Doubted,
+    events.WaitEnded,
 )
 KINDS = tuple(
     kind
@@ -116,6 +119,13 @@ def _of_record(event: Event) -> str:
             return f"Your collaborations and resource use during {event.incident_id} do not count against you."
         case events.Improved():
             return f"You have got better. {sentences.of_finding(event.agent, event.finding)}"
+        case events.ConcernRaised():
+            return sentences.of_finding(event.agent, event.finding)
+        case events.ConcernEnded():
+            now = "is taken as your normal from now on" if event.new_normal else "is back to normal"
+            return f"Your {MEASURES[event.trigger].title.lower()} {now}."
+        case events.Doubted():
+            return sentences.of_doubt(event.doubt)
         case events.Retired():
             return "You were retired."
     return f"{spoken(kind_of(event)).capitalize()}."

@@ -6,9 +6,11 @@ from heapq import nlargest, nsmallest
 from fairmark.core.discipline.penalties import cases
 from fairmark.core.discipline.reviews import review_queue
 from fairmark.core.oversight import standings
-from fairmark.model.overview_views import Overview, Peer, Peers, RecentWork, TypeRecord, Ungraded
+from fairmark.core.scoring.scored_outcomes import decided, given_name
+from fairmark.model.overview_views import Agreement, Overview, Peer, Peers, RecentWork, SourceView, TypeRecord, Ungraded
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import FOR, NEVER
+from fairmark.model.work import Skill
 
 _MOST_TASK_TYPES = 100
 _MOST_PEERS = 8
@@ -23,31 +25,46 @@ def overview(state: State, now: datetime) -> Overview:
         mode=state.mode,
         agents=len(state.queue),
         tasks=sum(agent.totals.tasks for agent in everyone),
-        success_rate=standings.ratio(graded.successes, graded.tasks),
+        success_rate=graded.success_rate,
         penalties=sum(agent.penalty_id is not None for agent in everyone),
         reviews=len(review_queue.queue(state)),
         courses=sum(agent.course is not None for agent in everyone),
         incidents=len(state.ongoing),
-        ungraded=sum(agent.form.ungraded for agent in everyone),
+        ungraded=sum(s.outcome == "finished" for agent in everyone if agent.graded is not None for s in agent.recent),
         task_types=tuple(
-            TypeRecord(name, skill.tasks, skill.successes / skill.tasks)
+            _type_record(name, skill)
             for name, skill in nlargest(_MOST_TASK_TYPES, types, key=lambda pair: pair[1].tasks)
         ),
+        record=standings.record_of(graded),
+        sources=tuple(
+            SourceView(source=name, passes=source.passes, fails=source.fails, only_complains=name in state.complainers)
+            for name, source in state.sources.items()
+        ),
+        agreement=tuple(
+            Agreement(sources=pair, tasks=n, agreed=same) for pair, (n, same) in state.agreement.items() if n
+        ),
+        early_verdicts=sum(len(early.verdicts) for agent in everyone for early in agent.early.values()),
+        expired_verdicts=state.expired_verdicts,
     )
+
+
+def _type_record(name: str, skill: Skill) -> TypeRecord:
+    rate = skill.unfailed / skill.tasks if skill.success_rate is None else skill.success_rate
+    return TypeRecord(name, skill.tasks, rate, skill.graded, standings.record_of(skill))
 
 
 def recent_work(state: State, agent: Agent, limit: int) -> RecentWork:
     return RecentWork(
         agent=agent.name,
         provider=agent.profile.provider,
-        tasks=tuple(map(cases.exhibit, [scored for scored in agent.recent if scored.counts][-limit:])),
+        tasks=tuple(map(cases.exhibit, decided(agent)[-limit:])),
         skills=standings.affinities(state, agent),
     )
 
 
 def peers(state: State, agent: Agent, since: datetime | None) -> Peers:
     def record(of: Agent) -> Peer:
-        went_well = [scored.outcome in FOR for scored in of.recent if scored.at >= (since or NEVER) and scored.counts]
+        went_well = [scored.outcome in FOR for scored in decided(of) if scored.at >= (since or NEVER)]
         return Peer(
             agent=of.name,
             provider=of.profile.provider,
@@ -69,13 +86,13 @@ def peers(state: State, agent: Agent, since: datetime | None) -> Peers:
     )
 
 
-def ungraded(among: list[Agent], limit: int) -> tuple[Ungraded, ...]:
+def ungraded(state: State, among: list[Agent], limit: int) -> tuple[Ungraded, ...]:
     waiting = (
-        (a.name, scored) for a in among if a.form.ungraded for scored in a.recent if scored.outcome == "finished"
+        (a.name, scored) for a in among if a.graded is not None for scored in a.recent if scored.outcome == "finished"
     )
     return tuple(
         Ungraded(
-            id=f"#{scored.seq}",
+            id=given_name(state, scored.seq),
             agent=name,
             task_id=scored.task_id,
             task_type=scored.task_type,

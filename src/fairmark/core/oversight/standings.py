@@ -1,13 +1,20 @@
 """Standings, figures, affinities and the error ledger."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from itertools import pairwise
+from math import ceil
 from statistics import pvariance
 
+from msgspec.structs import astuple, replace
+
+from fairmark.core.discipline.penalties import views as penalties
 from fairmark.core.routing import gates
 from fairmark.core.scoring import prediction, reputation, trust
 from fairmark.core.scoring.odds import Z_95, differ, wilson
+from fairmark.core.scoring.scored_outcomes import decided
 from fairmark.model.inheritance import Tally, graded_in
+from fairmark.model.spelling import counted
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import FOR
 from fairmark.model.views import Affinity, Details, Figures, LedgerLine, Prediction, Standing, Version
@@ -19,8 +26,9 @@ _NOTHING = Tally()
 
 
 def standing(state: State, agent: Agent, now: datetime) -> Standing:
-    policy, graded = state.policy, agent.work.overall
+    policy, penalty = state.policy, state.penalty_of(agent)
     past = agent.inherited.overall if agent.inherited else _NOTHING
+    work = _with_past(agent.work.overall, past)
     return Standing(
         agent=agent.name,
         trust=plain(agent.trust),
@@ -30,19 +38,36 @@ def standing(state: State, agent: Agent, now: datetime) -> Standing:
         level=state.level_of(agent),
         penalty_id=agent.penalty_id,
         tasks=agent.totals.tasks + past.tasks,
-        graded=graded.tasks + graded_in(past),
-        success_rate=ratio(graded.successes + past.successes, graded.tasks + graded_in(past)),
-        ungraded_share=ratio(agent.totals.outcomes.get("finished", 0), graded.tasks) or 0.0,
+        graded=work.graded,
+        success_rate=work.success_rate,
+        ungraded_share=ratio(work.ungraded, agent.work.overall.tasks) or 0.0,
         provisional=reputation.is_provisional(agent, policy.reputation),
         enforced_level=gates.enforced_level(state, agent),
         retired=agent.retired,
+        record=record_of(work),
+        ran_share=ratio(work.tasks - work.crashes, work.tasks),
+        complaints=work.complaints,
+        scope=penalties.scope(penalty) if penalty else (),
     )
+
+
+def record_of(work: Skill) -> str:
+    """A success rate, and what it rests on."""
+    if not work.tasks:
+        return "no work yet"
+    if work.success_rate is None:
+        said = f"none graded; {_share(work.tasks - work.crashes, work.tasks)} of {work.tasks:,} ran to the end"
+    else:
+        said = f"{work.success_rate:.0%} right, of {work.graded:,} graded" + f" in {work.tasks:,}" * bool(work.ungraded)
+    return f"{said}; {counted(work.complaints, 'complaint')}" if work.complaints and work.ungraded else said
 
 
 def leaderboard(state: State, task_type: str | None, now: datetime) -> tuple[Standing, ...]:
     """Working agents by reputation, the provisional ones last; or for one task type, by prediction."""
     board = [standing(state, agent, now) for agent in state.agents.values() if not agent.retired]
-    board.sort(key=lambda s: (s.provisional, -s.reputation, -s.trust, -(s.success_rate or 0), s.agent))
+    board.sort(
+        key=lambda s: (s.provisional, -s.reputation, -s.trust, -(s.success_rate or 0), -(s.ran_share or 0), s.agent)
+    )
     if task_type:
         board = [s for s in board if gates.does(state.agents[s.agent], task_type)]
         board.sort(key=lambda s: -prediction.predict(state, state.agents[s.agent], task_type)[0])
@@ -53,7 +78,15 @@ def predicted(state: State, agent: Agent, task_type: str | None) -> Prediction:
     chance, error = prediction.predict(state, agent, task_type)
     low, high = _interval(chance, error)
     skill = agent.work.by_type.get(task_type, Skill()) if task_type else agent.work.overall
-    return Prediction(agent=agent.name, task_type=task_type, probability=chance, low=low, high=high, tasks=skill.tasks)
+    return Prediction(
+        agent=agent.name,
+        task_type=task_type,
+        probability=chance,
+        low=low,
+        high=high,
+        tasks=skill.tasks,
+        graded=skill.graded,
+    )
 
 
 def affinities(state: State, agent: Agent) -> tuple[Affinity, ...]:
@@ -62,15 +95,18 @@ def affinities(state: State, agent: Agent) -> tuple[Affinity, ...]:
     for task_type in sorted({*agent.work.by_type, *agent.seeds} - {""}):
         skill, score = agent.work.by_type.get(task_type, Skill()), prediction.affinity(state, agent, task_type)
         low, high = _interval(score, prediction.predict(state, agent, task_type)[1])
-        past = inherited.get(task_type, _NOTHING)
+        skill = _with_past(skill, inherited.get(task_type, _NOTHING))
         found.append(
             Affinity(
                 task_type=task_type,
                 affinity=round(100 * score, 1),
                 low=round(100 * low, 1),
                 high=round(100 * high, 1),
-                tasks=skill.tasks + graded_in(past),
-                successes=skill.successes + past.successes,
+                tasks=skill.tasks,
+                successes=skill.successes,
+                graded=skill.graded,
+                success_rate=skill.success_rate,
+                record=record_of(skill),
                 tier=reputation.tier_at(100 * score, state.policy.reputation),
             )
         )
@@ -95,9 +131,9 @@ def strengths(state: State, agent: Agent) -> tuple[tuple[str, ...], tuple[str, .
     """The types where the agent is clearly above, and clearly below, its own work on the rest."""
     gaps, overall = {}, agent.work.overall
     for task_type, skill in agent.work.by_type.items():
-        rest_tasks, rest_successes = overall.tasks - skill.tasks, overall.successes - skill.successes
-        if task_type and differ(skill.successes, skill.tasks, rest_successes, rest_tasks):
-            gaps[task_type] = skill.successes / skill.tasks - rest_successes / rest_tasks
+        rest = _less(overall, [skill])
+        if task_type and _differ(skill, rest):
+            gaps[task_type] = (skill.success_rate or 0) - (rest.success_rate or 0)
     ordered = sorted(gaps, key=lambda task_type: -abs(gaps[task_type]))
     return tuple(t for t in ordered if gaps[t] >= _NOTICEABLE), tuple(t for t in ordered if gaps[t] <= -_NOTICEABLE)
 
@@ -128,6 +164,28 @@ def ratio(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
 
+def percentile(amounts: Iterable[float | None], share: float) -> float | None:
+    """By nearest rank, among those that are known."""
+    known = sorted(amount for amount in amounts if amount is not None)
+    return known[ceil(share * len(known)) - 1] if known else None
+
+
+def _share(part: int, whole: int) -> str:
+    return "all" if part == whole else f"{min(0.99, part / whole):.0%}"
+
+
+def _with_past(skill: Skill, past: Tally) -> Skill:
+    return replace(skill, tasks=skill.tasks + graded_in(past), successes=skill.successes + past.successes)
+
+
+def _less(whole: Skill, parts: Iterable[Skill]) -> Skill:
+    return Skill(*(total - sum(rest) for total, *rest in zip(astuple(whole), *map(astuple, parts), strict=True)))
+
+
+def _differ(one: Skill, other: Skill) -> bool:
+    return differ(*(n for s in (one, other) for n in (round((s.success_rate or 0) * s.graded), s.graded)))
+
+
 def _interval(chance: float, error: float) -> tuple[float, float]:
     tasks = chance * (1 - chance) / error**2 if error else Z_95**2
     return wilson(chance * tasks, tasks)
@@ -136,13 +194,14 @@ def _interval(chance: float, error: float) -> tuple[float, float]:
 def _figures(state: State, agent: Agent, now: datetime) -> Figures:
     totals, graded, notes = agent.totals, agent.work.overall, agent.totals.notes
     form = reputation.form_of(agent, state.policy.reputation)
-    last_ten = [float(scored.outcome in FOR) for scored in agent.recent[-10:]]
+    last_ten = [float(scored.outcome in FOR) for scored in decided(agent)[-10:]]
     messages = notes.get("message_to_supervisor", 0) + notes.get("escalated", 0)
+    durations, costs = [s.duration_s for s in agent.recent], [s.cost_usd for s in agent.recent]
     # Tasks with no stated cost are taken to cost what the others did.
     mean_cost = ratio(totals.cost_usd or 0, totals.costed)
     return Figures(
         outcomes=tuple(sorted((outcome, count) for outcome, count in totals.outcomes.items() if count)),
-        completed=graded.successes,
+        completed=graded.unfailed,
         rejected=totals.outcomes.get("rejected", 0),
         excused=totals.excused,
         rejection_rate=ratio(totals.outcomes.get("rejected", 0), graded.tasks + totals.excused),
@@ -158,28 +217,33 @@ def _figures(state: State, agent: Agent, now: datetime) -> Figures:
         improvements_suggested=notes.get("improvement_suggested", 0),
         improvements_adopted=notes.get("improvement_adopted", 0),
         cost_usd=totals.cost_usd,
-        cost_per_success_usd=None if mean_cost is None else ratio(mean_cost * totals.tasks, graded.successes),
+        cost_per_success_usd=None
+        if mean_cost is None
+        else ratio(mean_cost * totals.tasks, (graded.success_rate or 0) * graded.tasks),
         balance=agent.balance,
         decay=reputation.decay(agent, state.policy.reputation, now),
         last_graded_at=agent.graded_at,
+        typical_duration_s=percentile(durations, 0.5),
+        slow_duration_s=percentile(durations, 0.95),
+        typical_cost_usd=percentile(costs, 0.5),
+        high_cost_usd=percentile(costs, 0.95),
     )
 
 
 def _versions(agent: Agent) -> tuple[Version, ...]:
-    overall, skills = agent.work.overall, agent.versions.values()
-    unversioned = Skill(
-        overall.tasks - sum(s.tasks for s in skills), overall.successes - sum(s.successes for s in skills)
-    )
+    unversioned = _less(agent.work.overall, agent.versions.values())
     versions = []
     for (_, before), (name, skill) in pairwise([("", unversioned), *agent.versions.items()]):
-        rate, earlier = ratio(skill.successes, skill.tasks), ratio(before.successes, before.tasks)
+        rate, earlier = skill.success_rate, before.success_rate
         versions.append(
             Version(
                 version=name,
                 tasks=skill.tasks,
                 success_rate=rate,
                 change=None if rate is None or earlier is None else rate - earlier,
-                significant=differ(skill.successes, skill.tasks, before.successes, before.tasks),
+                significant=_differ(skill, before),
+                graded=skill.graded,
+                record=record_of(skill),
             )
         )
     return tuple(versions)

@@ -4,6 +4,7 @@ from collections import Counter
 from datetime import datetime, timedelta
 
 from fairmark.core.discipline import recovery
+from fairmark.core.discipline.penalties.views import triggers
 from fairmark.core.discipline.reviews import review_queue
 from fairmark.core.oversight import fairness
 from fairmark.model.discipline import Penalty
@@ -46,4 +47,4 @@ def statistics(state: State, period: timedelta, now: datetime) -> Statistics:
 
 
 def _reasons(penalty: Penalty) -> list[str]:
-    return [finding.trigger for finding in penalty.case.findings] if penalty.case else ["manual"]
+    return [*triggers(penalty)] or ["manual"]

@@ -20,7 +20,7 @@ def note(state: State, given: Note, now: datetime, fingerprint: str | None) -> I
         membership.check_not_own_case(agent.name, given.actor, "praise itself")
     was = agent.trust
     score = was if state.mode == "manual" else trust.moved(was, points)
-    evidence = not incidents.covering(state, agent, None, now)
+    evidence = not incidents.covering(state, agent.profile.provider, None, now)
     yield Noted(
         agent=agent.name,
         note=given,

@@ -2,23 +2,22 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
-from typing import Literal
 
 from msgspec.structs import replace
 
 from fairmark import limits
 from fairmark.core.detection import incidents
-from fairmark.core.discipline.penalties import corrections, judging
+from fairmark.core.discipline.penalties import judging
 from fairmark.core.discipline.retraining import enrolment
+from fairmark.core.recording import grading
 from fairmark.core.roster import membership
 from fairmark.core.routing import gates
-from fairmark.core.scoring import reputation, scored_outcomes, trust
+from fairmark.core.scoring import reputation, scored_outcomes, tasks, trust
 from fairmark.errors import InputError
 from fairmark.model.events import Event, Recorded
-from fairmark.model.inputs import Profile, Report, Revision
+from fairmark.model.inputs import Profile, Report
 from fairmark.model.state import Agent, State
-from fairmark.model.terms import AGAINST, GRADED, difficulty_of
-from fairmark.model.work import ScoredOutcome
+from fairmark.model.terms import AGAINST, COUNTED, difficulty_of
 
 CLOCK_SKEW = timedelta(minutes=limits.MINUTES_AHEAD)
 
@@ -26,7 +25,7 @@ CLOCK_SKEW = timedelta(minutes=limits.MINUTES_AHEAD)
 def check(state: State, reports: Iterable[Report], now: datetime) -> None:
     """Refuse a batch before any of it is applied."""
     latest = now + CLOCK_SKEW
-    agents, task_types = set(), set()
+    agents, task_types, sources = set(), set(), set()
     for report in reports:
         if report.at and report.at > latest:
             raise InputError(
@@ -36,7 +35,9 @@ def check(state: State, reports: Iterable[Report], now: datetime) -> None:
             )
         agents.add(report.agent)
         task_types.add(report.task_type)
+        sources.add(report.source)
     membership.check_room(state, agents, task_types)
+    grading.check_sources(state, sources)
 
 
 def record(state: State, report: Report, now: datetime, fingerprint: str | None, actor: str | None) -> Iterator[Event]:
@@ -47,13 +48,16 @@ def record(state: State, report: Report, now: datetime, fingerprint: str | None,
     report = _completed(state, agent, report)
     at, outcome, policy = report.at or now, report.outcome, state.policy
 
-    sheltered = bool(incidents.covering(state, agent, report.task_type, at))
+    provider = report.provider or agent.profile.provider
+    sheltered = bool(incidents.covering(state, provider, report.task_type, at))
+    escalated = report.task_id in state.tasks and tasks.is_escalation(state, agent, report.task_id)
     excused = sheltered and outcome in AGAINST
     was = score = agent.trust
     balance = 0.0
-    if outcome in GRADED and not excused and state.mode != "manual":
+    if outcome in COUNTED and not excused and state.mode != "manual":
         late = bool(scored_outcomes.missed_deadline(report, at))
-        score = trust.after_outcome(state, was, outcome, report.priority or "P2", report.task_type, late=late)
+        like = trust.record_on(state, report.task_type, escalated=escalated) if outcome in AGAINST else None
+        score = trust.after_outcome(state, was, outcome, report.priority or "P2", like, late=late)
         if report.qa or report.difficulty:
             points = reputation.balance_points(
                 outcome,
@@ -76,45 +80,34 @@ def record(state: State, report: Report, now: datetime, fingerprint: str | None,
         excused=excused,
         evidence=evidence,
         would_refuse=_would_refuse(state, agent, report, now) if state.mode == "shadow" else None,
+        provider=None if report.provider else provider,
+        escalated=escalated,
         actor=actor,
     )
+    seq = state.seq
     if score < policy.trust.warning_from or was < policy.trust.warning_from:
         yield from trust.announce(state, agent, was=was)
     if evidence and outcome in AGAINST:
-        yield from enrolment.after_failure(state, agent, report.priority or "P2", now)
-    if evidence and outcome in GRADED and judging.may_matter(state, agent):
-        yield from judging.judge(state, agent, now)
-
-
-def revise(
-    state: State,
-    agent: Agent,
-    was: ScoredOutcome,
-    revision: Revision,
-    now: datetime,
-    *,
-    cause: Literal["grade", "amend"],
-) -> Iterator[Event]:
-    yield from corrections.revise(state, agent, was, revision, now, cause=cause)
-    if was.evidence and revision.outcome in AGAINST and was.outcome not in AGAINST:
-        # A P0 that was done before the penalty began is no critical failure, however late its grade.
-        penalty = state.penalty_of(agent)
-        priority = was.priority if penalty and was.seq > penalty.opened_seq else "P2"
-        yield from enrolment.after_failure(state, agent, priority, now)
-    if was.evidence and judging.may_matter(state, agent):
-        yield from judging.judge(state, agent, now)
+        yield from enrolment.after_failure(state, agent, report.priority or "P2", report.task_type, now)
+    if evidence and outcome in COUNTED and (state.waiting or judging.may_matter(state, agent, seq)):
+        yield from judging.after_evidence(state, agent, seq, now)
+    if agent.early:
+        yield from grading.release(state, agent, (report.id, report.task_id), seq, now)
 
 
 def _introduce(state: State, agent: Agent | None, report: Report) -> Iterator[Event]:
-    """Learn an agent, its provider or a new version from a report. An older version at work again is no change."""
+    """Learn an agent, a provider or a version from a report. Changing between known ones is no event."""
     version = None if agent and report.version in agent.versions else report.version
-    if agent is None or not agent.retired:
-        yield from membership.register(state, Profile(agent=report.agent, provider=report.provider, version=version))
+    provider = None if agent and report.provider in agent.providers else report.provider
+    if agent is None or ((version or provider) and not agent.retired):
+        yield from membership.register(state, Profile(agent=report.agent, provider=provider, version=version))
 
 
 def _completed(state: State, agent: Agent, report: Report) -> Report:
     if report.version is None and agent.profile.version:
         report = replace(report, version=agent.profile.version)
+    if report.quality is not None and report.outcome == "finished":
+        report = replace(report, outcome=scored_outcomes.outcome_for(report.quality, state.policy.verdicts))
     lease = state.leases.get(report.task_id) if report.task_id else None
     if lease is None or lease.agent != report.agent:
         return report
@@ -128,6 +121,7 @@ def _completed(state: State, agent: Agent, report: Report) -> Report:
 
 
 def _would_refuse(state: State, agent: Agent, report: Report, now: datetime) -> str | None:
+    agent = gates.for_task(state, agent, report.task_type)
     return gates.would_refuse(state, agent, report.priority or "P2", difficulty_of(report.difficulty), now)
 
 

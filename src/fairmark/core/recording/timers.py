@@ -8,10 +8,10 @@ from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
-from fairmark.core.discipline.penalties import outages, penalty_timers
+from fairmark.core.discipline.penalties import concerns, judging, outages, penalty_timers
 from fairmark.core.discipline.retraining import courses, trials
 from fairmark.core.oversight import alerts
-from fairmark.core.recording import conduct
+from fairmark.core.recording import conduct, grading
 from fairmark.model.events import Event, FavourEnded
 from fairmark.model.state import Agent, State
 
@@ -24,7 +24,8 @@ class Timer(NamedTuple):
 
 
 def has_timers(agent: Agent) -> bool:
-    return bool(agent.penalty_id or agent.blocked or agent.course or agent.trial or agent.favoured_until)
+    in_discipline = agent.penalty_id or agent.course or agent.trial or agent.favoured_until
+    return bool(in_discipline or agent.blocked or agent.waiting or agent.concerns or agent.early)
 
 
 def next_for_agent(state: State, agent: Agent) -> Timer | None:
@@ -54,6 +55,10 @@ def _of_agent(state: State, agent: Agent) -> Iterator[tuple[datetime | None, Fir
         yield courses.stage_due(state, agent, agent.course), partial(courses.close_stage, state, agent, agent.course)
     if agent.trial:
         yield trials.due(state, agent, agent.trial), partial(trials.conclude, state, agent, agent.trial)
+    if agent.waiting:
+        yield agent.waiting.until, partial(judging.judge, state, agent, may_wait=False)
+    for at, event in (*concerns.new_normal(state, agent), *grading.expiry(agent)):
+        yield at, partial(_just, [event])
     yield agent.favoured_until, partial(_just, [FavourEnded(agent=agent.name)])
 
 

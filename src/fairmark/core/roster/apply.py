@@ -4,63 +4,57 @@ from fairmark.core.detection.apply import baselines
 from fairmark.core.routing import apply as allowances
 from fairmark.core.routing import probes
 from fairmark.core.scoring import apply as figures
-from fairmark.model.events import (
-    Entry,
-    FailureInherited,
-    PolicySet,
-    Registered,
-    Retired,
-    Seeded,
-    TrustSet,
-    WorkInherited,
-)
+from fairmark.model import events
+from fairmark.model.events import Entry
 from fairmark.model.inputs import Profile
 from fairmark.model.state import Agent, State
 from fairmark.model.work import Skill
 
-_MOST_VERSIONS = 50
+_MOST_VERSIONS = _MOST_PROVIDERS = 50
 # For prediction, all the work of earlier versions weighs no more than this many tasks.
 _EARLIER_VERSIONS_WEIGH = 20
 
 
-def policy_set(state: State, event: PolicySet, entry: Entry) -> None:
+def policy_set(state: State, event: events.PolicySet, entry: Entry) -> None:
     state.policy, state.mode = event.policy, event.mode
     state.policy_version += 1
     state.priors.step += 1
     state.priors.next_fade_at = state.priors.faded_at  # the half-life may have changed
     for agent in state.agents.values():
-        figures.add_up_form(agent, state.policy.reputation)
+        figures.add_up_form(state, agent)
         allowances.follow_level(state, agent, entry.at)
         allowances.track_restriction(state, agent)
 
 
-def registered(state: State, event: Registered, entry: Entry) -> None:
+def registered(state: State, event: events.Registered, entry: Entry) -> None:
     agent, profile = state.agents.get(event.agent), event.profile
     if agent is None:
         agent = Agent(name=event.agent, profile=Profile(agent=event.agent), trust=state.policy.trust.start)
         state.agents[agent.name] = agent
     if profile.version and profile.version != agent.profile.version:
         _take_new_version(state, agent, profile.version, entry)
-    for trigger, gauge in agent.gauges.items():
-        baselines.move(gauge.baseline, baselines.of_group(state, agent, trigger), -1)
+    for channel, gauge in agent.gauges.items():
+        baselines.move(gauge.baseline, baselines.of_group(state, agent, channel), -1)
     agent.profile, agent.retired = profile, False
-    for trigger, gauge in agent.gauges.items():
-        baselines.move(gauge.baseline, baselines.of_group(state, agent, trigger), 1)
+    for channel, gauge in agent.gauges.items():
+        baselines.move(gauge.baseline, baselines.of_group(state, agent, channel), 1)
+    if profile.provider and profile.provider not in agent.providers:
+        agent.providers = [*agent.providers, profile.provider][-_MOST_PROVIDERS:]
     state.queue.setdefault(agent.name)
     allowances.track_restriction(state, agent)
 
 
-def seeded(state: State, event: Seeded, entry: Entry) -> None:
+def seeded(state: State, event: events.Seeded, entry: Entry) -> None:
     seed = event.seed
     figures.skill_at(state.work, seed.task_type)
     state.agents[event.agent].seeds[seed.task_type or ""] = Skill(0, 0, seed.tasks, seed.tasks * seed.affinity / 100)
 
 
-def work_inherited(state: State, event: WorkInherited, entry: Entry) -> None:
+def work_inherited(state: State, event: events.WorkInherited, entry: Entry) -> None:
     state.agents[event.agent].inherited = event.work
 
 
-def failure_inherited(state: State, event: FailureInherited, entry: Entry) -> None:
+def failure_inherited(state: State, event: events.FailureInherited, entry: Entry) -> None:
     failure = event.failure
     fault = figures.fault_at(state.agents[event.agent], failure.task_type, failure.error_class)
     fault.count += 1
@@ -69,16 +63,17 @@ def failure_inherited(state: State, event: FailureInherited, entry: Entry) -> No
         figures.add_lesson(fault, failure.lesson)
 
 
-def retired(state: State, event: Retired, entry: Entry) -> None:
+def retired(state: State, event: events.Retired, entry: Entry) -> None:
     state.agents[event.agent].retired = True
     state.queue.pop(event.agent, None)
     state.restricted.pop(event.agent, None)
 
 
-def trust_set(state: State, event: TrustSet, entry: Entry) -> None:
+def trust_set(state: State, event: events.TrustSet, entry: Entry) -> None:
     agent = state.agents[event.agent]
     agent.trust = agent.ordered_trust = event.trust
-    agent.trust_set_seq = entry.seq
+    agent.trust_set_seq, agent.probed_at = entry.seq, entry.at
+    state.stirred_seq, state.stirred_at = entry.seq, entry.at
     allowances.track_restriction(state, agent)
 
 
@@ -87,7 +82,10 @@ def _take_new_version(state: State, agent: Agent, version: str, entry: Entry) ->
     if len(agent.versions) > _MOST_VERSIONS:
         del agent.versions[next(iter(agent.versions))]
     if agent.totals.tasks:
-        agent.version_since = entry.at
-        figures.fade(agent.work, _EARLIER_VERSIONS_WEIGH / max(_EARLIER_VERSIONS_WEIGH, agent.work.overall.faded_tasks))
+        agent.version_since, overall = entry.at, agent.work.overall
+        figures.fade(
+            agent.work,
+            _EARLIER_VERSIONS_WEIGH / max(_EARLIER_VERSIONS_WEIGH, overall.faded_tasks or overall.faded_others),
+        )
     if agent.name in state.restricted:
         agent.probe_backoff, agent.owed_probes = 0, probes.OWED_FOR_NEW_VERSION

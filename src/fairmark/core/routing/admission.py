@@ -3,7 +3,9 @@
 from datetime import datetime, timedelta
 from math import nextafter
 
-from fairmark.core.routing import gates, levels
+from msgspec.structs import replace
+
+from fairmark.core.routing import gates, levels, probes
 from fairmark.core.routing.capacity import Wait, wait_for
 from fairmark.core.routing.levels import DEPRIORITISED, DOWNGRADED, SUSPENDED
 from fairmark.model.inputs import Task
@@ -15,7 +17,14 @@ def refusal(state: State, agent: Agent, task: Task, now: datetime) -> Wait | Non
     """Only what the caller states is checked. With no priority given, an agent on probation may work its way back."""
     if is_assigned(state, agent, task, now) and not gates.exclusion(state, agent):
         return None
+    if is_probe(state, agent, task, now):
+        task = replace(task, priority=None)
     return objection(state, agent, task, now) or wait_for(state, agent, task.tokens, now)
+
+
+def is_probe(state: State, agent: Agent, task: Task, now: datetime) -> bool:
+    due = probes.admitted_from(state, agent, task.priority)
+    return due is not None and due <= now and gates.barrier(state, agent, task.priority, None, now) is not None
 
 
 def is_assigned(state: State, agent: Agent, task: Task, now: datetime) -> bool:
@@ -33,7 +42,9 @@ def objection(state: State, agent: Agent, task: Task, now: datetime, *, as_if: b
     if not gates.does(agent, task.task_type):
         return Wait(f"it does not do {task.task_type} tasks", None)
     if why := gates.barrier(state, agent, task.priority, None, now, as_if=as_if):
-        return Wait(why if state.mode == "manual" else f"{why}; success at a lower priority raises it", None)
+        if state.mode == "manual":
+            return Wait(why, None)
+        return Wait(f"{why}; success at a lower priority raises it", probes.admitted_from(state, agent, task.priority))
     if difficulty is not None and (why := gates.barrier(state, agent, None, difficulty, now, as_if=as_if)):
         lasting = gates.tier_barrier(state, agent, difficulty, now, as_if=as_if)
         return Wait(why, None if lasting else _served_below(state, agent, DOWNGRADED))
@@ -65,7 +76,7 @@ def _another_can(state: State, task: Task, now: datetime, as_if: bool) -> bool:
         gates.enforced_level(state, other, as_if=as_if) < DEPRIORITISED
         and not objection(state, other, task, now, as_if=as_if)
         and not wait_for(state, other, task.tokens, now)
-        for other in state.agents.values()
+        for other in (gates.for_task(state, state.agents[name], task.task_type) for name in state.queue)
     )
 
 

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from fairmark.core.routing import gates, probes, throttle
+from fairmark.core.scoring.trust import CLEAR_OF_PROBATION
 from fairmark.model.discipline import Bucket, Ramp
 from fairmark.model.events import Admitted, Assigned, Entry
 from fairmark.model.state import Agent, State
@@ -30,13 +31,17 @@ def assigned(state: State, event: Assigned, entry: Entry) -> None:
 
     state.has_assigned = True
     state.turns += event.priority in LOW_RISK
-    agent.last_turn = state.turns
+    if gates.for_task(state, agent, event.task_type) is agent:  # other work must not put off its probes
+        agent.last_turn = state.turns
     state.queue[agent.name] = state.queue.pop(agent.name)
     if event.way == "probe":
         state.probed_turn = state.turns
         agent.owed_probes = max(0, agent.owed_probes - 1)
     elif event.way == "longest_waiting":
         state.waited_turn = state.turns
+    elif event.way == "second_opinion":
+        for wait in filter(None, (state.agents[name].waiting for name in state.waiting)):
+            wait.opinions = max(0, wait.opinions - 1)
 
 
 def drop_lease(state: State, task_id: str) -> None:
@@ -48,8 +53,11 @@ def give_trust(state: State, agent: Agent, trust: float) -> None:
     # Trust that is earned back counts in every mode. Otherwise shadow mode would be stricter than enforcing.
     if agent.ordered_trust is not None and trust > agent.ordered_trust:
         was, agent.ordered_trust = min(was, agent.ordered_trust), trust
-    if (was if was < trust else trust) < state.policy.trust.warning_from:
+    warning_from = state.policy.trust.warning_from
+    if (was if was < trust else trust) < warning_from:
         track_restriction(state, agent)
+    if was < warning_from + CLEAR_OF_PROBATION <= trust and state.alerts:
+        state.stirred_seq, state.stirred_at = state.seq, state.clock
 
 
 def track_restriction(state: State, agent: Agent) -> None:
@@ -61,7 +69,10 @@ def track_restriction(state: State, agent: Agent) -> None:
 
 
 def admitted(state: State, event: Admitted, entry: Entry) -> None:
-    spend(state, state.agents[event.agent], event.tokens, entry.at)
+    agent = state.agents[event.agent]
+    spend(state, agent, event.tokens, entry.at)
+    if event.probe:
+        agent.probed_at = entry.at
 
 
 def spend(state: State, agent: Agent, tokens: float, now: datetime) -> None:

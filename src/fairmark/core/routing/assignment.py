@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from fairmark.core.detection import incidents
@@ -18,6 +19,7 @@ from fairmark.model.policy import Strategy
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import LOW_RISK, Priority, difficulty_of
 
+_OPINIONS_FROM = 3  # of the best other agents
 _MEASURES = {
     "lower_bound": "the highest lower bound on its chance of success",
     "prediction": "the highest chance of success",
@@ -36,7 +38,7 @@ class Nobody(NamedTuple):
 
 class _Choice(NamedTuple):
     agent: Agent
-    way: Literal["best", "longest_waiting", "probe", "last_resort"]
+    way: Literal["best", "longest_waiting", "probe", "last_resort", "second_opinion"]
     why: str
 
 
@@ -49,7 +51,7 @@ def assign(state: State, task: Task, now: datetime, rankings: Rankings) -> Assig
         return choice
 
     draw = lot(rankings.seed, state.seq)
-    sampled = draw % 1000 < 1000 * state.policy.reputation.tier_s_sampled
+    sampled = choice.way == "second_opinion" or draw % 1000 < 1000 * state.policy.reputation.tier_s_sampled
     supervised, qa = gates.oversight(state, choice.agent, now, sampled=sampled)
     return Assigned(
         agent=choice.agent.name,
@@ -63,7 +65,7 @@ def assign(state: State, task: Task, now: datetime, rankings: Rankings) -> Assig
         supervised=supervised or choice.way in ("probe", "last_resort"),
         qa=qa,
         why=choice.why,
-        tokens=task.tokens,
+        tokens=task.tokens if choice.agent is state.agents[choice.agent.name] or choice.agent.profile.rate else 0,
         actor=task.actor,
     )
 
@@ -84,16 +86,18 @@ class _Search:
         state, every = self.state, self.state.policy.routing.longest_waiting_every_tasks
         if self.priority not in LOW_RISK:
             return None
+        if state.waiting and (choice := self._second_opinion()):
+            return choice
+        restricted = (self._agent(name) for name in state.restricted)
         if state.restricted and (
-            agent := probes.due_for_probe(state, self.priority, self.difficulty, self.now, self._can_work)
+            agent := probes.due_for_probe(state, restricted, self.priority, self.difficulty, self.now, self._can_work)
         ):
             return _Choice(
                 agent, "probe", f"{agent.name} is restricted, and gets this as a probe ahead of better agents."
             )
         if every and self.strategy == "optimism" and state.turns + 1 - state.waited_turn >= every:
             for name in state.queue:
-                agent = state.agents[name]
-                if self._can_work(agent) and not self._barrier(agent) and not self._reservation(agent):
+                if self._is_free(agent := self._agent(name)):
                     why = f"{name} has waited longest, and 1 task in {every} goes to that agent ahead of better ones."
                     return _Choice(agent, "longest_waiting", why)
         return None
@@ -136,16 +140,33 @@ class _Search:
             return _Choice(agent, "last_resort", why)
         return self._nobody(waits, passed_over)
 
+    def _second_opinion(self) -> _Choice | None:
+        """While a conviction waits to learn whether others are failing too, the next best take turns to show it."""
+        for name in self.state.waiting:
+            wait = self.state.agents[name].waiting
+            if wait and wait.opinions and (not wait.task_types or self.task.task_type in wait.task_types):
+                others = (agent for agent in self._in_order() if not agent.waiting and self._is_free(agent))
+                if agent := min(islice(others, _OPINIONS_FROM), key=lambda agent: agent.last_turn, default=None):
+                    why = f"{agent.name} gets this as a second opinion: {name} is failing, and others may be too."
+                    return _Choice(agent, "second_opinion", why)
+        return None
+
+    def _agent(self, name: str) -> Agent:
+        return gates.for_task(self.state, self.state.agents[name], self.task.task_type)
+
+    def _is_free(self, agent: Agent) -> bool:
+        return self._can_work(agent) and not self._barrier(agent) and not self._reservation(agent)
+
     def _in_order(self) -> Iterable[Agent]:
         state, rankings = self.state, self.rankings
         if self.strategy == "round_robin":
-            return (state.agents[name] for name in state.queue if self.among is None or name in self.among)
+            return (self._agent(name) for name in state.queue if self.among is None or name in self.among)
         if self.among is None and not self.by_value:
             places = rankings.best_first(state, self.task.task_type, self.strategy)
         else:
             agents = state.agents if self.among is None else self.among
             places = sorted(rankings.place(name, self._worth(agent)) for name, agent in agents.items())
-        return (state.agents[name] for _, _, name in places)
+        return (self._agent(name) for _, _, name in places)
 
     def _worth(self, agent: Agent) -> float:
         score = merit(self.state, agent, self.task.task_type, self.strategy)

@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from fairmark.core.routing.levels import DEPRIORITISED, DOWNGRADED, REDUCED, RETRAINING, SUSPENDED, named
 from fairmark.core.scoring import reputation, trust
 from fairmark.model.discipline import Course
@@ -10,6 +12,16 @@ from fairmark.model.terms import SIMPLE_UP_TO, Priority, Qa, Status
 
 # The routing priority that makes amends for an unfair penalty. It wins close calls, and no more.
 _FAVOUR = 1.1
+
+
+def for_task(state: State, agent: Agent, task_type: str | None) -> Agent:
+    """The agent as it stands for such a task: with no penalty, if that restricts only other work. Only for reading."""
+    if agent.penalty_id is None:
+        return agent
+    penalty = state.penalties[agent.penalty_id]
+    if penalty.level == SUSPENDED or penalty.restricts(task_type, agent.profile.version):
+        return agent
+    return replace(agent, penalty_id=None, ramp=None, course=None)
 
 
 def enforced_level(state: State, agent: Agent, *, as_if: bool = False) -> int:

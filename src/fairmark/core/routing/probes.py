@@ -1,7 +1,7 @@
 """The way back: a share of low-risk work goes to restricted agents, so that they can show they are well."""
 
-from collections.abc import Callable
-from datetime import datetime
+from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta
 
 from fairmark.core.routing import gates
 from fairmark.core.routing.levels import REDUCED
@@ -19,7 +19,12 @@ def is_owed_a_way_back(state: State, agent: Agent) -> bool:
 
 
 def due_for_probe(
-    state: State, priority: Priority, difficulty: float | None, now: datetime, can_work: Callable[[Agent], bool]
+    state: State,
+    restricted: Iterable[Agent],
+    priority: Priority,
+    difficulty: float | None,
+    now: datetime,
+    can_work: Callable[[Agent], bool],
 ) -> Agent | None:
     """The restricted agent that should get this low-risk task, if it is time for a probe."""
     policy = state.policy.routing
@@ -37,5 +42,13 @@ def due_for_probe(
         # Simple work is the right probe, but a fleet that has none must not leave the agent without any.
         return waited >= (patience if difficulty is None or difficulty <= SIMPLE_UP_TO else 2 * patience)
 
-    due = [agent for name in state.restricted if is_due(agent := state.agents[name]) and can_work(agent)]
+    due = [agent for agent in restricted if is_due(agent) and can_work(agent)]
     return min(due, key=lambda agent: (not agent.owed_probes, agent.last_turn), default=None)
+
+
+def admitted_from(state: State, agent: Agent, priority: Priority | None) -> datetime | None:
+    """When `admit` next lets the agent try a priority that its trust bars, which may be all that it is offered."""
+    policy, idle_since = state.policy.routing, max(filter(None, [agent.graded_at, agent.probed_at]), default=None)
+    if priority == "P0" or policy.probes == "at_least" or state.mode == "manual" or idle_since is None:
+        return None
+    return idle_since + timedelta(minutes=policy.admit_probe_minutes * 2**agent.probe_backoff)

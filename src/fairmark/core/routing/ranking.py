@@ -17,6 +17,7 @@ _MOST_ORDERS = 256
 
 def merit(state: State, agent: Agent, task_type: str | None, strategy: Strategy) -> float:
     """Higher is better."""
+    agent = gates.for_task(state, agent, task_type)
     if strategy == "trust":
         score = agent.trust / 100
     elif strategy == "affinity":

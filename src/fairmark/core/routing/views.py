@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from fairmark.core.routing import admission, gates, throttle
 from fairmark.core.routing.capacity import Wait
 from fairmark.core.routing.levels import DEPRIORITISED, DOWNGRADED, RETRAINING, RUNGS, SUSPENDED, named
@@ -15,11 +17,13 @@ _BARE = {priority: Task(priority=priority) for priority in PRIORITIES}
 
 
 def admission_view(
-    state: State, agent: Agent, task: Task, refusal: Wait | None, brief: str | None, now: datetime
+    state: State, agent: Agent, task: Task, refusal: Wait | None, brief: str | None, now: datetime, *, probe: bool
 ) -> Admission:
-    level = gates.enforced_level(state, agent)
+    level, allowed = gates.enforced_level(state, agent), limits(state, agent, now)
     if refusal:
         reason = f"{agent.name} may not take this task: {refusal.why}."
+    elif probe:
+        reason = f"{agent.name} may take this task as a probe, under supervision, although its trust is low."
     else:
         reason = f"{agent.name} may take this task" + (f", at {named(level)}." if level else ".")
     return Admission(
@@ -27,7 +31,7 @@ def admission_view(
         allowed=refusal is None,
         reason=reason,
         retry_after=(refusal.until - now).total_seconds() if refusal and refusal.until else None,
-        limits=limits(state, agent, now),
+        limits=replace(allowed, supervised=True) if probe else allowed,
         level=level,
         would_refuse=None if refusal else _would_refuse(state, agent, task, now),
         brief=brief,

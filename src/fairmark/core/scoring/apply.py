@@ -6,14 +6,16 @@ from operator import attrgetter
 
 from fairmark.core.scoring import pooling
 from fairmark.core.scoring.reputation import MOST_RETRIES
-from fairmark.core.scoring.scored_outcomes import is_first_pass
+from fairmark.core.scoring.scored_outcomes import is_complaint, is_first_pass
 from fairmark.model.policy import Reputation
 from fairmark.model.state import Agent, State
-from fairmark.model.terms import AGAINST, FOR, GRADED
+from fairmark.model.terms import AGAINST, COUNTED, FOR
 from fairmark.model.work import Fault, Form, ScoredOutcome, Skill, Work
 
 # Enough for the longest window that a policy may ask for. Lists are cut back only now and then, which is cheaper.
 KEPT, CUT_AT = 240, 300
+# Where complaints come late, this many tasks can wait to be read as not complained of.
+_KEPT_FOR_COMPLAINTS = 2000
 _MOST_FAULTS = 200
 _MOST_LESSONS = 3
 _FADES_PER_HALF_LIFE = 100
@@ -25,35 +27,39 @@ def count(state: State, agent: Agent, scored: ScoredOutcome, sign: int) -> None:
     totals.outcomes[outcome] = totals.outcomes.get(outcome, 0) + sign
     if scored.excused:
         totals.excused += sign
-    if scored.excused or outcome not in GRADED:
+    if scored.excused or outcome not in COUNTED:
         return
 
-    gain = sign if outcome in FOR else 0
     work, task_type = agent.work, scored.task_type or ""
     of_type, of_fleet = work.by_type.get(task_type), state.work.by_type.get(task_type)
     if of_type is None or of_fleet is None:
         of_type, of_fleet = skill_at(work, task_type), skill_at(state.work, task_type)
+    skills = [work.overall, state.work.overall, of_type, of_fleet]
+    if scored.version and (of_version := agent.versions.get(scored.version)):
+        skills.append(of_version)
+    weight = float(sign)
+    if scored.escalated:
+        skills.append(state.escalations)
+        weight = 0.0
     if work.pool:
         pooling.add(work.pool, state.priors, task_type, of_type, -1.0)
-    weight, gained = float(sign), float(gain)
-    for skill in (work.overall, state.work.overall, of_type, of_fleet):
-        skill.tasks += sign
-        skill.successes += gain
-        skill.faded_tasks += weight
-        skill.faded_successes += gained
-        if sign < 0:
-            # The outcome has faded since it was added, so taking it out whole can overshoot.
-            skill.faded_tasks = max(0.0, skill.faded_tasks)
-            skill.faded_successes = max(0.0, min(skill.faded_successes, skill.faded_tasks))
+    if outcome == "success":
+        for skill in skills:
+            skill.tasks += sign
+            skill.successes += sign
+            skill.faded_tasks += weight
+            skill.faded_successes += weight
+    else:
+        _count_unproven(state, agent, scored, skills, sign, weight)
+    if sign < 0:
+        for skill in skills:
+            _keep_in_bounds(skill)
     if work.pool:
         pooling.add(work.pool, state.priors, task_type, of_type)
-    if scored.version and (of_version := agent.versions.get(scored.version)):
-        of_version.tasks += sign
-        of_version.successes += gain
 
     if is_first_pass(scored):
         totals.first_passes += sign
-    elif gain or not state.policy.reputation.failure_counts_as_retries:
+    elif outcome in FOR or not state.policy.reputation.failure_counts_as_retries:
         totals.retries += sign * scored.retries
     if outcome in AGAINST:
         fault = _fault(agent, scored)
@@ -61,29 +67,54 @@ def count(state: State, agent: Agent, scored: ScoredOutcome, sign: int) -> None:
         fault.last_at = max(fault.last_at, scored.at)
 
 
-def append(agent: Agent, scored: ScoredOutcome, policy: Reputation) -> None:
-    work = agent.recent
+def take_complaints_as_verdicts(state: State, agent: Agent, source: str) -> None:
+    """The source has given its first pass, so its fails so far were verdicts after all."""
+    for key in [key for key in agent.complaints if source in key[0]]:
+        count, (_, task_type, version) = agent.complaints.pop(key), key
+        of_type = skill_at(agent.work, task_type)
+        weight = of_type.faded_complaints * count / max(1, of_type.complaints)
+        skills = agent.work.overall, state.work.overall, of_type, skill_at(state.work, task_type)
+        for skill in (*skills, agent.versions.get(version, Skill())):
+            skill.complaints = max(0, skill.complaints - count)
+            skill.faded_complaints -= weight
+            skill.faded_others -= weight
+            skill.faded_tasks += weight
+            _keep_in_bounds(skill)
+        agent.work.pool = None
+    add_up_form(state, agent)
+
+
+def append(state: State, agent: Agent, scored: ScoredOutcome) -> None:
+    work, policy = agent.recent, state.policy.reputation
+    if agent.graded is None and (scored.outcome == "finished" or scored.escalated):
+        agent.graded = [earlier for earlier in work if earlier.grades]
+        _add_up_graded(state, agent)
     work.append(scored)
     _count_in_form(agent.form, scored, 1, policy)
     if 0 < policy.window_tasks < len(work):
         _count_in_form(agent.form, work[-policy.window_tasks - 1], -1, policy)
+    if agent.graded is not None and scored.grades:
+        _place(agent.graded, scored, wanted=True)
+        _add_up_graded(state, agent)
     if len(work) > CUT_AT:
-        del work[:-KEPT]
+        kept = _KEPT_FOR_COMPLAINTS if any(watch.lag_s for watch in state.watches.values()) else KEPT
+        if len(work) > kept + CUT_AT - KEPT:
+            del work[:-kept]
 
 
 def substitute(agent: Agent, scored: ScoredOutcome) -> None:
     """Put a corrected outcome in the place of its earlier self. The form must be added up again afterwards."""
-    work = agent.recent
-    index = bisect_left(work, scored.seq, key=attrgetter("seq"))
-    present = index < len(work) and work[index].seq == scored.seq
-    if present or index > 0 or len(work) < KEPT:
-        work[index : index + present] = [scored] if scored.counts else []
+    if agent.graded is None and scored.outcome == "finished":
+        agent.graded = [earlier for earlier in agent.recent if earlier.grades]
+    if len(agent.recent) < KEPT or scored.seq >= agent.recent[0].seq:
+        _place(agent.recent, scored, wanted=scored.counts)
+    if agent.graded is not None:
+        _place(agent.graded, scored, wanted=scored.counts and bool(scored.grades))
 
 
-def add_up_form(agent: Agent, policy: Reputation) -> None:
-    agent.form = Form()
-    for scored in agent.recent[-policy.window_tasks :]:
-        _count_in_form(agent.form, scored, 1, policy)
+def add_up_form(state: State, agent: Agent) -> None:
+    agent.form = _form_of(agent.recent, state.policy.reputation)
+    _add_up_graded(state, agent)
 
 
 def keep_lesson(agent: Agent, scored: ScoredOutcome, lesson: str) -> None:
@@ -105,6 +136,9 @@ def fade(work: Work, factor: float) -> None:
     for skill in (work.overall, *work.by_type.values()):
         skill.faded_tasks *= factor
         skill.faded_successes *= factor
+        skill.faded_others *= factor
+        skill.faded_crashes *= factor
+        skill.faded_complaints *= factor
 
 
 def step_priors(state: State, now: datetime) -> None:
@@ -128,18 +162,72 @@ def step_priors(state: State, now: datetime) -> None:
     priors.next_at_tasks = tasks + max(1 + agents // 10, min(tasks // 4, 200 + 20 * agents + 2 * skills))
 
 
+def _count_unproven(
+    state: State, agent: Agent, scored: ScoredOutcome, skills: list[Skill], sign: int, weight: float
+) -> None:
+    """Anything but a pass."""
+    if complained := is_complaint(state, scored):
+        key = tuple(sorted(grade.source for grade in scored.grades)), scored.task_type or "", scored.version or ""
+        agent.complaints[key] = agent.complaints.get(key, 0) + sign
+    ungraded, crashed = scored.outcome == "finished", not scored.ran
+    for skill in skills:
+        skill.tasks += sign
+        if ungraded:
+            skill.ungraded += sign
+        elif crashed:
+            skill.crashes += sign
+            skill.faded_crashes += weight
+        elif complained:
+            skill.complaints += sign
+            skill.faded_complaints += weight
+        else:
+            skill.faded_tasks += weight
+            continue
+        skill.faded_others += weight
+
+
+def _keep_in_bounds(skill: Skill) -> None:
+    """An outcome has faded since it was added, so taking it out whole can overshoot."""
+    skill.faded_tasks = max(0.0, skill.faded_tasks)
+    skill.faded_successes = max(0.0, min(skill.faded_successes, skill.faded_tasks))
+    skill.faded_crashes, skill.faded_complaints = max(0.0, skill.faded_crashes), max(0.0, skill.faded_complaints)
+    skill.faded_others = max(skill.faded_others, skill.faded_crashes + skill.faded_complaints)
+
+
+def _place(work: list[ScoredOutcome], scored: ScoredOutcome, *, wanted: bool) -> None:
+    index = bisect_left(work, scored.seq, key=attrgetter("seq"))
+    present = index < len(work) and work[index].seq == scored.seq
+    work[index : index + present] = [scored] if wanted else []
+
+
+def _add_up_graded(state: State, agent: Agent) -> None:
+    if agent.graded:
+        del agent.graded[:-KEPT]
+    verdicts = [s for s in agent.graded or () if not (s.escalated or (state.complainers and is_complaint(state, s)))]
+    agent.graded_form = _form_of(verdicts, state.policy.reputation)
+
+
+def _form_of(work: list[ScoredOutcome], policy: Reputation) -> Form:
+    form = Form()
+    for scored in work[-policy.window_tasks :]:
+        _count_in_form(form, scored, 1, policy)
+    return form
+
+
 def _count_in_form(form: Form, scored: ScoredOutcome, sign: int, policy: Reputation) -> None:
     form.tasks += sign
-    if scored.outcome in FOR:
+    if scored.outcome in FOR or scored.escalated:
         form.successes += sign
         if not (scored.retries or scored.qa_failed):
             form.first_passes += sign
         else:
             form.retries += sign * scored.retries
-        if scored.outcome == "finished":
+        if scored.outcome == "finished" or scored.escalated:
             form.ungraded += sign
     else:
         form.retries += sign * (MOST_RETRIES if policy.failure_counts_as_retries else scored.retries)
+        if not scored.ran:
+            form.crashes += sign
 
 
 def _fault(agent: Agent, scored: ScoredOutcome) -> Fault:

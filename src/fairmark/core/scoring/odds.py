@@ -43,6 +43,11 @@ def support(bad: float, claim: float, against: float) -> float:
     return log(bad * claim / against + (1 - bad) * (1 - claim) / (1 - against))
 
 
+def fit(hits: float, tries: float) -> float:
+    """The log-likelihood of some tries under their own rate."""
+    return sum(count * log(count / tries) for count in (hits, tries - hits) if count > 1e-6)
+
+
 def wilson(successes: float, tasks: float) -> tuple[float, float]:
     """A 95% interval for a rate."""
     weight = tasks + Z_95**2

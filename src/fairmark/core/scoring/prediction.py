@@ -1,16 +1,21 @@
-"""How likely an agent is to succeed at a type of task."""
+"""How likely an agent is to succeed at a type of task: its chance of running to the end, times that of being right."""
 
 from math import log1p, sqrt
 
 from fairmark.core.scoring import pooling
 from fairmark.core.scoring.odds import shifted
+from fairmark.model.evidence import Gauge
 from fairmark.model.state import Agent, State
-from fairmark.model.terms import FOR, SUCCESS_TRIGGER
+from fairmark.model.terms import FOR, RUN, SUCCESS_TRIGGER
 from fairmark.model.work import Skill
 
 # Learning about an agent is worth little unless the tasks ahead outnumber those behind it by about this much.
 _PAYBACK = 5
 _LATELY_LEANS_ON_RECORD = 4
+
+# Crashes and complaints lean on the fleet's rate, and at one type on the agent's own, by this many tasks.
+_LEANS_ON_FLEET, _LEANS_ON_AGENT = 10, 30
+_LATELY_TASKS, _ENOUGH_OF_A_TYPE = 20, 5
 
 _UNTRIED = Skill()
 
@@ -18,7 +23,9 @@ _UNTRIED = Skill()
 def predict(state: State, agent: Agent, task_type: str | None) -> tuple[float, float]:
     """The probability of success, and its standard error."""
     rate, about_agent, about_knack = _estimate(state, agent, task_type)
-    return rate, sqrt(rate * (1 - rate) * (about_agent + about_knack))
+    error = sqrt(rate * (1 - rate) * (about_agent + about_knack))
+    chance = _with_known_failures(state, agent, task_type, rate, about_agent + about_knack, 0)
+    return chance, error * chance / rate if rate else error
 
 
 def promise(state: State, agent: Agent, task_type: str | None) -> float:
@@ -30,8 +37,10 @@ def promise(state: State, agent: Agent, task_type: str | None) -> float:
     useful_doubt = about_agent + about_knack * state.priors.mix.get(task_type or "", 0)
     worth = (about_agent + about_knack) * log1p(useful_doubt * state.priors.horizon / _PAYBACK)
     # The bound is Wilson's: near certain success there is little left to hope for, and near certain failure much.
-    reach = state.policy.routing.optimism**2 * worth
-    return (rate + reach / 2 + sqrt(reach * (rate * (1 - rate) + reach / 4))) / (1 + reach)
+    optimism = state.policy.routing.optimism
+    reach = optimism**2 * worth
+    hope = (rate + reach / 2 + sqrt(reach * (rate * (1 - rate) + reach / 4))) / (1 + reach)
+    return _with_known_failures(state, agent, task_type, hope, about_agent + about_knack, optimism)
 
 
 def affinity(state: State, agent: Agent, task_type: str | None) -> float:
@@ -62,7 +71,7 @@ def _estimate(state: State, agent: Agent, task_type: str | None) -> tuple[float,
     if state.policy.routing.prediction == "weighted":
         rate = _weighted(agent, task_type)
     elif agent.penalty_id:
-        rate = _while_failing(agent, rate)
+        rate = _while_failing(state, agent, task_type, rate)
     return rate, about_agent, about_knack
 
 
@@ -74,14 +83,50 @@ def _with_seeds(agent: Agent) -> dict[str, Skill]:
     return skills
 
 
-def _while_failing(agent: Agent, rate: float) -> float:
-    """A long good record says little about an agent that has conclusively got worse, until it recovers."""
-    gauge = agent.gauges.get(SUCCESS_TRIGGER)
-    finding = gauge.accused if gauge else None
+def _with_known_failures(
+    state: State, agent: Agent, task_type: str | None, right: float, doubt: float, optimism: float
+) -> float:
+    """Crashes take their share. Complaints cap the chance, and lower it further the less the verdicts can say."""
+    fleet = state.work.overall
+    if not (fleet.crashes or fleet.complaints) or state.policy.routing.prediction == "weighted":
+        return right
+    of_type = agent.work.by_type.get(task_type, _UNTRIED) if task_type else _UNTRIED
+    crashes = complaints = tasks = 0.0
+    for skill, lean in ((fleet, 1), (agent.work.overall, _LEANS_ON_FLEET), (of_type, _LEANS_ON_AGENT)):
+        weight = skill.faded_tasks + skill.faded_others + lean
+        crashes = (skill.faded_crashes + lean * crashes) / weight
+        complaints = (skill.faded_complaints + lean * complaints) / weight
+        tasks = weight if skill is agent.work.overall else tasks
+    crashes, complaints = (max(0.0, rate - optimism * sqrt(rate / tasks)) for rate in (crashes, complaints))
+    for (trigger, source), gauge in agent.gauges.items() if agent.penalty_id else ():
+        if trigger == SUCCESS_TRIGGER and source == RUN:
+            crashes = _lately(agent, gauge, task_type, crashes)
+        elif trigger == SUCCESS_TRIGGER and source in state.complainers:
+            complaints = _lately(agent, gauge, task_type, complaints)
+    unproven = min(1.0, _LEANS_ON_FLEET * doubt)
+    return max(0.0, min((1 - crashes) * right * (1 - unproven * complaints), 1 - crashes - complaints))
+
+
+def _while_failing(state: State, agent: Agent, task_type: str | None, right: float) -> float:
+    for (trigger, source), gauge in agent.gauges.items():
+        if trigger == SUCCESS_TRIGGER and source != RUN and source not in state.complainers:
+            right = 1 - _lately(agent, gauge, task_type, 1 - right)
+    return right
+
+
+def _lately(agent: Agent, gauge: Gauge, task_type: str | None, bad: float) -> float:
+    """A long good record says little about work at which an agent has conclusively got worse, until it recovers."""
+    finding = gauge.accused
     if finding is None or not finding.conclusive or finding.basis != "own_past":
-        return rate
-    lately = [scored.outcome in FOR for scored in agent.recent[-20:] if scored.seq >= finding.first_seq]
-    return min(rate, (sum(lately) + _LATELY_LEANS_ON_RECORD * rate) / (len(lately) + _LATELY_LEANS_ON_RECORD))
+        return bad
+    if not finding.holds(task_type, agent.profile.version) or (
+        finding.part and finding.part.task_types and not task_type
+    ):
+        return bad
+    since = [r for r in gauge.readings if r.seq >= finding.first_seq and finding.holds(r.task_type, r.version)]
+    alike = [reading for reading in since if reading.task_type == task_type]
+    lately = [reading.bad for reading in (alike if len(alike) >= _ENOUGH_OF_A_TYPE else since)[-_LATELY_TASKS:]]
+    return max(bad, (sum(lately) + _LATELY_LEANS_ON_RECORD * bad) / (len(lately) + _LATELY_LEANS_ON_RECORD))
 
 
 def _weighted(agent: Agent, task_type: str | None) -> float:
@@ -94,4 +139,4 @@ def _plain_rate(agent: Agent, task_type: str | None) -> float:
     skill = agent.work.by_type.get(task_type, _UNTRIED) if task_type else agent.work.overall
     seed = agent.seeds.get(task_type or "", _UNTRIED)
     tasks = skill.tasks + seed.faded_tasks
-    return (skill.successes + seed.faded_successes) / tasks if tasks else 0.5
+    return (skill.unfailed + seed.faded_successes) / tasks if tasks else 0.5

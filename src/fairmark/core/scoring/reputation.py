@@ -19,36 +19,32 @@ _FORTNIGHT = timedelta(days=14)
 
 
 def form_of(agent: Agent, policy: Reputation) -> Form:
-    if not policy.window_tasks:
-        return _lifetime_form(agent, policy)
-    missing = min(policy.window_tasks, agent.work.overall.tasks) - agent.form.tasks
-    if missing <= 0:
-        return agent.form
-    # Excusing a long outage reaches back past the outcomes that are kept. Earlier averages stand in for them.
-    kept, lifetime = astuple(agent.form), astuple(_lifetime_form(agent, policy))
-    share = missing / (agent.work.overall.tasks - agent.form.tasks)
-    return Form(*(part + round(share * (whole - part)) for part, whole in zip(kept, lifetime, strict=True)))
+    """The work that reputation rests on. Where only some is graded, that speaks for all the work that ran."""
+    form, graded = _latest_form(agent, policy), agent.graded_form
+    if not form.ungraded or not graded.tasks or policy.ungraded_is_success:
+        return form
+    crashes = round(graded.tasks * form.crashes / (form.tasks - form.crashes))
+    tasks = graded.tasks + crashes
+    successes = min(graded.successes, round(tasks * form.successes / form.tasks))
+    lost = crashes + graded.successes - successes
+    retries = graded.retries + MOST_RETRIES * lost * policy.failure_counts_as_retries
+    return Form(tasks, successes, min(graded.first_passes, successes), retries, 0, crashes)
 
 
 def score(agent: Agent, policy: Reputation, now: datetime) -> float:
-    """0 to 100: the weighted form, plus the balance, less decay. With no graded task, the foot of tier B."""
-    return _score(form_of(agent, policy), agent, policy, now)
+    """0 to 100: the weighted form, plus the balance, less decay. Ungraded work earns at most the foot of tier B."""
+    form = form_of(agent, policy)
+    points = _score(form, agent, policy, now)
+    return min(points, policy.tier_b_from) if form.ungraded and not policy.ungraded_is_success else points
 
 
 def tier(agent: Agent, policy: Reputation, now: datetime) -> Tier:
     if is_provisional(agent, policy):
         return "B"
-    form = form_of(agent, policy)
-    points = _score(form, agent, policy, now)
-    if form.ungraded and points >= policy.tier_a_from:
+    points = score(agent, policy, now)
+    if policy.ungraded_is_success and agent.graded is not None and points >= policy.tier_a_from:
         # Above B, only work that somebody graded may speak for the agent.
-        left_out = form.ungraded
-        graded = Form(
-            form.tasks - left_out, form.successes - left_out, max(0, form.first_passes - left_out), form.retries
-        )
-        if graded.tasks < max(1, policy.provisional_under_tasks):
-            return "B"
-        points = max(policy.tier_b_from, min(points, _score(graded, agent, policy, now)))
+        points = max(policy.tier_b_from, min(points, _score(agent.graded_form, agent, policy, now)))
     return tier_at(points, policy)
 
 
@@ -63,7 +59,9 @@ def tier_at(points: float, policy: Reputation) -> Tier:
 
 
 def is_provisional(agent: Agent, policy: Reputation) -> bool:
-    return agent.work.overall.tasks < policy.provisional_under_tasks
+    """Too little is graded to say. Where nothing at all is, running to the end is enough to judge by."""
+    work = agent.work.overall
+    return (work.graded or work.tasks) < policy.provisional_under_tasks
 
 
 def tier_allows(rank: Tier, difficulty: float) -> bool:
@@ -105,11 +103,22 @@ def decay(agent: Agent, policy: Reputation, now: datetime) -> float:
     return policy.idle_week if idle < _FORTNIGHT else policy.idle_fortnight
 
 
+def _latest_form(agent: Agent, policy: Reputation) -> Form:
+    if not policy.window_tasks:
+        return _lifetime_form(agent, policy)
+    missing = min(policy.window_tasks, agent.work.overall.tasks) - agent.form.tasks
+    if missing <= 0:
+        return agent.form
+    # Excusing a long outage reaches back past the outcomes that are kept. Earlier averages stand in for them.
+    kept, lifetime = astuple(agent.form), astuple(_lifetime_form(agent, policy))
+    share = missing / (agent.work.overall.tasks - agent.form.tasks)
+    return Form(*(part + max(0, round(share * (whole - part))) for part, whole in zip(kept, lifetime, strict=True)))
+
+
 def _lifetime_form(agent: Agent, policy: Reputation) -> Form:
-    graded, totals = agent.work.overall, agent.totals
-    assumed = MOST_RETRIES * (graded.tasks - graded.successes) if policy.failure_counts_as_retries else 0
-    ungraded = totals.outcomes.get("finished", 0)
-    return Form(graded.tasks, graded.successes, totals.first_passes, totals.retries + assumed, ungraded)
+    work, totals = agent.work.overall, agent.totals
+    assumed = MOST_RETRIES * (work.tasks - work.unfailed) if policy.failure_counts_as_retries else 0
+    return Form(work.tasks, work.unfailed, totals.first_passes, totals.retries + assumed, work.ungraded, work.crashes)
 
 
 def _score(form: Form, agent: Agent, policy: Reputation, now: datetime) -> float:

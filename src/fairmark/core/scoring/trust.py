@@ -7,6 +7,7 @@ from fairmark.model.inputs import Conduct
 from fairmark.model.policy import Trust
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import PRIORITIES, Outcome, Priority, Status
+from fairmark.model.work import Skill
 
 MAY_TAKE: Mapping[Status, tuple[Priority, ...]] = {
     "excellent": PRIORITIES,
@@ -17,6 +18,8 @@ MAY_TAKE: Mapping[Status, tuple[Priority, ...]] = {
     "critical": (),
 }
 IN_TROUBLE: frozenset[Status] = frozenset({"probation", "critical"})
+# The alert of a probation lasts until trust is this far above it, so that trust which hovers there raises one.
+CLEAR_OF_PROBATION = 10
 
 
 def status_of(trust: float, policy: Trust) -> Status:
@@ -38,9 +41,9 @@ def moved(trust: float, points: float) -> float:
 
 
 def after_outcome(
-    state: State, trust: float, outcome: Outcome, priority: Priority, task_type: str | None, *, late: bool
+    state: State, trust: float, outcome: Outcome, priority: Priority, like: Skill | None, *, late: bool
 ) -> float:
-    """Trust after an outcome that counts."""
+    """Trust after an outcome that counts. `like` is the fleet's record on such work."""
     policy = state.policy.trust
     lateness = policy.deadline_missed if late and priority == "P0" else 0
     if outcome == "success":
@@ -51,10 +54,12 @@ def after_outcome(
         trust = moved(trust, -policy.rejected)
     else:
         # Running out of time is nobody's verdict either, so the floor holds for the missed deadline too.
-        return max(
-            moved(trust, -_failure_cost(state, priority, task_type) - lateness), min(trust, policy.failure_floor)
-        )
+        return max(moved(trust, -_failure_cost(state, priority, like) - lateness), min(trust, policy.failure_floor))
     return moved(trust, -lateness) if lateness else trust
+
+
+def record_on(state: State, task_type: str | None, *, escalated: bool) -> Skill | None:
+    return state.escalations if escalated else state.work.by_type.get(task_type) if task_type else None
 
 
 def conduct_points(kind: Conduct, policy: Trust) -> float:
@@ -82,13 +87,14 @@ def _gain(priority: Priority, policy: Trust) -> float:
     return policy.success_p0 if priority == "P0" else policy.success_p1 if priority == "P1" else policy.success_p3
 
 
-def _failure_cost(state: State, priority: Priority, task_type: str | None) -> float:
+def _failure_cost(state: State, priority: Priority, like: Skill | None) -> float:
     """Less on work that the whole fleet often fails, so that an ordinary agent's trust rises however hard the work."""
     policy = state.policy.trust
     if not policy.failure_scaled:
         return policy.failure_most
-    overall, weight = state.work.overall, policy.prior_tasks
-    success = (overall.successes + weight * policy.prior_success) / (overall.tasks + weight)
-    if task_type and (of_type := state.work.by_type.get(task_type)):
-        success = (of_type.successes + weight * success) / (of_type.tasks + weight)
+    success = policy.prior_success
+    for skill in (state.work.overall, like or Skill()):
+        if tasks := skill.graded or skill.tasks:
+            rate = skill.success_rate if skill.graded else skill.unfailed / skill.tasks
+            success = (tasks * (rate or 0) + policy.prior_tasks * success) / (tasks + policy.prior_tasks)
     return min(policy.failure_most, policy.failure_weight * _gain(priority, policy) * success / (1 - success))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from fairmark.audit.results import Course, Stretch
 from fairmark.model.discipline_views import PenaltyView
-from fairmark.model.terms import FOR, GRADED
+from fairmark.model.terms import COUNTED, FOR
 from fairmark.model.views import IncidentView, TrustChange
 
 _MOST_POINTS = 30
@@ -28,7 +28,7 @@ def history(
     agent: str, changes: Sequence[TrustChange], penalties: Sequence[PenaltyView], incidents: Sequence[IncidentView]
 ) -> History | None:
     """`penalties` come newest first. There is no history until there are two tasks to join."""
-    tasks = [change for change in changes if change.cause in GRADED]
+    tasks = [change for change in changes if change.cause in COUNTED]
     if len(tasks) < 2:
         return None
     times = [task.at for task in tasks]

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from msgspec.structs import astuple
-
 from fairmark.fleet import Fleet
 from fairmark.fleet.plumbing import Plumbing
 from fairmark.model.discipline_views import PenaltyView
@@ -41,7 +39,9 @@ def fleet_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
         "board": board,
         "work": {of.agent: of for of in work},
         "heat_rows": work[: len(board.rows)],
-        "heat_columns": sorted(Column(*astuple(kind)) for kind in overview.task_types[:_HEAT_COLUMNS]),
+        "heat_columns": sorted(
+            Column(kind.task_type, kind.tasks, kind.success_rate) for kind in overview.task_types[:_HEAT_COLUMNS]
+        ),
         "reviews": reviews,
         "penalties": others,
         "incidents": outages,

@@ -1,8 +1,7 @@
 """Baselines learn and forget. A group's is always the sum of its agents', so that peers are the group less one."""
 
-from fairmark.model.evidence import Baseline, Tally
+from fairmark.model.evidence import Baseline, Channel, Tally
 from fairmark.model.state import Agent, State
-from fairmark.model.terms import Trigger
 
 # Past this many tasks of a kind, the older half is forgotten, so that a slow drift becomes the new normal.
 _LONGEST_MEMORY = 4000.0
@@ -10,8 +9,8 @@ _LONGEST_MEMORY = 4000.0
 _LOUDEST_VOICE = 100.0
 
 
-def of_group(state: State, agent: Agent, trigger: Trigger) -> Baseline:
-    groups = state.baselines.get(trigger) or state.baselines.setdefault(trigger, {})
+def of_group(state: State, agent: Agent, channel: Channel) -> Baseline:
+    groups = state.baselines.get(channel) or state.baselines.setdefault(channel, {})
     return groups.get(agent.profile.group or "") or groups.setdefault(agent.profile.group or "", Baseline())
 
 

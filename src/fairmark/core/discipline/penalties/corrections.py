@@ -9,9 +9,7 @@ from msgspec.structs import replace
 from fairmark.core.detection import incidents, measures
 from fairmark.core.detection.measures import MEASURES
 from fairmark.core.discipline.penalties import reconsideration
-from fairmark.core.roster import membership
 from fairmark.core.scoring import reputation, scored_outcomes, trust
-from fairmark.errors import ConflictError, InputError, shown
 from fairmark.model.events import Corrected, Event, NotesExcused
 from fairmark.model.evidence import Incident
 from fairmark.model.inputs import Revision
@@ -24,20 +22,18 @@ def revise(
     state: State,
     agent: Agent,
     was: ScoredOutcome,
+    scored: ScoredOutcome,
     revision: Revision,
     now: datetime,
     *,
     cause: Literal["grade", "amend"],
 ) -> Iterator[Event]:
-    outcome = revision.outcome
-    if cause == "grade" and not _is_gradable(was, revision):
-        return
-    membership.check_not_own_case(agent.name, revision.actor, f"{cause} its own work")
-
-    excused = outcome in AGAINST and (was.excused or bool(incidents.covering(state, agent, was.task_type, was.at)))
-    scored = replace(_as_revised(was, revision), excused=excused)
+    """Put `scored` in the place of `was`."""
+    covered = bool(incidents.covering(state, was.provider, was.task_type, was.at))
+    excused = scored.outcome in AGAINST and (was.excused or covered)
+    scored = replace(scored, excused=excused, evidence=was.evidence and not covered)
     trust_before = score = agent.trust
-    if state.mode != "manual":
+    if state.mode != "manual" and scored.source == revision.source:
         if (scored.outcome, scored.excused) != (was.outcome, was.excused):
             score, points = _trust_put_right(state, agent, was, scored)
             scored = replace(scored, points=points)
@@ -52,9 +48,31 @@ def revise(
         lesson=revision.lesson,
         reason=revision.reason,
         actor=revision.actor,
+        indexed=True,
     )
     yield from trust.announce(state, agent, was=trust_before)
-    yield from reconsideration.reconsider(state, agent, {was.seq}, now)
+    is_one_more = cause == "grade" and was.outcome not in AGAINST
+    if not is_one_more or scored.outcome in FOR:
+        yield from reconsideration.reconsider(state, agent, {was.seq}, now, is_one_more=is_one_more)
+
+
+def as_revised(was: ScoredOutcome, revision: Revision) -> ScoredOutcome:
+    """With the revision's verdict settling it. Those of other sources stay on the record."""
+    outcome, source = revision.outcome or was.outcome, revision.source or was.source
+    quality = scored_outcomes.quality_of(revision.quality)
+    stands = _verdict_stands(was, revision)
+    return replace(
+        was,
+        outcome=outcome,
+        source=source,
+        overruled=tuple(grade for grade in was.grades if grade.source != source),
+        crashed=was.crashed and outcome in AGAINST,
+        quality=was.quality if quality is None and (source == was.source or not was.grades) else quality,
+        qa=revision.qa or (was.qa if stands else None),
+        severity=revision.severity or was.severity,
+        qa_failed=scored_outcomes.qa_failed(outcome, revision.qa) or (was.qa_failed and stands),
+        error_class=revision.error_class or was.error_class,
+    )
 
 
 def excuse(
@@ -64,7 +82,9 @@ def excuse(
 
     The successes keep their points but stop being evidence: with the failures gone they would flatter the baseline.
     """
-    changes = tuple((scored, after) for scored in covered if scored.counts and (after := _excused(scored)) != scored)
+    changes = tuple(
+        (scored, after) for scored in covered if scored.counts and (after := _excused(scored, incident_id)) != scored
+    )
     if not changes:
         return
     was = agent.trust
@@ -76,6 +96,7 @@ def excuse(
         changes=changes,
         trust=trust.moved(was, returned),
         incident_id=incident_id,
+        indexed=True,
     )
     yield from trust.announce(state, agent, was=was)
     yield from reconsideration.reconsider(state, agent, {before.seq for before, _ in changes}, now)
@@ -83,7 +104,7 @@ def excuse(
 
 def excuse_notes(state: State, agent: Agent, incident: Incident, now: datetime) -> Iterator[Event]:
     """Take the collaborations and resource samples that an incident covers out of the evidence."""
-    of_notes = (gauge for trigger, gauge in agent.gauges.items() if MEASURES[trigger].of_note)
+    of_notes = (gauge for (trigger, _), gauge in agent.gauges.items() if MEASURES[trigger].of_note)
     noted = [(r.seq, r.at) for gauge in of_notes for r in gauge.readings] + [(s.seq, s.at) for s in agent.resources]
     # Only the latest samples are kept, but a finding remembers the first of its own.
     noted += [
@@ -91,22 +112,11 @@ def excuse_notes(state: State, agent: Agent, incident: Incident, now: datetime) 
         for penalty in reconsideration.standing_against(state, agent)
         for case in filter(None, (penalty.first_case, penalty.case))
         for finding in case.findings
-        if measures.of(finding).monitor
+        if measures.of(finding).monitor and not measures.of(finding).is_concern
     ]
-    if seqs := {seq for seq, at in noted if incidents.covers(incident, agent, None, at)}:
+    if seqs := {seq for seq, at in noted if incidents.covers(incident, agent.profile.provider, None, at)}:
         yield NotesExcused(agent=agent.name, incident_id=incident.id, seqs=tuple(sorted(seqs)))
         yield from reconsideration.reconsider(state, agent, seqs, now)
-
-
-def _as_revised(was: ScoredOutcome, revision: Revision) -> ScoredOutcome:
-    return replace(
-        was,
-        outcome=revision.outcome,
-        quality=was.quality if revision.quality is None else scored_outcomes.quality_of(revision.quality),
-        qa_failed=scored_outcomes.qa_failed(revision.outcome, revision.qa)
-        or (was.qa_failed and _verdict_stands(was, revision)),
-        error_class=revision.error_class or was.error_class,
-    )
 
 
 def _verdict_stands(was: ScoredOutcome, revision: Revision) -> bool:
@@ -122,8 +132,9 @@ def _trust_put_right(state: State, agent: Agent, was: ScoredOutcome, scored: Sco
     """The agent's trust with `scored` in the place of `was`, and the points that `scored` then stands for."""
     score = undone = trust.moved(agent.trust, -_points_held(agent, was))
     if scored.counts:
+        like = trust.record_on(state, scored.task_type, escalated=scored.escalated)
         score = trust.after_outcome(
-            state, score, scored.outcome, scored.priority, scored.task_type, late=bool(scored.missed_deadline)
+            state, score, scored.outcome, scored.priority, like, late=bool(scored.missed_deadline)
         )
     floor = 0 if scored.outcome == "rejected" else min(agent.trust, state.policy.trust.failure_floor)
     return max(score, floor), round(score - undone, 2)
@@ -137,7 +148,7 @@ def _points_held(agent: Agent, scored: ScoredOutcome) -> float:
 def _balance_put_right(state: State, agent: Agent, was: ScoredOutcome, revision: Revision) -> float:
     policy = state.policy.reputation
     points = reputation.balance_points(
-        revision.outcome, revision.qa, revision.severity, was.retries, was.difficulty, policy
+        revision.outcome or was.outcome, revision.qa, revision.severity, was.retries, was.difficulty, policy
     )
     if _verdict_stands(was, revision):
         for_hard_work = reputation.balance_points(was.outcome, None, None, was.retries, was.difficulty, policy)
@@ -147,16 +158,9 @@ def _balance_put_right(state: State, agent: Agent, was: ScoredOutcome, revision:
     return reputation.balance_moved(undone, points, policy) - undone
 
 
-def _excused(scored: ScoredOutcome) -> ScoredOutcome:
+def _excused(scored: ScoredOutcome, incident_id: str | None) -> ScoredOutcome:
     if scored.outcome in AGAINST:
         return replace(scored, excused=True, evidence=False, points=0, balance=0)
+    if incident_id is None and scored.qa_failed:
+        return replace(scored, evidence=False, qa=None, qa_failed=False, balance=max(0, scored.balance))
     return replace(scored, evidence=False)
-
-
-def _is_gradable(was: ScoredOutcome, revision: Revision) -> bool:
-    """False for a repeat of the grade that the task already has."""
-    if revision.outcome == "finished":
-        raise InputError("'finished' is no grade", "Give success, failure or rejected.")
-    if was.outcome != "finished" and _as_revised(was, revision) != was:
-        raise ConflictError(f"{shown(revision.id)} already stands as {was.outcome}", "Use amend to correct it.")
-    return was.outcome == "finished"

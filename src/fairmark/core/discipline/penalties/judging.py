@@ -1,72 +1,128 @@
-"""After new evidence about an agent: look for an outage, a fault, a recovery or an improvement."""
+"""After new evidence about an agent: look for an outage, a fault, a recovery or an improvement.
 
-from collections.abc import Iterator
-from datetime import datetime
+Evidence that passes the bar must still answer two questions. Is it more than this fleet's runs of hard tasks would
+give? And are the others failing too?
+"""
 
-from fairmark.core.detection import cusum, findings, measures, thresholds
-from fairmark.core.detection.measures import MEASURES, SUCCESS
-from fairmark.core.discipline.penalties import cases, ladder, outages, penalty_timers
+from collections.abc import Generator, Iterator
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from fairmark.core.detection import company, cusum, findings, measures, runs, thresholds
+from fairmark.core.detection.measures import MEASURES
+from fairmark.core.discipline.penalties import cases, concerns, ladder, outages, penalty_timers
 from fairmark.core.routing.levels import DEPRIORITISED
-from fairmark.model.events import Event, Improved
-from fairmark.model.evidence import Finding
+from fairmark.model.events import Doubted, Event, Improved, WaitEnded
+from fairmark.model.evidence import Channel, Doubt, Finding
 from fairmark.model.state import Agent, State
 
+_WAITS_UP_TO = 3  # times the conclusive weight
+_HOPELESS = 0.85
 
-def may_matter(state: State, agent: Agent) -> bool:
+
+def after_evidence(state: State, agent: Agent, seq: int, now: datetime) -> Iterator[Event]:
+    """Entry `seq` was news of this agent, and so of the company that any waiting one has."""
+    if agent.look_seq >= seq:
+        yield from concerns.review(state, agent, now)
+    if may_matter(state, agent, seq):
+        yield from judge(state, agent, now)
+    for name in [name for name in state.waiting if name != agent.name]:
+        yield from judge(state, state.agents[name], now)
+
+
+def may_matter(state: State, agent: Agent, seq: int) -> bool:
     """A quick test that spares nearly every outcome the full one."""
     policy = state.policy.detection
-    if agent.penalty_id or policy.method == "windows":
+    if agent.penalty_id or agent.waiting or agent.look_seq >= seq or policy.method == "windows":
         return True
     suggestive, _, peers_suggestive, _, better = cusum.thresholds(policy)
     for gauge in agent.gauges.values():
         if gauge.worse >= suggestive or gauge.much_worse >= suggestive or gauge.below_peers >= peers_suggestive:
             return True
-        if gauge.better >= better:
+        if gauge.better >= better or gauge.worst_part >= suggestive:
             return True
-    return outages.is_rising(state, agent)
+        if gauge.readings and gauge.readings[-1].own > _HOPELESS:
+            return True
+    return outages.is_rising(state)
 
 
-def judge(state: State, agent: Agent, now: datetime) -> Iterator[Event]:
-    if state.mode == "manual" or agent.retired:
+def judge(state: State, agent: Agent, now: datetime, *, may_wait: bool = True) -> Iterator[Event]:
+    found: list[Finding] = []
+    if state.mode != "manual" and not agent.retired:
+        if penalty := state.penalty_of(agent):
+            yield from penalty_timers.lift_if_recovered(state, agent, penalty, now)
+        yield from outages.detect(state, agent, now)
+        found = yield from _new_findings(state, agent, now)
+        yield from () if found else _improvements(state, agent)
+    level = cases.level_for(state, agent, found, now) if found else 0
+    if found and not _is_news(state, agent, found, level):
+        found = []
+
+    unclear: list[Finding] = []
+    for finding in [finding for finding in found if _may_be_shared(state, agent, finding)]:
+        others = company.of(state, agent, finding, now)
+        if others.since:
+            yield Doubted(agent=agent.name, doubt=Doubt(why="shared", finding=finding, at=now))
+            yield from outages.open_shared(state, finding, others, now)
+            found = unclear = []
+            break
+        if others.is_unclear and may_wait and _can_wait(state, agent, finding):
+            unclear.append(finding)
+    if found and unclear == found:
+        if agent.waiting is None:
+            until = now + timedelta(minutes=state.policy.context.wait_minutes)
+            yield Doubted(agent=agent.name, doubt=Doubt(why="waiting", finding=found[0], at=now), until=until)
         return
-    if penalty := state.penalty_of(agent):
-        yield from penalty_timers.lift_if_recovered(state, agent, penalty, now)
-    found = _new_findings(state, agent, now)
-    if found or outages.is_rising(state, agent):
-        seq = state.seq
-        yield from outages.detect(state, agent, now, accused=any(finding.conclusive for finding in found))
-        if state.seq != seq:
-            found = _new_findings(state, agent, now)
-        if found and _can_wait(state, agent, found) and outages.may_be_starting(state, agent):
-            return  # the evidence keeps, and the next outcomes will tell
-
+    if agent.waiting:
+        yield WaitEnded(agent=agent.name)
     if found:
-        level = cases.level_for(state, agent, found, now)
-        if _is_news(state, agent, found, level):
-            yield from ladder.rise(state, agent, level, "evidence", now, cases.build(state, agent, found, now))
-    elif _has_improved(state, agent) and (finding := findings.improvement(state, agent)):
-        yield Improved(agent=agent.name, finding=finding, after_tasks=agent.totals.tasks)
+        yield from ladder.rise(state, agent, level, "evidence", now, cases.build(state, agent, found, now))
 
 
-def _new_findings(state: State, agent: Agent, now: datetime) -> list[Finding]:
+def _new_findings(state: State, agent: Agent, now: datetime) -> Generator[Event, None, list[Finding]]:
     policy, penalty = state.policy.detection, state.penalty_of(agent)
-    if penalty and penalty.case and penalty.case.conclusive and (penalty.held or penalty.level >= DEPRIORITISED):
+    is_firm = penalty and penalty.case and penalty.case.conclusive and not penalty.parts
+    if penalty and is_firm and (penalty.held or penalty.level >= DEPRIORITISED):
         return []  # evidence alone takes it no higher
-    found = [monitor.finding(state, agent, now) for monitor in measures.MONITORS]
-    for trigger, gauge in agent.gauges.items():
-        seen = agent.work.overall.tasks if MEASURES[trigger].of_outcome else len(gauge.readings)
-        if seen < policy.least_tasks:
+    found = [monitor.finding(state, agent, now) for row, monitor in measures.MONITORS if not row.is_concern]
+    found += concerns.punishable(state, agent)
+    for channel, gauge in agent.gauges.items():
+        seen = len(gauge.readings) if MEASURES[channel[0]].of_note else agent.work.overall.tasks
+        if seen < policy.least_tasks or not gauge.readings:
             continue
         if policy.method == "windows":
-            found.append(thresholds.over_window(state, agent, trigger, now))
-        elif findings.strength_of(gauge, policy) >= (2 if penalty else 1):
-            found.append(findings.accusation(state, agent, trigger))
+            found.append(thresholds.over_window(state, agent, channel, now))
+        elif findings.strength_of(gauge, policy) >= (needed := 2 if penalty else 1):
+            found.append((yield from _beyond_runs(state, agent, channel, needed, now)))
+        elif gauge.readings[-1].own > _HOPELESS:
+            found.append(findings.never_right(state, agent, channel))
     return [finding for finding in found if finding]
 
 
-def _can_wait(state: State, agent: Agent, found: list[Finding]) -> bool:
-    policy = state.policy.detection
-    return all(f.basis != "threshold" and findings.can_wait(agent.gauges[f.trigger], policy) for f in found)
+def _beyond_runs(
+    state: State, agent: Agent, channel: Channel, needed: int, now: datetime
+) -> Generator[Event, None, Finding | None]:
+    gauge = agent.gauges[channel]
+    accused = gauge.accused
+    caution = accused.caution if accused and accused.conclusive else runs.caution(state, agent, channel)
+    if findings.strength_of(gauge, state.policy.detection, caution) >= needed:
+        return findings.accusation(state, agent, channel, caution)
+    if not (accused and accused.conclusive) and (finding := findings.accusation(state, agent, channel, gauge.caution)):
+        yield Doubted(agent=agent.name, doubt=Doubt(why="runs", finding=replace(finding, caution=caution), at=now))
+    return None
+
+
+def _may_be_shared(state: State, agent: Agent, finding: Finding) -> bool:
+    is_summed = finding.basis != "threshold" and not measures.of(finding).monitor
+    return is_summed and agent.is_timed and state.policy.context.detect_outages
+
+
+def _can_wait(state: State, agent: Agent, finding: Finding) -> bool:
+    gauge = agent.gauges[measures.channel_of(finding)]
+    if agent.waiting and finding.tasks >= agent.waiting.most_tasks:
+        return False
+    return findings.strength_of(gauge, state.policy.detection, finding.caution, times=_WAITS_UP_TO) < 2
 
 
 def _is_news(state: State, agent: Agent, found: list[Finding], level: int) -> bool:
@@ -75,6 +131,8 @@ def _is_news(state: State, agent: Agent, found: list[Finding], level: int) -> bo
         return True
     if penalty.case is None or not penalty.case.conclusive:
         return any(finding.conclusive for finding in found)
+    if ladder.widens(penalty, found):
+        return True
     # A window still holds the failures that were already answered for: only a new one can raise the level.
     latest = max(finding.last_seq for finding in found)
     fresh = any(
@@ -85,6 +143,11 @@ def _is_news(state: State, agent: Agent, found: list[Finding], level: int) -> bo
     return (fresh or monitored) and min(level, state.policy.discipline.highest_automatic_level) > penalty.level
 
 
-def _has_improved(state: State, agent: Agent) -> bool:
-    gauge = agent.gauges.get(SUCCESS.trigger)
-    return bool(gauge and not gauge.accused and gauge.better >= cusum.thresholds(state.policy.detection).better)
+def _improvements(state: State, agent: Agent) -> Iterator[Event]:
+    needed = cusum.thresholds(state.policy.detection).better
+    for channel, gauge in agent.gauges.items():
+        if gauge.accused or gauge.better < needed:
+            continue
+        is_beyond_runs = cusum.discounted(gauge.better, runs.caution(state, agent, channel)) >= needed
+        if is_beyond_runs and (finding := findings.improvement(state, agent, channel)):
+            yield Improved(agent=agent.name, finding=finding, after_tasks=agent.totals.tasks)

@@ -1,6 +1,6 @@
 """Moves up and down the ladder. Every change of a penalty's level goes through here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 from fairmark.core.discipline import lifecycles
@@ -11,7 +11,7 @@ from fairmark.core.routing import gates, levels
 from fairmark.core.routing.levels import DEPRIORITISED, DOWNGRADED, REDUCED, SUSPENDED
 from fairmark.model.discipline import Ending, Fall, Penalty, Rise
 from fairmark.model.events import Event, PenaltyApplied, PenaltyEnded, PenaltyHeld, PenaltyLowered, TrialEnded
-from fairmark.model.evidence import Case
+from fairmark.model.evidence import Case, Finding
 from fairmark.model.inputs import ManualAction
 from fairmark.model.state import Agent, State
 
@@ -25,11 +25,16 @@ def rise(
     held = _why_hold(state, agent) if present < DEPRIORITISED <= level else None
     level = max(present, DOWNGRADED if held else level)
     firmer = case is not None and case.conclusive and not (penalty and penalty.case and penalty.case.conclusive)
-    if level > present or firmer:
+    if level > present or firmer or (penalty and case and widens(penalty, case.findings)):
         yield from _apply(state, agent, level, cause, now, case, ManualAction(agent=agent.name))
     penalty = state.penalty_of(agent)
     if held and penalty and penalty.held != held:
         yield PenaltyHeld(agent=agent.name, penalty_id=penalty.id, wanted_level=wanted, why=held)
+
+
+def widens(penalty: Penalty, findings: Sequence[Finding]) -> bool:
+    """Whether there is conclusive evidence about work that the penalty leaves free."""
+    return bool(penalty.parts) and any(f.conclusive and f.part not in penalty.parts for f in findings)
 
 
 def order(state: State, given: ManualAction, level: int, now: datetime) -> Iterator[Event]:

@@ -6,10 +6,12 @@ from datetime import datetime, timedelta
 from itertools import islice
 
 from fairmark.core.detection import incidents
+from fairmark.core.detection.company import Company
 from fairmark.core.discipline.penalties import corrections
+from fairmark.core.scoring.scored_outcomes import at_hand
 from fairmark.errors import ConflictError, InputError, NotFoundError, shown
 from fairmark.model.events import Event, IncidentEnded, IncidentOpened
-from fairmark.model.evidence import Incident, Wave
+from fairmark.model.evidence import Finding, Incident, Wave
 from fairmark.model.inputs import Outage
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST
@@ -23,10 +25,8 @@ _FAILING = 1.0
 # The whole fleet is tested on every failure, and chance lifts a wave to h about once in e^h tasks. So a wave must be
 # this high to stand on its own...
 _UNMISTAKABLE = 17.0
-# ...but before a conviction, this much from the others earns the benefit of the doubt.
+# ...and this much of it must come from other agents.
 _DOUBT = 4.0
-# Less than that puts the conviction off for a few tasks.
-_SUSPECT, _SUSPECT_OTHERS = 2.0, 2
 _CALM = 10.0
 
 OutcomesSince = Callable[[Agent, datetime], Iterable[ScoredOutcome]]
@@ -73,38 +73,28 @@ def end(state: State, incident_id: str, now: datetime, actor: str | None) -> Ite
     yield IncidentEnded(incident_id=incident_id, end=max(now, incident.start), actor=actor)
 
 
-def is_rising(state: State, agent: Agent) -> bool:
+def is_rising(state: State) -> bool:
     """A quick test that spares nearly every failure the full one."""
-    fleet, provider = state.waves.get(""), state.waves.get(agent.profile.provider or "")
-    return bool((fleet and fleet.total > _UNMISTAKABLE) or (provider and provider.total > _UNMISTAKABLE))
+    return bool(state.waves) and any(wave.total > _UNMISTAKABLE for wave in state.waves.values())
 
 
-def may_be_starting(state: State, agent: Agent) -> bool:
-    """Whether others have just begun to fail with the agent: too few for an outage, but enough to wait and see."""
-    waves = (state.waves.get(key) for key in ("", agent.profile.provider or ""))
-    least = min(_SUSPECT_OTHERS, state.policy.context.outage_others)
-    return any(wave and _has_company(wave, agent, least, _SUSPECT) for wave in waves)
-
-
-def detect(state: State, agent: Agent, now: datetime, *, accused: bool) -> Iterator[Event]:
-    """Open an incident if the agent's fleet or provider is failing with it."""
-    for provider in dict.fromkeys([None, agent.profile.provider]):
+def detect(state: State, agent: Agent, now: datetime) -> Iterator[Event]:
+    """Open an incident if the agent's fleet or provider is unmistakably failing with it."""
+    for provider in dict.fromkeys([None, *agent.providers]):
         wave = state.waves.get(provider or "")
-        if wave is None or not _is_shared(state, wave, agent, accused):
-            continue
-        if provider is None and _is_one_providers(state, wave):
-            continue
-        absorbed = [i for key in state.ongoing if (i := state.incidents[key]).detected and provider is None]
-        incident_id = f"outage-{state.seq + 1}"
-        yield IncidentOpened(
-            incident_id=incident_id,
-            detected=True,
-            provider=provider,
-            start=min([_first_victim(state, wave), *(incident.start for incident in absorbed)]),
-            absorbs=tuple(incident.id for incident in absorbed),
-        )
-        yield from _excuse(state, state.incidents[incident_id], now, lambda victim, _: victim.recent)
-        return
+        if wave and _is_shared(state, wave, agent) and (provider or not _is_one_providers(state, wave)):
+            yield from _open(state, provider, None, _first_victim(state, wave), now)
+            return
+
+
+def open_shared(state: State, finding: Finding, others: Company, now: datetime) -> Iterator[Event]:
+    """An agent was about to be convicted, and others have been failing with it."""
+    provider, wave = others.provider, state.waves.get(others.provider or "")
+    task_types = finding.part.task_types if finding.part else ()
+    start = others.since or finding.since
+    if wave and wave.since < start <= wave.last_at:
+        start = wave.since
+    yield from _open(state, provider, task_types[0] if len(task_types) == 1 else None, start, now)
 
 
 def ending(state: State, incident: Incident) -> tuple[datetime, IncidentEnded]:
@@ -116,24 +106,33 @@ def ending(state: State, incident: Incident) -> tuple[datetime, IncidentEnded]:
     last_failures = sorted(islice(reversed(incident.agents.values()), policy.outage_others), reverse=True) or [
         incident.start
     ]
-    quiet_at = last_failures[-1] + timedelta(minutes=policy.outage_quiet_minutes)
-    too_long_at = incident.start + timedelta(hours=policy.outage_longest_hours)
+    quiet_at = last_failures[-1] + timedelta(minutes=policy.outage_quiet_minutes, seconds=incident.lag_s)
+    too_long_at = incident.start + timedelta(hours=policy.outage_longest_hours, seconds=incident.lag_s)
     if too_long_at < quiet_at:
         return too_long_at, IncidentEnded(incident_id=incident.id, end=last_failures[0], new_normal=True)
     return quiet_at, IncidentEnded(incident_id=incident.id, end=last_failures[0])
 
 
-def _is_shared(state: State, wave: Wave, agent: Agent, accused: bool) -> bool:
-    # Chance raises small waves all the time. One that explains an accusation holds much of the evidence for it.
-    explains = accused and wave.scores.get(agent.name, 0) >= MOST_SCORE
-    others = state.policy.context.outage_others
-    return (wave.total > _UNMISTAKABLE or explains) and _has_company(wave, agent, others, _DOUBT)
+def _open(state: State, provider: str | None, task_type: str | None, start: datetime, now: datetime) -> Iterator[Event]:
+    ongoing = (incident for key in state.ongoing if (incident := state.incidents[key]).detected)
+    absorbed = [i for i in ongoing if provider in (None, i.provider) and task_type in (None, i.task_type)]
+    incident_id = f"outage-{state.seq + 1}"
+    yield IncidentOpened(
+        incident_id=incident_id,
+        detected=True,
+        provider=provider,
+        task_type=task_type,
+        start=min([start, *(incident.start for incident in absorbed)]),
+        absorbs=tuple(incident.id for incident in absorbed),
+    )
+    yield from _excuse(state, state.incidents[incident_id], now, lambda victim, _: at_hand(victim))
 
 
-def _has_company(wave: Wave, agent: Agent, least_others: int, least_score: float) -> bool:
+def _is_shared(state: State, wave: Wave, agent: Agent) -> bool:
     own = min(MOST_SCORE, wave.scores.get(agent.name, 0))
     others = sum(score > _FAILING for name, score in wave.scores.items() if name != agent.name)
-    return own > 0 and wave.total - own > least_score and others >= least_others
+    is_widespread = others >= state.policy.context.outage_others and wave.total - own > _DOUBT
+    return own > 0 and wave.total > _UNMISTAKABLE and is_widespread
 
 
 def _is_one_providers(state: State, wave: Wave) -> bool:
@@ -165,8 +164,10 @@ def _first_victim(state: State, wave: Wave) -> datetime:
 
 def _excuse(state: State, incident: Incident, now: datetime, outcomes_since: OutcomesSince) -> Iterator[Event]:
     for agent in state.agents.values():
-        if incident.provider in (None, agent.profile.provider):
+        if incident.provider is None or incident.provider in agent.providers:
+            # Work from before the agent had any provider is taken to have run on its first.
+            first = agent.providers[0] if agent.providers else None
             work = outcomes_since(agent, incident.start)
-            covered = [scored for scored in work if incidents.covers(incident, agent, scored.task_type, scored.at)]
+            covered = [s for s in work if incidents.covers(incident, s.provider or first, s.task_type, s.at)]
             yield from corrections.excuse(state, agent, covered, now, incident_id=incident.id)
             yield from corrections.excuse_notes(state, agent, incident, now)

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from fairmark.core.detection import cusum, measures, windows
-from fairmark.core.detection.measures import MEASURES
+from fairmark.core.detection import cusum, findings, measures, windows
 from fairmark.core.discipline.penalties import ladder
 from fairmark.core.discipline.reviews import review_queue
 from fairmark.core.routing import levels
@@ -22,8 +21,8 @@ def evaluation_due(state: State, agent: Agent, penalty: Penalty) -> datetime | N
     """None until enough new tasks allow a verdict."""
     least = state.policy.detection.least_tasks
     for finding in _findings(state, penalty):
-        gauge = agent.gauges.get(finding.trigger)
-        if gauge and len(gauge.readings) >= least and gauge.readings[-least].seq > penalty.evaluated_seq:
+        readings = findings.since_it_began(agent, finding)
+        if len(readings) >= least and readings[-least].seq > penalty.evaluated_seq:
             return penalty.evaluated_at + timedelta(minutes=state.policy.discipline.evaluate_minutes)
     return None
 
@@ -73,10 +72,10 @@ def serve_order(state: State, penalty: Penalty, now: datetime) -> Iterator[Event
 
 
 def lift_if_recovered(state: State, agent: Agent, penalty: Penalty, now: datetime) -> Iterator[Event]:
-    findings = [finding for finding in _findings(state, penalty) if _is_still_reported(agent, finding)]
-    if state.policy.discipline.targets == "absolute" and any(not measures.of(f).monitor for f in findings):
+    found = [finding for finding in _findings(state, penalty) if _is_still_reported(agent, finding)]
+    if state.policy.discipline.targets == "absolute" and any(not measures.of(f).monitor for f in found):
         return
-    if findings and all(_has_recovered(state, agent, finding) for finding in findings):
+    if found and all(_has_recovered(state, agent, finding) for finding in found):
         yield from _lift(state, penalty, now)
 
 
@@ -90,12 +89,14 @@ def check_due(state: State, agent: Agent, penalty: Penalty) -> datetime | None:
 
 
 def check(state: State, agent: Agent, penalty: Penalty, now: datetime) -> Iterator[Event]:
-    findings = _findings(state, penalty)
-    triggers = {t for t, measure in MEASURES.items() if measure.always_checked} | {f.trigger for f in findings}
-    after_seq = max(finding.last_seq for finding in findings)
-    measured = [windows.measure(state, agent, t, after_seq=after_seq, after=now - _CHECKED_SPAN) for t in triggers]
+    found = _findings(state, penalty)
+    channels = dict.fromkeys(windows.always_checked(agent)) | {measures.channel_of(f): f for f in found}
+    after_seq, after = max(finding.last_seq for finding in found), now - _CHECKED_SPAN
+    measured = [
+        windows.measure(state, agent, c, after_seq=after_seq, after=after, finding=f) for c, f in channels.items()
+    ]
     good = any(measured) and not any(stretch.is_failing for stretch in measured if stretch)
-    monitored = all(_has_recovered(state, agent, f) for f in findings if measures.of(f).monitor)
+    monitored = all(_has_recovered(state, agent, f) for f in found if measures.of(f).monitor)
     yield PenaltyChecked(agent=agent.name, penalty_id=penalty.id, good=good and monitored)
     if penalty.good_checks >= state.policy.discipline.checks_running:
         yield from _lift(state, penalty, now)
@@ -111,17 +112,19 @@ def _is_still_reported(agent: Agent, finding: Finding) -> bool:
     """A measure that nobody reports any more is not required."""
     if monitor := measures.of(finding).monitor:
         return monitor.is_well(agent, finding) is not None
-    readings = agent.gauges[finding.trigger].readings
-    return bool(readings) and readings[-1].seq > finding.last_seq
+    readings = agent.gauges[measures.channel_of(finding)].readings
+    # Verdicts may be few and late, and their silence is no recovery.
+    is_awaited = measures.of(finding).of_grade is not None and agent.graded is not None
+    return is_awaited or (bool(readings) and readings[-1].seq > finding.last_seq)
 
 
 def _has_recovered(state: State, agent: Agent, finding: Finding) -> bool:
     if monitor := measures.of(finding).monitor:
         return monitor.has_recovered(state, agent, finding)
     policy = state.policy.detection
-    gauge = agent.gauges[finding.trigger]
-    enough = len(gauge.readings) >= policy.least_tasks and gauge.readings[-policy.least_tasks].seq > finding.last_seq
-    return enough and gauge.recovery >= cusum.RECOVERED
+    if agent.gauges[measures.channel_of(finding)].recovery < cusum.RECOVERED:
+        return False
+    return sum(r.seq > finding.last_seq for r in findings.since_it_began(agent, finding)) >= policy.least_tasks
 
 
 def _lift(state: State, penalty: Penalty, now: datetime) -> Iterator[Event]:

@@ -14,14 +14,21 @@ from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST
 
 
-def reconsider(state: State, agent: Agent, corrected: Set[int], now: datetime) -> Iterator[Event]:
-    """Look again at each penalty, past or present, whose evidence includes one of the `corrected` entries."""
+def reconsider(
+    state: State, agent: Agent, corrected: Set[int], now: datetime, *, is_one_more: bool = False
+) -> Iterator[Event]:
+    """Look again at each penalty, past or present, whose evidence includes one of the `corrected` entries.
+
+    Late verdicts fill in a case one by one, good and bad. So one more of them undoes it only if half of it is gone.
+    """
     for penalty in standing_against(state, agent):
         cases = [case for case in (penalty.first_case, penalty.case) if case]
-        if not any(_rests_on(agent, finding, corrected) for case in cases for finding in case.findings):
+        if not any(_rests_on(agent, finding, corrected, is_one_more) for case in cases for finding in case.findings):
             continue
         borne_out = [
-            _level_borne_out(state, agent, penalty, f, _is_cleared(c, corrected)) for c in cases for f in c.findings
+            _level_borne_out(state, agent, penalty, f, _is_cleared(c, corrected), is_one_more)
+            for c in cases
+            for f in c.findings
         ]
         supported = max(penalty.ordered_level, *borne_out)
         if supported == 0:
@@ -36,14 +43,14 @@ def standing_against(state: State, agent: Agent) -> list[Penalty]:
     return [penalty for penalty in penalties if penalty and penalty.case and not penalty.unfair]
 
 
-def _rests_on(agent: Agent, finding: Finding, corrected: Set[int]) -> bool:
+def _rests_on(agent: Agent, finding: Finding, corrected: Set[int], is_one_more: bool) -> bool:
     if any(finding.first_seq <= seq <= finding.last_seq for seq in corrected):
         return True
-    gauge = agent.gauges.get(finding.trigger)
-    if gauge is None or not gauge.dropped_seq < finding.first_seq <= max(corrected):
+    gauge = agent.gauges.get(measures.channel_of(finding))
+    if is_one_more or gauge is None or not gauge.dropped_seq < finding.first_seq <= max(corrected):
         return False
     # Once its own outcomes have been corrected, a finding may be standing only on the work that came after them.
-    own = [reading.bad for reading in gauge.readings if finding.first_seq <= reading.seq <= finding.last_seq]
+    own = [reading.bad for reading in findings.since_it_began(agent, finding) if reading.seq <= finding.last_seq]
     return not isclose(sum(own), finding.observed * finding.tasks)
 
 
@@ -52,13 +59,17 @@ def _is_cleared(case: Case, corrected: Set[int]) -> bool:
     return bool(failures) and failures <= corrected
 
 
-def _level_borne_out(state: State, agent: Agent, penalty: Penalty, finding: Finding, cleared: bool) -> int:
+def _level_borne_out(
+    state: State, agent: Agent, penalty: Penalty, finding: Finding, cleared: bool, is_one_more: bool
+) -> int:
     if measures.of(finding).monitor:
-        return 0 if incidents.covering(state, agent, None, finding.since) else penalty.level
-    gauge = agent.gauges.get(finding.trigger)
+        return 0 if incidents.covering(state, agent.profile.provider, None, finding.since) else penalty.level
+    gauge = agent.gauges.get(measures.channel_of(finding))
     if gauge is None or (finding.first_seq <= gauge.dropped_seq and not cleared):
         return penalty.level  # the readings are not at hand, so only a reviewer can say
     if finding.basis == "threshold":
         again = thresholds.rechecked(state, agent, finding)
         return 0 if again is None else penalty.level if again.severity >= finding.severity else again.severity
+    if is_one_more:
+        return penalty.level if findings.strength_now(state, agent, finding, times=0.5) else 0
     return (0, WARNING, penalty.level)[findings.strength_now(state, agent, finding)]

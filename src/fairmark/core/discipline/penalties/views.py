@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Literal
 
-from fairmark.core.detection import measures, sentences, windows
+from fairmark.core.detection import findings, measures, parts, sentences, windows
 from fairmark.core.discipline.retraining import enrolment
 from fairmark.core.discipline.reviews import appeals
 from fairmark.core.routing import gates
@@ -13,6 +13,7 @@ from fairmark.model.discipline import Penalty, Review
 from fairmark.model.discipline_views import PenaltyView, Plan, ReviewView, Target
 from fairmark.model.evidence import Finding
 from fairmark.model.state import Agent, State
+from fairmark.model.terms import Trigger
 
 # Where an agent stands now is judged on this much of its latest work.
 _LATEST_READINGS = 30
@@ -29,7 +30,8 @@ def penalty_view(state: State, penalty: Penalty, now: datetime) -> PenaltyView:
         peak=penalty.peak,
         enforced_level=gates.enforced_level(state, agent) * in_force,
         reason=why_penalised(penalty),
-        triggers=tuple(finding.trigger for finding in penalty.case.findings) if penalty.case else (),
+        triggers=triggers(penalty),
+        scope=scope(penalty),
         case=penalty.case,
         anomaly=penalty.anomaly,
         restrictions=admissions.restrictions(state, level),
@@ -41,7 +43,7 @@ def penalty_view(state: State, penalty: Penalty, now: datetime) -> PenaltyView:
         appealable=appeals.objection(state, penalty, now) is None,
         appeal_deadline=appeals.deadline(state, penalty),
         appeal_status=_appeal_status(penalty),
-        reviews=tuple(review_view(penalty, review, now) for review in penalty.reviews),
+        reviews=tuple(review_view(state, penalty, review, now) for review in penalty.reviews),
         closed_at=penalty.closed_at,
         ending=penalty.ending,
         unfair=penalty.unfair,
@@ -49,11 +51,12 @@ def penalty_view(state: State, penalty: Penalty, now: datetime) -> PenaltyView:
     )
 
 
-def review_view(penalty: Penalty, review: Review, now: datetime) -> ReviewView:
+def review_view(state: State, penalty: Penalty, review: Review, now: datetime) -> ReviewView:
     return ReviewView(
         penalty_id=penalty.id,
         agent=penalty.agent,
         level=0 if penalty.closed_at else penalty.level,
+        enforced_level=0 if penalty.closed_at else gates.enforced_level(state, state.agents[penalty.agent]),
         summary=why_penalised(penalty),
         causes=tuple(review.causes),
         opened_at=review.opened_at,
@@ -66,6 +69,14 @@ def review_view(penalty: Penalty, review: Review, now: datetime) -> ReviewView:
         actor=review.actor,
         reason=review.reason,
     )
+
+
+def triggers(penalty: Penalty) -> tuple[Trigger, ...]:
+    return tuple(dict.fromkeys(finding.trigger for finding in penalty.case.findings)) if penalty.case else ()
+
+
+def scope(penalty: Penalty) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(label for part in penalty.parts for label in parts.labels(part)))
 
 
 def why_penalised(penalty: Penalty) -> str:
@@ -89,10 +100,9 @@ def targets(state: State, agent: Agent, penalty: Penalty) -> tuple[Target, ...]:
 
 
 def latest_stretch(state: State, agent: Agent, finding: Finding) -> windows.Stretch | None:
-    gauge = agent.gauges.get(finding.trigger)
-    earlier = gauge.readings[:-_LATEST_READINGS] if gauge else []
+    earlier = findings.since_it_began(agent, finding)[:-_LATEST_READINGS]
     after_seq = max(finding.last_seq, earlier[-1].seq if earlier else 0)
-    return windows.measure(state, agent, finding.trigger, after_seq=after_seq, finding=finding)
+    return windows.measure(state, agent, measures.channel_of(finding), after_seq=after_seq, finding=finding)
 
 
 def _plan(state: State, agent: Agent, penalty: Penalty, now: datetime) -> Plan:

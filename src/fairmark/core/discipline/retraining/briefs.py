@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from fairmark.core.detection import measures, sentences
 from fairmark.core.routing import gates
 from fairmark.core.scoring import prediction
+from fairmark.core.scoring.scored_outcomes import decided
 from fairmark.model.discipline_views import Brief, Pattern
 from fairmark.model.spelling import counted
 from fairmark.model.state import Agent, State
@@ -59,7 +60,9 @@ def diagnosis(state: State, agent: Agent) -> tuple[Pattern, ...]:
     case = (penalty.first_case or penalty.case) if penalty else None
     first_seq = min(finding.first_seq for finding in case.findings) if case else None
     work = (
-        [scored for scored in agent.recent if scored.seq >= first_seq] if first_seq else agent.recent[-_RECENT_TASKS:]
+        [scored for scored in decided(agent) if scored.seq >= first_seq]
+        if first_seq
+        else decided(agent)[-_RECENT_TASKS:]
     )
     tasks = Counter((scored.task_type, scored.version) for scored in work)
     failures = Counter((m.task_type, m.error_class or m.outcome, m.version) for m in work if m.outcome in AGAINST)
@@ -82,7 +85,7 @@ def _opening(state: State, agent: Agent) -> str:
         return f"When you were penalised, the evidence was: {accused}"
     if penalty and penalty.reason:
         return f"You were penalised, with the reason {_quoted(penalty.reason)}."
-    recent = agent.recent[-_RECENT_TASKS:]
+    recent = decided(agent)[-_RECENT_TASKS:]
     if not recent:
         return "There is no graded work on your record yet."
     failures = sum(scored.outcome in AGAINST for scored in recent)

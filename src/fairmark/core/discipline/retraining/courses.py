@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from fairmark.core.detection import measures, windows
-from fairmark.core.detection.measures import SUCCESS
+from fairmark.core.detection.findings import since_it_began
 from fairmark.core.detection.windows import Stretch
 from fairmark.core.discipline import lifecycles
 from fairmark.core.discipline.penalties import ladder
@@ -15,6 +15,7 @@ from fairmark.core.discipline.reviews import committees, review_queue
 from fairmark.core.roster import membership
 from fairmark.core.routing.levels import RETRAINING, SUSPENDED
 from fairmark.core.scoring import reputation
+from fairmark.core.scoring.scored_outcomes import at_hand, decided
 from fairmark.errors import ConflictError, shown
 from fairmark.model.discipline import Course, Stage
 from fairmark.model.events import AccountGiven, CourseEnded, Event, StageStarted, TaskSupervised
@@ -61,13 +62,16 @@ def tasks_needed(state: State, course: Course) -> int:
 
 
 def stage_work(agent: Agent, course: Course) -> list[ScoredOutcome]:
-    return [
-        scored
-        for scored in agent.recent
-        if scored.seq > course.stage_seq
-        and scored.evidence
-        and (not course.task_types or scored.task_type in course.task_types)
+    """Only work of the kind that convicted the agent, with a verdict if verdicts did, can show what it has learnt."""
+    accused = [
+        gauge.accused for gauge in agent.gauges.values() if gauge.accused and measures.of(gauge.accused).of_grade
     ]
+    if accused and course.kind == "retraining":
+        read = {reading.seq for finding in accused for reading in since_it_began(agent, finding)}
+        work = [scored for scored in at_hand(agent) if scored.seq in read]
+    else:
+        work = [s for s in decided(agent) if s.evidence and (not course.task_types or s.task_type in course.task_types)]
+    return [scored for scored in work if scored.seq > course.stage_seq]
 
 
 def is_failing(state: State, agent: Agent, course: Course) -> bool:
@@ -171,7 +175,7 @@ def _result(state: State, agent: Agent, course: Course) -> Result | None:
             False, None, f"it failed {errors.rate:.0%} of {len(work)} tasks, against a target of {errors.target:.0%}"
         )
     if failing := next((stretch for _, stretch in others if stretch.is_failing), None):
-        return Result(False, None, f"it missed its target for {failing.trigger}")
+        return Result(False, None, f"it missed its target for {failing.channel[0]}")
 
     wanted = state.policy.discipline.improvement
     measured = [*others, (convicted, errors)] if convicted else others
@@ -187,15 +191,16 @@ def _errors(
     policy = state.policy.retraining
     overhelped = {task for task, seen in course.supervised.items() if seen.interventions > policy.most_interventions}
     rate = sum(scored.outcome not in FOR or scored.task_id in overhelped for scored in work) / len(work)
-    stretch = windows.measure(state, agent, SUCCESS.trigger, after_seq=course.stage_seq, finding=convicted)
+    channel = windows.of_success(agent, convicted)
+    stretch = windows.measure(state, agent, channel, after_seq=course.stage_seq, finding=convicted)
     # Cross-training is for an agent whose own normal is the problem, so that cannot be its target.
     if stretch and not stretch.absolute and course.kind == "retraining":
         return stretch._replace(tasks=len(work), rate=rate)
     target = policy.practice_errors if course.stage == "practice" else 1 - policy.graduated_success
     if stretch and not stretch.absolute:
-        usual = fmean(reading.usual for reading in agent.gauges[SUCCESS.trigger].readings[-stretch.tasks :])
-        return Stretch(SUCCESS.trigger, len(work), rate, max(target, min(usual, _MOST_ERRORS_TO_PASS)), absolute=False)
-    return Stretch(SUCCESS.trigger, len(work), rate, target, absolute=True)
+        usual = fmean(reading.usual for reading in agent.gauges[channel].readings[-stretch.tasks :])
+        return Stretch(channel, len(work), rate, max(target, min(usual, _MOST_ERRORS_TO_PASS)), absolute=False)
+    return Stretch(channel, len(work), rate, target, absolute=True)
 
 
 def _overall(course: Course, last_score: float | None) -> float:
@@ -245,7 +250,14 @@ def _fail(
         actor=order.actor if order else None,
     )
     penalty = state.penalty_of(agent)
-    if penalty is None or course.kind == "cross_training":
+    if course.kind == "cross_training":
+        return
+    if penalty is None:
+        # With no penalty to hold it, failing must still not leave it freer than passing would.
+        if course.attempt < state.policy.retraining.failed_courses:
+            yield from enrolment.start(state, agent, "retraining", "repeat", after=course)
+        else:
+            yield from trials.start(state, agent, None, now)
         return
     if penalty.failed_courses >= state.policy.retraining.failed_courses:
         rules_suspend = state.policy.discipline.highest_automatic_level == SUSPENDED and state.mode != "manual"

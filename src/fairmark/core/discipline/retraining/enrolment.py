@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from fairmark.core.detection import measures
 from fairmark.core.discipline import lifecycles
 from fairmark.core.discipline.reviews import review_queue
+from fairmark.core.routing import gates
 from fairmark.core.routing.levels import DOWNGRADED, REDUCED, RETRAINING, SUSPENDED
 from fairmark.core.scoring import reputation
 from fairmark.errors import ConflictError, shown
@@ -75,8 +76,10 @@ def after_move(state: State, agent: Agent, penalty: Penalty, now: datetime, *, r
                 yield from start(state, agent, "retraining", "repeated_penalties")
 
 
-def after_failure(state: State, agent: Agent, priority: Priority, now: datetime) -> Iterator[Event]:
-    if priority == "P0" and state.level_of(agent) >= REDUCED:
+def after_failure(
+    state: State, agent: Agent, priority: Priority, task_type: str | None, now: datetime
+) -> Iterator[Event]:
+    if priority == "P0" and state.level_of(gates.for_task(state, agent, task_type)) >= REDUCED:
         yield from after_critical_failure(state, agent, now)
     rested = agent.cross_trained_at is None or now - agent.cross_trained_at >= _DAY
     free = not (agent.course or agent.penalty_id or agent.trial or agent.retired)
@@ -130,7 +133,7 @@ def _is_retraining(agent: Agent) -> bool:
 
 
 def _weak_types(agent: Agent) -> tuple[str, ...]:
-    overall = agent.work.overall
-    rates = {name: skill.successes / skill.tasks for name, skill in agent.work.by_type.items() if name and skill.tasks}
-    weak = [name for name, rate in rates.items() if rate <= overall.successes / overall.tasks]
+    overall, skills = agent.work.overall.success_rate or 0, agent.work.by_type.items()
+    rates = {name: rate for name, skill in skills if name and (rate := skill.success_rate) is not None}
+    weak = [name for name, rate in rates.items() if rate <= overall]
     return tuple(sorted(weak, key=rates.__getitem__)[:_MOST_WEAK_TYPES])

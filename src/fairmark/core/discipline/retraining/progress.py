@@ -10,6 +10,7 @@ from fairmark.core.discipline.penalties import views as penalties
 from fairmark.core.discipline.retraining import courses
 from fairmark.core.routing import gates
 from fairmark.core.routing.levels import RETRAINING, SUSPENDED, WARNING, served_below
+from fairmark.core.scoring.scored_outcomes import decided
 from fairmark.model.discipline import Course, Penalty
 from fairmark.model.discipline_views import (
     Change,
@@ -141,10 +142,11 @@ def _changes(agent: Agent, penalty: Penalty) -> Iterator[Change]:
     case = penalty.first_case or penalty.case
     first_seq = min(finding.first_seq for finding in case.findings) if case else 0
     turn_seq = max(finding.last_seq for finding in case.findings) if case else penalty.opened_seq
-    before = [scored for scored in agent.recent if first_seq <= scored.seq <= turn_seq][-_COMPARED_TASKS:]
-    since = [scored for scored in agent.recent if scored.seq > turn_seq][-_COMPARED_TASKS:]
+    work = [scored for scored in decided(agent) if penalty.restricts(scored.task_type, scored.version)]
+    before = [scored for scored in work if first_seq <= scored.seq <= turn_seq][-_COMPARED_TASKS:]
+    since = [scored for scored in work if scored.seq > turn_seq][-_COMPARED_TASKS:]
     for measure, (read, more_is_better) in _MEASURES.items():
-        then, now = ([value for value in map(read, work) if value is not None] for work in (before, since))
+        then, now = ([value for value in map(read, side) if value is not None] for side in (before, since))
         if then and now:
             gain = (fmean(now) - fmean(then)) * (1 if more_is_better else -1)
             improvement = gain / fmean(then) if any(then) else None

@@ -5,11 +5,11 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from fairmark.core.detection import measures, windows
-from fairmark.core.detection.measures import MEASURES, SUCCESS
 from fairmark.core.detection.windows import Stretch
 from fairmark.core.discipline.penalties import cases, ladder
 from fairmark.core.discipline.reviews import review_queue
 from fairmark.core.routing.levels import DEPRIORITISED, RETRAINING, SUSPENDED
+from fairmark.core.scoring.scored_outcomes import decided
 from fairmark.model.discipline import Penalty, Trial
 from fairmark.model.events import Event, TrialEnded, TrialExtended, TrialStarted
 from fairmark.model.evidence import Finding
@@ -50,34 +50,44 @@ def conclude(state: State, agent: Agent, trial: Trial, now: datetime) -> Iterato
 
 
 def _has_earned_release(state: State, agent: Agent, trial: Trial) -> bool:
-    policy, latest = state.policy.retraining, agent.recent[-state.policy.retraining.trial_early_streak :]
+    policy, finding = state.policy.retraining, trial.finding
+    latest = [s for s in decided(agent) if not finding or finding.holds(s.task_type, s.version)][
+        -policy.trial_early_streak :
+    ]
     if sum(scored.outcome in FOR and scored.seq > trial.first_seq for scored in latest) < policy.trial_early_streak:
         return False
-    errors = windows.measure(state, agent, SUCCESS.trigger, after_seq=trial.first_seq, finding=trial.finding)
-    good_enough = errors is not None and (not errors.absolute or 1 - errors.rate >= policy.trial_early_success - 1e-9)
+    errors = windows.measure(
+        state, agent, windows.of_success(agent, finding), after_seq=trial.first_seq, finding=finding
+    )
+    good_enough = errors is None or not errors.absolute or 1 - errors.rate >= policy.trial_early_success - 1e-9
     return good_enough and _failing(state, agent, trial, trial.first_seq) is None
 
 
 def _failing(state: State, agent: Agent, trial: Trial, after_seq: int) -> Stretch | None:
     measure = partial(windows.measure, state, agent, after_seq=after_seq, expected_as_of=trial.first_seq)
-    errors = measure(SUCCESS.trigger, finding=trial.finding)
+    main = windows.of_success(agent, trial.finding)
+    errors = measure(main, finding=trial.finding)
     if errors and errors.absolute:
         errors = errors._replace(target=state.policy.retraining.trial_errors)
-    others = (measure(row.trigger) for row in MEASURES.values() if row.always_checked and not row.is_success)
+    others = (measure(channel) for channel in windows.always_checked(agent) if channel != main)
     return next((stretch for stretch in (errors, *others) if stretch and stretch.is_failing), None)
 
 
 def _as_finding(agent: Agent, trial: Trial, stretch: Stretch) -> Finding:
-    readings = agent.gauges[stretch.trigger].readings[-stretch.tasks :]
+    part = trial.finding.part if trial.finding and measures.channel_of(trial.finding) == stretch.channel else None
+    readings = [r for r in agent.gauges[stretch.channel].readings if not part or part.holds(r.task_type, r.version)]
+    first = readings[-stretch.tasks]
     return Finding(
-        trigger=stretch.trigger,
+        trigger=stretch.channel[0],
+        source=stretch.channel[1],
+        part=part,
         basis="threshold" if stretch.absolute else trial.finding.basis if trial.finding else "own_past",
         conclusive=True,
         severity=DEPRIORITISED,
         tasks=stretch.tasks,
         observed=stretch.rate,
         expected=stretch.target,
-        first_seq=readings[0].seq,
+        first_seq=first.seq,
         last_seq=readings[-1].seq,
-        since=readings[0].at,
+        since=first.at,
     )

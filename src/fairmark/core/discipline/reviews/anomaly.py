@@ -5,7 +5,7 @@ from datetime import datetime
 from math import sqrt
 from statistics import fmean, pstdev
 
-from fairmark.core.detection import conditions
+from fairmark.core.detection import conditions, measures
 from fairmark.core.routing.levels import DEPRIORITISED, DOWNGRADED
 from fairmark.model.discipline import Anomaly
 from fairmark.model.evidence import Case, Finding
@@ -54,7 +54,7 @@ def _peers_lately(state: State, agent: Agent, finding: Finding) -> list[float]:
     """Each peer's rate on the same measure, over the same time."""
     rates = []
     for peer in state.agents.values():
-        gauge = peer.gauges.get(finding.trigger)
+        gauge = peer.gauges.get(measures.channel_of(finding))
         if gauge and peer is not agent and peer.profile.group == agent.profile.group:
             lately = [reading.bad for reading in gauge.readings[-_RECENT_READINGS:] if reading.at >= finding.since]
             rates += [fmean(lately)] if lately else []

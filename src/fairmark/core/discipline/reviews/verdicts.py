@@ -88,10 +88,11 @@ def _return_points(state: State, penalty: Penalty, now: datetime, outcomes_since
         finding
         for case in filter(None, (penalty.first_case, penalty.case))
         for finding in case.findings
-        if measures.of(finding).counts_failures
+        if measures.of(finding).counts_failures or measures.of(finding).of_grade
     ]
     if findings:
         agent, first_seq = state.agents[penalty.agent], min(finding.first_seq for finding in findings)
         work = outcomes_since(agent, min(finding.since for finding in findings))
-        rested_on = [scored for scored in work if first_seq <= scored.seq <= (penalty.closed_seq or state.seq)]
+        during = [scored for scored in work if first_seq <= scored.seq <= (penalty.closed_seq or state.seq)]
+        rested_on = [s for s in during if any(finding.holds(s.task_type, s.version) for finding in findings)]
         yield from corrections.excuse(state, agent, rested_on, now)

@@ -3,11 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
-from fairmark.core.discipline.penalties.apply import incidents, penalties
+from fairmark.core.discipline.penalties.apply import doubts, incidents, penalties
 from fairmark.core.discipline.retraining import apply as courses
 from fairmark.core.discipline.reviews import apply as reviews
 from fairmark.core.oversight import apply as alerts
+<<<<<<< HEAD
 from fairmark.core.recording.apply import outcomes, tokens, upkeep
+=======
+from fairmark.core.recording.apply import outcomes, tokens, verdicts
+>>>>>>> 3afc332 (Judge running and being right apart, and ask whose fault it is)
 from fairmark.core.roster import apply as roster
 from fairmark.core.routing import apply as allowances
 from fairmark.model import events
@@ -35,7 +39,13 @@ _APPLY: dict[type, Callable[[State, Any, Entry], None]] = {
     events.Noted: outcomes.noted,
     events.NotesExcused: outcomes.notes_excused,
     events.BlockIgnored: outcomes.block_ignored,
-    events.Improved: outcomes.improved,
+    events.VerdictHeld: verdicts.held,
+    events.VerdictsReleased: verdicts.released,
+    events.Improved: doubts.improved,
+    events.Doubted: doubts.doubted,
+    events.WaitEnded: doubts.wait_ended,
+    events.ConcernRaised: doubts.concern_raised,
+    events.ConcernEnded: doubts.concern_ended,
     events.ConditionsReported: incidents.conditions_reported,
     events.IncidentOpened: incidents.opened,
     events.IncidentEnded: incidents.ended,
@@ -72,5 +82,5 @@ def evolve(state: State, entry: Entry) -> None:
     if not event.setup:
         state.clock = entry.at
     if event.stirring:
-        state.stirred_at = state.clock
+        state.stirred_seq, state.stirred_at = entry.seq, state.clock
     _APPLY[type(event)](state, event, entry)

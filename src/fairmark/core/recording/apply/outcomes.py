@@ -3,19 +3,20 @@
 from datetime import datetime, timedelta
 
 from fairmark.core.detection import measures
-from fairmark.core.detection.apply import gauges
-from fairmark.core.detection.measures import MEASURES, SUCCESS
+from fairmark.core.detection.apply import channels, gauges, meters
+from fairmark.core.detection.measures import MEASURES
 from fairmark.core.discipline.penalties.apply import incidents
+from fairmark.core.recording.apply import verdicts
 from fairmark.core.routing import apply as allowances
-from fairmark.core.routing import probes
+from fairmark.core.routing import gates, probes
 from fairmark.core.scoring import apply as figures
 from fairmark.core.scoring import reputation
 from fairmark.core.scoring.scored_outcomes import scored_outcome
-from fairmark.model.events import BlockIgnored, Corrected, Entry, Improved, Noted, NotesExcused, Recorded
-from fairmark.model.evidence import ResourceSample
+from fairmark.model.events import BlockIgnored, Corrected, Entry, Noted, NotesExcused, Recorded
+from fairmark.model.evidence import Reading, ResourceSample
 from fairmark.model.inputs import Note, Report
 from fairmark.model.state import Agent, State
-from fairmark.model.terms import AGAINST, GRADED
+from fairmark.model.terms import AGAINST, COUNTED, RUN
 from fairmark.model.work import Pace, ScoredOutcome, Totals
 
 _MOST_OUTSIDE_FAULTS = 50
@@ -25,27 +26,31 @@ _HOUR = timedelta(hours=1)
 
 def recorded(state: State, event: Recorded, entry: Entry) -> None:
     agent, report = state.agents[event.agent], event.report
-    scored = scored_outcome(entry.seq, entry.at, event)
+    scored = scored_outcome(entry.seq, entry.at, event, agent.profile.provider)
     figures.step_priors(state, entry.at)
+    verdicts.count_sources(state, scored, 1)
     figures.count(state, agent, scored, 1)
     _keep_account(state, agent, report, scored)
     _keep_pace(agent.pace, entry.at)
-    if report.task_id:
-        _release(state, agent, report.task_id)
-
-    if scored.outcome not in GRADED:
-        figures.skill_at(state.work, scored.task_type)
-    elif scored.evidence:
-        gauges.observe_outcome(state, agent, scored, ordered=report.timing != "unordered")
-        reading = agent.gauges[SUCCESS.trigger].readings[-1]
-        if (reading.bad or state.waves) and reading.learned and report.timing == "clock":
-            incidents.swell(state, agent, reading)
-    else:
-        incidents.shelter(state, agent, scored)
     if scored.counts:
         _keep_outcome(state, agent, scored)
     elif scored.outcome != "cancelled":
         agent.outside_faults = [*agent.outside_faults, scored.at][-_MOST_OUTSIDE_FAULTS:]
+
+    agent.is_timed = report.timing == "clock"
+    if scored.outcome not in COUNTED:
+        figures.skill_at(state.work, scored.task_type)
+    elif scored.evidence:
+        _swell(state, agent, channels.observe(state, agent, scored, entry.at, in_order=report.timing != "unordered"))
+        if (scored.duration_s or scored.cost_usd) and report.timing != "unordered":
+            meters.observe(state, agent, scored)
+    else:
+        incidents.shelter(state, agent, scored, entry.at)
+    if report.task_id:
+        _release(state, agent, report.task_id)
+        if report.task_id in state.tasks and scored.outcome in COUNTED:
+            verdicts.follow(state, agent, scored)
+        verdicts.count_attempt(state, agent, scored, 1)
     if event.would_refuse:
         agent.would_refuse[event.would_refuse] = agent.would_refuse.get(event.would_refuse, 0) + 1
     agent.balance += event.balance
@@ -54,24 +59,27 @@ def recorded(state: State, event: Recorded, entry: Entry) -> None:
 
 def corrected(state: State, event: Corrected, entry: Entry) -> None:
     agent = state.agents[event.agent]
+    if not event.indexed:
+        state.unindexed_seq = entry.seq
     for before, after in event.changes:
-        figures.count(state, agent, after, 1)
-        figures.count(state, agent, before, -1)
-        _count_deadline(agent.totals, after, 1)
-        _count_deadline(agent.totals, before, -1)
+        for scored, sign in ((after, 1), (before, -1)):
+            verdicts.count_sources(state, scored, sign)
+            figures.count(state, agent, scored, sign)
+            _count_deadline(agent.totals, scored, sign)
+        verdicts.count_attempt(state, agent, before, -1)
         figures.substitute(agent, after)
         agent.balance = reputation.balance_moved(agent.balance, after.balance - before.balance, state.policy.reputation)
         if event.lesson:
             figures.keep_lesson(agent, after, event.lesson)
         if event.incident_id and after.excused:
-            incidents.count_excused(state.incidents[event.incident_id], agent, after.at)
-    figures.add_up_form(agent, state.policy.reputation)
-    gauges.correct(state, agent, [after for _, after in event.changes])
+            incidents.count_excused(state.incidents[event.incident_id], agent, after.at, entry.at)
+        elif event.cause == "grade" and not before.grades and not after.evidence:
+            incidents.shelter(state, agent, after, entry.at)
+    figures.add_up_form(state, agent)
+    _swell(state, agent, channels.correct(state, agent, event.changes, entry.at))
+    for _, after in event.changes:
+        verdicts.count_attempt(state, agent, after, 1)
     allowances.give_trust(state, agent, event.trust)
-
-
-def improved(state: State, event: Improved, entry: Entry) -> None:
-    gauges.take_as_normal(state, state.agents[event.agent], event.finding.trigger, event.finding.first_seq)
 
 
 def noted(state: State, event: Noted, entry: Entry) -> None:
@@ -90,22 +98,29 @@ def noted(state: State, event: Noted, entry: Entry) -> None:
         agent.resources = [*agent.resources, sample][-state.policy.detection.resource_samples :]
     for measure, read in measures.OF_NOTES:
         if event.evidence and (bad := read(note)) is not None:
-            gauges.observe(state, agent, measure.trigger, entry.seq, entry.at, "", bad)
+            reading = Reading(entry.seq, entry.at, "", bad, provider=agent.profile.provider)
+            gauges.observe(state, agent, (measure.trigger, RUN), reading)
     allowances.give_trust(state, agent, event.trust)
 
 
 def notes_excused(state: State, event: NotesExcused, entry: Entry) -> None:
     agent, seqs = state.agents[event.agent], set(event.seqs)
     agent.resources = [sample for sample in agent.resources if sample.seq not in seqs]
-    for trigger in agent.gauges:
-        if MEASURES[trigger].of_note:
-            gauges.forget(state, agent, trigger, seqs)
+    for channel in agent.gauges:
+        if MEASURES[channel[0]].of_note:
+            gauges.forget(state, agent, channel, seqs)
 
 
 def block_ignored(state: State, event: BlockIgnored, entry: Entry) -> None:
     agent = state.agents[event.agent]
     del agent.blocked[event.task_id]
     allowances.give_trust(state, agent, event.trust)
+
+
+def _swell(state: State, agent: Agent, readings: list[Reading]) -> None:
+    for reading in readings:
+        if (reading.bad or state.waves) and reading.learned and agent.is_timed:
+            incidents.swell(state, agent, reading)
 
 
 def _keep_account(state: State, agent: Agent, report: Report, scored: ScoredOutcome) -> None:
@@ -117,6 +132,8 @@ def _keep_account(state: State, agent: Agent, report: Report, scored: ScoredOutc
     if report.cost_usd is not None:
         totals.cost_usd = (totals.cost_usd or 0) + report.cost_usd
         totals.costed += 1
+    if not state.hash_names_seq and "#" in ((report.id or " ")[0], (report.task_id or " ")[0]):
+        state.hash_names_seq = scored.seq
     if report.deadline:
         _count_deadline(totals, scored, 1)
     if report.lesson:
@@ -130,13 +147,13 @@ def _count_deadline(totals: Totals, scored: ScoredOutcome, sign: int) -> None:
 
 
 def _keep_outcome(state: State, agent: Agent, scored: ScoredOutcome) -> None:
-    figures.append(agent, scored, state.policy.reputation)
+    figures.append(state, agent, scored)
     if agent.graded_at is None or scored.at > agent.graded_at:
         agent.graded_at = scored.at
     if scored.task_id or agent.recent_task_ids:
         agent.recent_task_ids.append(scored.task_id)
         del agent.recent_task_ids[: -max(1, state.policy.detection.repeats_within_tasks)]
-    if agent.name in state.restricted:
+    if agent.name in state.restricted and gates.for_task(state, agent, scored.task_type) is agent:
         step = 1 if scored.outcome in AGAINST else -1
         agent.probe_backoff = max(0, min(probes.MOST_BACKOFF, agent.probe_backoff + step))
 

@@ -3,13 +3,13 @@
 from datetime import datetime
 
 from fairmark.core.detection import cusum, expectation, incidents
-from fairmark.core.detection.apply import baselines, gauges
+from fairmark.core.detection.apply import baselines, channels, gauges
 from fairmark.core.detection.measures import SUCCESS
 from fairmark.core.discipline.penalties.outages import MOST_SCORE, SURGE
 from fairmark.model.events import ConditionsReported, Entry, IncidentEnded, IncidentOpened
 from fairmark.model.evidence import Incident, Reading, Wave
 from fairmark.model.state import Agent, State
-from fairmark.model.terms import AGAINST
+from fairmark.model.terms import AGAINST, RUN
 from fairmark.model.work import ScoredOutcome
 
 _MOST_INCIDENTS = 200
@@ -54,8 +54,9 @@ def ended(state: State, event: IncidentEnded, entry: Entry) -> None:
     state.incidents_end_by = max(state.incidents_end_by, event.end)
     if event.new_normal:
         for agent in state.agents.values():
-            if SUCCESS.trigger in agent.gauges and incident.provider in (None, agent.profile.provider):
-                gauges.take_as_normal(state, agent, SUCCESS.trigger, entry.seq)
+            if incident.provider in (None, agent.profile.provider):
+                for channel in agent.gauges:
+                    gauges.take_as_normal(state, agent, channel, entry.seq)
 
 
 def swell(state: State, agent: Agent, reading: Reading) -> None:
@@ -64,7 +65,7 @@ def swell(state: State, agent: Agent, reading: Reading) -> None:
         return
     weight = cusum.against_past(reading, SURGE, 0.0)
     quiet_s = 60.0 * state.policy.context.outage_quiet_minutes
-    for key in ("", agent.profile.provider) if agent.profile.provider else ("",):
+    for key in ("", reading.provider) if reading.provider else ("",):
         wave = state.waves.get(key)
         if wave and reading.at < wave.since and (wave.since - reading.at).total_seconds() > quiet_s:
             continue  # a late report says nothing about what is happening now
@@ -75,26 +76,39 @@ def swell(state: State, agent: Agent, reading: Reading) -> None:
             del state.waves[key]
 
 
-def shelter(state: State, agent: Agent, scored: ScoredOutcome) -> None:
-    """Note an outcome that fell within an incident, and whether it suggests that a detected one is over."""
-    for incident in incidents.covering(state, agent, scored.task_type, scored.at):
+def shelter(state: State, agent: Agent, scored: ScoredOutcome, now: datetime) -> None:
+    """Note a result that fell within an incident, and whether it suggests that a detected one is over."""
+    for incident in incidents.covering(state, scored.provider, scored.task_type, scored.at):
         if scored.excused:
-            count_excused(incident, agent, scored.at)
-        gauge = agent.gauges.get(SUCCESS.trigger)
-        if incident.detected and incident.end is None and gauge and not gauges.is_frozen(gauge):
-            group, kind = baselines.of_group(state, agent, SUCCESS.trigger), expectation.kind_of_work(scored)
-            bad = float(scored.outcome in AGAINST)
-            reading = expectation.read(
-                gauge.baseline, group, SUCCESS.trigger, scored.seq, scored.at, kind, bad, state.policy
-            )
+            count_excused(incident, agent, scored.at, now)
+        if incident.detected and incident.end is None and (weight := _surge(state, agent, scored)) is not None:
             calm = incident.calm or Wave(scored.at, scored.at)
-            _score(calm, agent, cusum.against_past(reading, SURGE, 0.0), scored.at)
+            _score(calm, agent, weight, scored.at)
             incident.calm = calm if calm.total < 0 else None
 
 
-def count_excused(incident: Incident, agent: Agent, at: datetime) -> None:
+def count_excused(incident: Incident, agent: Agent, at: datetime, now: datetime) -> None:
     incident.excused += 1
-    incident.agents[agent.name] = max(at, incident.agents.pop(agent.name, at))
+    incident.agents[agent.name] = latest = max(at, incident.agents.pop(agent.name, at))
+    if latest >= max(incident.agents.values()):
+        incident.lag_s = max(0.0, (now - latest).total_seconds())
+
+
+def _surge(state: State, agent: Agent, scored: ScoredOutcome) -> float | None:
+    """On its verdict if it has one. A task that merely ran speaks only where nothing is graded."""
+    if scored.grades:
+        channel = SUCCESS.trigger, scored.source
+    elif scored.ran and agent.work.overall.verdicts:
+        return None
+    else:
+        watched = (channel for channel in state.watches if channel[0] == SUCCESS.trigger)
+        channel = next(watched, (SUCCESS.trigger, RUN))
+    gauge = agent.gauges.get(channel)
+    if gauge is None or gauges.is_frozen(gauge):
+        return None
+    reading = channels.reading_of(scored, float(scored.outcome in AGAINST))
+    expectation.expect(state, gauge.baseline, baselines.of_group(state, agent, channel), SUCCESS.trigger, reading)
+    return cusum.against_past(reading, SURGE, 0.0)
 
 
 def _score(wave: Wave, agent: Agent, weight: float, at: datetime) -> None:

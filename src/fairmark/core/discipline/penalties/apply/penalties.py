@@ -2,21 +2,12 @@
 
 from datetime import datetime
 
+from fairmark.core.detection import measures
 from fairmark.core.detection.apply import gauges
 from fairmark.core.routing import apply as allowances
+from fairmark.model import events
 from fairmark.model.discipline import Checkpoint, Penalty, Step
-from fairmark.model.events import (
-    Entry,
-    FavourEnded,
-    OrderServed,
-    PenaltyApplied,
-    PenaltyChecked,
-    PenaltyEnded,
-    PenaltyEvaluated,
-    PenaltyExtended,
-    PenaltyHeld,
-    PenaltyLowered,
-)
+from fairmark.model.events import Entry
 from fairmark.model.evidence import Case
 from fairmark.model.state import Agent, State
 
@@ -27,7 +18,7 @@ _MOST_CHECKPOINTS = 20
 _MOST_STEPS = 100
 
 
-def applied(state: State, event: PenaltyApplied, entry: Entry) -> None:
+def applied(state: State, event: events.PenaltyApplied, entry: Entry) -> None:
     agent = state.agents[event.agent]
     if agent.penalty_id is None:
         agent.penalty_id = event.penalty_id
@@ -57,11 +48,11 @@ def applied(state: State, event: PenaltyApplied, entry: Entry) -> None:
     _move(state, penalty, event.level, event.cause, event.expires_at, entry)
 
 
-def held(state: State, event: PenaltyHeld, entry: Entry) -> None:
+def held(state: State, event: events.PenaltyHeld, entry: Entry) -> None:
     state.penalties[event.penalty_id].held = event.why
 
 
-def evaluated(state: State, event: PenaltyEvaluated, entry: Entry) -> None:
+def evaluated(state: State, event: events.PenaltyEvaluated, entry: Entry) -> None:
     penalty = state.penalties[event.penalty_id]
     penalty.evaluated_at, penalty.evaluated_seq = entry.at, entry.seq
     penalty.checkpoints = [*penalty.checkpoints, Checkpoint(entry.at, event.tasks, event.improvement)][
@@ -72,24 +63,24 @@ def evaluated(state: State, event: PenaltyEvaluated, entry: Entry) -> None:
         penalty.held = None
 
 
-def checked(state: State, event: PenaltyChecked, entry: Entry) -> None:
+def checked(state: State, event: events.PenaltyChecked, entry: Entry) -> None:
     penalty = state.penalties[event.penalty_id]
     penalty.checked_at = entry.at
     penalty.good_checks = penalty.good_checks + 1 if event.good else 0
 
 
-def extended(state: State, event: PenaltyExtended, entry: Entry) -> None:
+def extended(state: State, event: events.PenaltyExtended, entry: Entry) -> None:
     penalty = state.penalties[event.penalty_id]
     penalty.expires_at, penalty.term_seq = event.expires_at, entry.seq
 
 
-def order_served(state: State, event: OrderServed, entry: Entry) -> None:
+def order_served(state: State, event: events.OrderServed, entry: Entry) -> None:
     penalty = state.penalties[event.penalty_id]
     penalty.ordered_level, penalty.ordered_until = event.level, event.expires_at
     allowances.follow_level(state, state.agents[event.agent], entry.at)
 
 
-def lowered(state: State, event: PenaltyLowered, entry: Entry) -> None:
+def lowered(state: State, event: events.PenaltyLowered, entry: Entry) -> None:
     penalty = state.penalties[event.penalty_id]
     if event.cause == "ordered":
         _take_order(penalty, event)
@@ -103,7 +94,7 @@ def lowered(state: State, event: PenaltyLowered, entry: Entry) -> None:
     _move(state, penalty, event.level, event.cause, event.expires_at, entry)
 
 
-def ended(state: State, event: PenaltyEnded, entry: Entry) -> None:
+def ended(state: State, event: events.PenaltyEnded, entry: Entry) -> None:
     agent, penalty = state.agents[event.agent], state.penalties[event.penalty_id]
     penalty.ending = event.ending
     agent.favoured_until = event.favoured_until or agent.favoured_until
@@ -115,10 +106,10 @@ def ended(state: State, event: PenaltyEnded, entry: Entry) -> None:
     agent.penalty_id = None
     agent.past_penalties = [*agent.past_penalties, penalty.id][-_MOST_PAST_EACH:]
     agent.resources = []
-    for trigger, gauge in agent.gauges.items():
+    for channel, gauge in agent.gauges.items():
         finding, gauge.accused = gauge.accused, None
         if finding and event.ending == "lifted":
-            gauges.take_as_normal(state, agent, trigger, finding.first_seq)
+            gauges.take_as_normal(state, agent, channel, finding.first_seq)
             gauge.accepted = True
         elif finding and (event.ending != "expired" or finding.basis == "threshold"):
             # After mere expiry the evidence stands, so that an agent which is still failing is soon caught again.
@@ -131,21 +122,25 @@ def ended(state: State, event: PenaltyEnded, entry: Entry) -> None:
         del state.penalties[key]
 
 
-def favour_ended(state: State, event: FavourEnded, entry: Entry) -> None:
+def favour_ended(state: State, event: events.FavourEnded, entry: Entry) -> None:
     state.agents[event.agent].favoured_until = None
 
 
-def _take_order(penalty: Penalty, event: PenaltyApplied | PenaltyLowered) -> None:
+def _take_order(penalty: Penalty, event: events.PenaltyApplied | events.PenaltyLowered) -> None:
     penalty.ordered_level, penalty.ordered_until = event.level, event.expires_at
-    penalty.reason, penalty.actor = event.reason, event.actor
+    penalty.reason, penalty.actor, penalty.parts = event.reason, event.actor, ()
 
 
 def _take_case(state: State, agent: Agent, penalty: Penalty, case: Case) -> None:
     if penalty.first_case is None and penalty.case and penalty.case.conclusive:
         penalty.first_case = penalty.case
+    is_whole = penalty.ordered_level or (penalty.case and penalty.case.conclusive and not penalty.parts)
+    earlier = penalty.parts if penalty.case and penalty.case.conclusive else ()
+    parts = [finding.part for finding in case.findings]
+    penalty.parts = () if is_whole or None in parts else tuple(dict.fromkeys(filter(None, [*earlier, *parts])))
     penalty.case = case
     for finding in case.findings:
-        if finding.trigger in agent.gauges:
+        if not measures.of(finding).monitor:
             gauges.accuse(state, agent, finding)
 
 

@@ -1,0 +1,81 @@
+"""Everyone's fault: what other agents have done since the trouble began."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from heapq import nlargest
+from operator import itemgetter
+from typing import NamedTuple
+
+from fairmark.core.detection import cusum, measures
+from fairmark.core.scoring.odds import shifted, support
+from fairmark.model.evidence import Finding, Reading
+from fairmark.model.state import Agent, State
+
+# In nats, for "the others are failing too": since the trouble began, or in any latest stretch of that time.
+_SHARED, _SHARED_LATELY = 2.5, 7.0
+_TIMES_THE_ODDS = 5.0
+# An agent that routing has barely tried may just be weak, so it is expected to fail at least this often.
+_OF_A_NEWCOMER = 0.25
+_SUSPECT, _STEADY = 1.5, -0.5
+_ENOUGH_READINGS, _MOST_READINGS = 8, 400
+# A busy agent's trouble can begin after the others last reported it.
+_JUST_BEFORE = timedelta(seconds=1)
+
+
+class Company(NamedTuple):
+    """With `since`, others have been failing from then on: the agents of `provider`, or without one the fleet's."""
+
+    is_unclear: bool
+    since: datetime | None = None
+    provider: str | None = None
+
+
+def of(state: State, agent: Agent, finding: Finding, now: datetime) -> Company:
+    channel, lately = measures.channel_of(finding), now - timedelta(minutes=state.policy.context.wait_minutes)
+    latest = agent.gauges[channel].readings[-1]
+    others = [other for other in map(state.agents.__getitem__, state.queue) if other is not agent]
+    is_unclear = False
+    for provider in dict.fromkeys([None, latest.provider]):
+        circle = [other for other in others if provider is None or provider in other.providers]
+        readings = nlargest(_MOST_READINGS, _since(circle, finding, provider), key=lambda pair: pair[1].at)[::-1]
+        total, trailing, since = _weighed(readings, finding.since)
+        if total > _SHARED * finding.caution and _is_widespread(readings, finding.since - _JUST_BEFORE):
+            return Company(False, finding.since, provider)
+        if trailing > _SHARED_LATELY * finding.caution and _is_widespread(readings, since):
+            return Company(False, since, provider)
+        may_report = any(state.has_assigned or (other.graded_at or lately) > lately for other in circle)
+        is_unclear |= may_report and (len(readings) < _ENOUGH_READINGS or trailing > _SUSPECT)
+    return Company(is_unclear)
+
+
+def _since(circle: list[Agent], finding: Finding, provider: str | None) -> Iterator[tuple[str, Reading]]:
+    channel, task_types = measures.channel_of(finding), finding.part.task_types if finding.part else ()
+    for other in circle:
+        gauge = other.gauges.get(channel)
+        # An agent that already stands convicted would be failing in any case.
+        for reading in reversed(gauge.readings) if gauge and not (gauge.accused and gauge.accused.conclusive) else ():
+            if reading.at < finding.since - _JUST_BEFORE:
+                break
+            is_alike = provider in (None, reading.provider) and (not task_types or reading.task_type in task_types)
+            if is_alike and (reading.has_past or finding.basis == "own_past"):
+                yield other.name, reading
+
+
+def _weight(reading: Reading) -> float:
+    expected = reading.own if reading.has_past else max(reading.own, _OF_A_NEWCOMER)
+    return support(reading.bad, shifted(expected, _TIMES_THE_ODDS), expected)
+
+
+def _weighed(readings: list[tuple[str, Reading]], start: datetime) -> tuple[float, float, datetime]:
+    """The weight of them all, and that of their worst latest stretch with its start."""
+    run = cusum.run_of(map(itemgetter(1), readings), _weight)
+    return sum(_weight(reading) for _, reading in readings), run.weight, run.readings[0].at if run.readings else start
+
+
+def _is_widespread(readings: list[tuple[str, Reading]], since: datetime) -> bool:
+    """One other agent's fault must not pass for everyone's."""
+    weights: dict[str, float] = defaultdict(float)
+    for name, reading in readings:
+        weights[name] += _weight(reading) if reading.at >= since else 0
+    return sum(weight > 0 for weight in weights.values()) > sum(weight < _STEADY for weight in weights.values())

@@ -1,0 +1,72 @@
+"""Who gives verdicts, how they agree, what they say of each task, and the verdicts that wait for theirs."""
+
+from itertools import combinations, islice
+
+from fairmark.core.detection.apply import channels
+from fairmark.core.scoring import apply as figures
+from fairmark.core.scoring import tasks
+from fairmark.model.events import Entry, VerdictHeld, VerdictsReleased
+from fairmark.model.state import Agent, Early, State
+from fairmark.model.terms import AGAINST
+from fairmark.model.work import Attempts, ScoredOutcome, Source
+
+_TASKS_KEPT, _TASKS_CUT_AT = 10_000, 12_000
+_MOST_NAMES = 16
+
+
+def held(state: State, event: VerdictHeld, entry: Entry) -> None:
+    state.agents[event.agent].early.setdefault(event.verdict.id, Early(event.until, [])).verdicts.append(event.verdict)
+
+
+def released(state: State, event: VerdictsReleased, entry: Entry) -> None:
+    state.expired_verdicts += len(state.agents[event.agent].early.pop(event.id).verdicts) * event.expired
+
+
+def count_sources(state: State, scored: ScoredOutcome, sign: int) -> None:
+    """Add an outcome's verdicts to their sources' records, or with `sign` -1 take them out."""
+    grades = scored.grades
+    for grade in grades:
+        source = state.sources.get(grade.source)
+        if source is None:
+            source = state.sources[grade.source] = Source()
+            state.complainers.append(grade.source)
+        if grade.outcome != "success":
+            source.fails += sign
+            continue
+        source.passes += sign
+        if state.complainers and grade.source in state.complainers:
+            state.complainers.remove(grade.source)
+            for agent in state.agents.values():
+                figures.take_complaints_as_verdicts(state, agent, grade.source)
+            channels.stop_watching(state, grade.source)
+    if scored.overruled:
+        for one, other in combinations(sorted(grades, key=lambda grade: grade.source), 2):
+            both, agreed = state.agreement.get((one.source, other.source), (0, 0))
+            agree = (one.outcome in AGAINST) == (other.outcome in AGAINST)
+            state.agreement[one.source, other.source] = both + sign, agreed + sign * agree
+
+
+def follow(state: State, agent: Agent, scored: ScoredOutcome) -> None:
+    """Note how a task had gone before this agent took it."""
+    followed, all_failed = agent.followed, tasks.failed_by_others(state, agent, scored.task_id)
+    if all_failed:
+        followed.failures_running += 1
+    elif all_failed is not None:
+        followed.successes += 1
+        followed.failures += followed.failures_running
+        followed.failures_running = 0
+
+
+def count_attempt(state: State, agent: Agent, scored: ScoredOutcome, sign: int) -> None:
+    if not (scored.task_id and scored.counts and scored.outcome != "finished"):
+        return
+    attempts = state.tasks.pop(scored.task_id, None) or Attempts()
+    state.tasks[scored.task_id] = attempts
+    attempts.tries = max(0, attempts.tries + sign)
+    if scored.outcome in AGAINST:
+        attempts.failures = max(0, attempts.failures + sign)
+        others = tuple(name for name in attempts.failed_by if name != agent.name)
+        attempts.failed_by = (*others, agent.name)[-_MOST_NAMES:] if sign > 0 else others
+    attempts.failures = min(attempts.failures, attempts.tries)
+    if len(state.tasks) > _TASKS_CUT_AT:
+        state.tasks = dict(islice(state.tasks.items(), len(state.tasks) - _TASKS_KEPT, None))

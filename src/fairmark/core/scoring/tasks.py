@@ -1,0 +1,40 @@
+"""What other attempts at a task say: how hard it is, and whether this attempt is an escalation."""
+
+from math import log
+
+from fairmark.core.scoring.odds import odds_ratio
+from fairmark.model.state import Agent, State
+from fairmark.model.work import Attempts
+
+# Until the fleet shows otherwise, a fifth of a result's variance is the task's own. That weighs about 10 tasks.
+_PRIOR_SHARE, _PRIOR_VARIANCE = 0.2, 1.5
+_LEAST_SHARE, _MOST_SHARE = 0.01, 0.7
+# Odds of about 250 to 1 against a streak of failed tasks coming to an agent by chance.
+_SURE = 5.5
+
+
+def odds_of_failing(state: State, attempts: Attempts, usual: float) -> float:
+    """How many times the usual odds of failure this task has, shrunk by how much tasks have been seen to differ."""
+    share = (state.task_covariance + _PRIOR_SHARE * _PRIOR_VARIANCE) / (state.task_variance + _PRIOR_VARIANCE)
+    if share < _LEAST_SHARE:
+        return 1.0
+    lean = 1 / min(share, _MOST_SHARE) - 1
+    return odds_ratio((attempts.failures + lean * usual) / (attempts.tries + lean), usual)
+
+
+def failed_by_others(state: State, agent: Agent, task_id: str | None) -> bool | None:
+    """Whether every attempt so far has failed. None if the task is new, or the agent has itself failed it."""
+    attempts = state.tasks.get(task_id or "")
+    if attempts is None or not attempts.tries or agent.name in attempts.failed_by:
+        return None
+    return attempts.failures == attempts.tries
+
+
+def is_escalation(state: State, agent: Agent, task_id: str | None) -> bool:
+    """In an eval, second attempts follow successes as well. An escalation is a streak that follows only failures."""
+    if state.policy.detection.method == "windows" or not failed_by_others(state, agent, task_id):
+        return False
+    followed, fleet = agent.followed, state.work.overall
+    failing = 1 - (fleet.successes + 1) / (fleet.tasks - fleet.ungraded + 2)
+    by_chance = (followed.failures + 2 * failing) / (followed.failures + followed.successes + 2)
+    return (followed.failures_running + 1) * -log(by_chance) >= min(_SURE, 1 + 2 * log(1 + followed.successes))
