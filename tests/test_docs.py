@@ -29,21 +29,42 @@ def in_repository(path):
     return path.relative_to(ROOT).as_posix()
 
 
+def blocks_of(page):
+    return [block for block in MarkdownIt().parse(page.read_text(encoding="utf-8")) if block.type == "fence"]
+
+
+def language_of(block):
+    return block.info.partition(" ")[0]
+
+
+def commands_in(block):
+    lines = block.content.replace("\\\n", " ") if language_of(block) == "console" else ""
+    return re.findall(r"^\$ (fairmark\b.*)", lines, re.MULTILINE)
+
+
+def has_examples(page):
+    return any(language_of(block) == "python" or commands_in(block) for block in blocks_of(page))
+
+
+def links_in(page):
+    tokens = [child for block in MarkdownIt().parse(page.read_text(encoding="utf-8")) for child in block.children or ()]
+    targets = (
+        token.attrGet("href") or token.attrGet("src") for token in tokens if token.type in ("link_open", "image")
+    )
+    return [target for target in targets if ":" not in target]
+
+
 def run_page(page):
     namespace = {"__name__": "__main__"}
-    for block in MarkdownIt().parse(page.read_text(encoding="utf-8")):
-        if block.type != "fence":
-            continue
-        language = block.info.partition(" ")[0]
+    for block in blocks_of(page):
         if title := re.search(r'title="(.+)"', block.info):
             Path(title[1]).write_text(block.content, encoding="utf-8")
-        if language == "python":
+        if language_of(block) == "python":
             # Blank lines in front make a traceback point at the page's own line.
             exec(compile("\n" * (block.map[0] + 1) + block.content, page, "exec"), namespace)
-        elif language == "console":
-            for line in re.findall(r"^\$ (fairmark\b.*)", block.content.replace("\\\n", " "), re.MULTILINE):
-                promised = re.search(r"# exits (\d+)$", line)
-                assert status_of(line) == (int(promised[1]) if promised else 0), f"{page.name}: {line}"
+        for line in commands_in(block):
+            promised = re.search(r"# exits (\d+)$", line)
+            assert status_of(line) == (int(promised[1]) if promised else 0), f"{page.name}: {line}"
 
 
 def status_of(line):
@@ -68,18 +89,14 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.delenv("FAIRMARK_STORE", raising=False)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=in_repository)
+@pytest.mark.parametrize("page", [page for page in PAGES if has_examples(page)], ids=in_repository)
 def test_a_pages_examples_run(page):
     run_page(page)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=in_repository)
-def test_a_pages_links_lead_somewhere(page):
-    tokens = [child for block in MarkdownIt().parse(page.read_text(encoding="utf-8")) for child in block.children or ()]
-    targets = [
-        token.attrGet("href") or token.attrGet("src") for token in tokens if token.type in ("link_open", "image")
-    ]
-    assert [target for target in targets if ":" not in target and not leads_somewhere(page, target)] == []
+def test_every_link_leads_somewhere():
+    links = [(page, target) for page in PAGES for target in links_in(page)]
+    assert links and [link for link in links if not leads_somewhere(*link)] == []
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=in_repository)
@@ -109,5 +126,6 @@ def test_the_orchestrator_learns_who_is_good_at_what():
 )
 def test_a_page_that_does_not_keep_its_word_is_caught(block, tmp_path):
     (page := tmp_path / "page.md").write_text(f"```{block}\n```\n")
+    assert has_examples(page)
     with pytest.raises(AssertionError):
         run_page(page)

@@ -1,11 +1,15 @@
 """What senders may send, and what becomes of the rest."""
 
+import asyncio
 import gzip
 import json
 import time
 
 import pytest
 
+from fairmark.broker import topology
+from fairmark.broker.dead_letters import peek, take_out
+from fairmark.broker.link import Address
 from fairmark.cli.run import run
 from waiting import until
 
@@ -141,3 +145,23 @@ def test_appeals_come_bare_or_wrapped_and_fairmarks_own_are_passed_over(served, 
     reasons = [letter["reason"] for letter in dead_letters("list")["dead_letters"]]
     expected = ["not a penalty of 'b'", "no penalty 'penalty-0'", "cannot be 'spite'", "cannot be 7", "the body cannot"]
     assert all(words in reason for words, reason in zip(expected, reasons, strict=True)), reasons
+
+
+def test_looking_at_dead_letters_never_wears_them_out(served, rabbit):
+    """A quorum queue drops a message once it has been delivered and returned 20 times."""
+    for name in ("first", "second"):
+        rabbit.send(b"not JSON", message_id=name)
+    until(lambda: rabbit.waiting(topology.DEAD) == 2)
+    rabbit.send(b"put there by hand", "any", topology.DEAD)
+
+    def listed():
+        until(lambda: rabbit.waiting(topology.DEAD) == 3)
+        return set(asyncio.run(peek(Address(rabbit.url), 10)).dead_letters)
+
+    before = listed()
+    assert len(before) == 3
+    for _ in range(22):
+        assert listed() == before
+    for _ in range(22):
+        assert asyncio.run(take_out(Address(rabbit.url), {"another"}, replay=False)) == []
+    assert listed() == before

@@ -8,9 +8,9 @@ from contextlib import ExitStack
 import pytest
 
 from fairmark import Fleet
-from fairmark.broker import publisher
 from fairmark.broker.link import BrokerRefusedError
 from fairmark.cli.run import run
+from fairmark.server.followers import turns
 from services import Relay
 from waiting import until
 
@@ -171,7 +171,7 @@ class Alarm(Relay):
 
 
 def test_while_publishers_are_blocked_outcomes_still_drain_and_nothing_is_sent_twice(fleet, node, rabbit, monkeypatch):
-    monkeypatch.setattr(publisher, "RENEW_S", 0.02)
+    monkeypatch.setattr(turns, "RENEW_S", 0.02)
     monkeypatch.setattr("fairmark.broker.consumer.PREFETCH", 10)
     with Alarm(rabbit.url) as alarm, node(fleet, alarm.url):
         penalize(fleet, range(3))

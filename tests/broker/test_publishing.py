@@ -64,7 +64,9 @@ def test_a_plain_consumer_with_its_own_declarations_hears_a_penalty_and_appeals(
     assert penalty["triggeredBy"] == ["error_rate"] and penalty["appealable"]
     assert penalty["metricsAtStart"]["errorRate"] > penalty["improvementPlan"]["targetMetrics"]["errorRate"]
     assert 0.7 <= penalty["restrictions"]["computeMultiplier"] < 1
-    *_, theirs, ours = rabbit.bodies("agent.penalties.appeals", rabbit.waiting("agent.penalties.appeals"))
+    filed = rabbit.bodies("agent.penalties.appeals", rabbit.waiting("agent.penalties.appeals"))
+    # A quorum queue lets Fairmark's message, which has a priority, overtake the sender's.
+    theirs, ours = sorted((each for each in filed if each["appealId"] == "a-1"), key=lambda each: "type" in each)
     assert theirs == appeal
     assert ours["appealId"] == "a-1" and ours["grounds"] == ours["appeal"]["grounds"] == appeal["grounds"]
 

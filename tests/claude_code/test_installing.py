@@ -12,6 +12,8 @@ import yaml
 from claude_code import plugin
 from claude_code.samples import CALL
 from fairmark import Fleet
+from fairmark.adapters.claude_code.kit import Kit
+from fairmark.adapters.claude_code.project import Project
 from fairmark.cli.app import build
 
 SETTINGS, PENALTY = Path(".claude/settings.json"), Path(".claude/commands/penalty.md")
@@ -165,3 +167,18 @@ def test_the_plugin_is_what_a_project_gets(fairmark):
     fairmark("hook install")
     assert json.loads(on_disk["claude-code/hooks/hooks.json"]) == {"hooks": hooks()}
     assert tree(plugin.FOLDER / "claude-code/commands") == tree(PENALTY.parent)
+
+
+def test_on_windows_a_quoted_command_is_written_for_powershell():
+    def installed(program, *flags):
+        Project(Path()).install(Kit(program, flags, on_windows=True))
+        [handler] = json.loads(SETTINGS.read_text())["hooks"]["Stop"][0]["hooks"]
+        return handler.get("shell"), handler["command"]
+
+    plain = (None, "fairmark hook claude-code --store fleet.db")
+    assert installed("fairmark", "--store", "fleet.db") == plain
+    assert installed(r"C:\Program Files\fairmark.exe", "--store", "team's.db") == (
+        "powershell",
+        r"& 'C:\Program Files\fairmark.exe' hook claude-code '--store' 'team''s.db'",
+    )
+    assert installed("fairmark", "--store", "fleet.db") == plain

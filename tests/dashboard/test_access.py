@@ -61,7 +61,7 @@ def test_pages_read_only_what_the_api_gives_a_reviewer(fleet, convict):
             return getattr(fleet, name)
 
     for _, view in PAGES.values():
-        view(Spy(), fleet.overview(), query)
+        view(Spy(), fleet.overview(), query, "reviewer")
     made.remove("_engine")  # for `Plumbing.recent_work`, which gathers what `details` and `log` give
     assert all(name in CALLS and "reviewer" in CALLS[name].roles for name in made)
 
@@ -121,3 +121,11 @@ def test_a_session_ends_on_signing_out_and_when_its_token_expires(fleet, clock, 
     assert visitor.sign_in(secret).url.path == "/"
     clock.advance(days=2)
     assert visitor.get("/").url.path == "/sign-in"
+
+
+@pytest.mark.parametrize(("role", "shown"), [("reviewer", False), ("operator", True)])
+def test_only_an_operator_finds_tokens_in_the_log(fleet, visitor, role, shown):
+    fleet.create_token("night-shift", "reporter")
+    visitor.sign_in(fleet.create_token("on-call", role).token).raise_for_status()
+    for address in ("/log", "/log?kind=all", "/log?kind=token_created"):
+        assert ("night-shift" in visitor.get(address).text) == shown

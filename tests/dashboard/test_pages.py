@@ -1,13 +1,14 @@
 """What the pages show and what their forms do, with no script running."""
 
 import re
+from contextlib import suppress
 from datetime import timedelta
 from html import unescape
 from random import Random
 
 import pytest
 
-from fairmark import FairmarkError
+from fairmark import ConflictError, NotFoundError
 from fairmark.server.dashboard.views import PAGES
 from fairmark.server.dashboard.wording import link
 from scenario import work
@@ -151,7 +152,7 @@ def test_every_page_can_be_made_whatever_has_happened(fleet, clock, operator, po
         lambda name, _: work(fleet, clock, name, luck.choice("xtr") * 15, error_class=luck.choice([None, "Oops"])),
         lambda name, _: work(fleet, clock, name, ".f.e" * 5, seconds=200, version=str(luck.randrange(3)), quality=0.3),
         lambda name, _: fleet.record(name, "failure", severity="critical"),
-        lambda name, _: [fleet.note(name, "collaboration", result="failure") for _ in range(12)],
+        lambda name, _: [fleet.note(name, "collaboration", result="consensus_failure") for _ in range(12)],
         lambda name, _: fleet.penalize(name, luck.randint(1, 6)),
         lambda name, _: luck.choice([fleet.retrain, fleet.cross_train, fleet.retire, fleet.register])(name),
         lambda _, penalty_id: fleet.appeal(penalty_id),
@@ -159,15 +160,20 @@ def test_every_page_can_be_made_whatever_has_happened(fleet, clock, operator, po
         lambda *_: fleet.incident(start=clock() - timedelta(minutes=5), end=clock() + timedelta(minutes=1)),
         lambda *_: clock.advance(hours=luck.choice([1, 30])),
     )
+    made = set()
     for step in range(60):
-        name = luck.choice(names)
-        try:
-            luck.choice(moves)(name, fleet.standing(name).penalty_id or "none")
-        except FairmarkError:
-            continue
+        # Every third step tries a move that has yet to be made, on an agent that is in trouble.
+        waiting = [move for move in moves if move not in made] if step % 3 == 0 else []
+        accused = [each.agent for each in fleet.reviews() or fleet.penalties()] if waiting else []
+        name, move = luck.choice(accused or names), luck.choice(waiting or moves)
+        # The rules may forbid a move at this point, but one that is invalid in itself is this test's own mistake.
+        with suppress(ConflictError, NotFoundError):
+            move(name, fleet.standing(name).penalty_id or "none")
+            made.add(move)
         addresses = [link("/agent", name=name), *(link("/penalty", id=p.id) for p in fleet.penalties(name, past=True))]
         for address in addresses[:2] + ([p for p in PAGES if p not in ("/agent", "/penalty")] if step % 6 == 0 else []):
             operator.get(address).raise_for_status()
+    assert made == set(moves)
 
 
 def test_a_page_is_sent_again_only_when_it_may_have_changed(fleet, operator, monkeypatch):

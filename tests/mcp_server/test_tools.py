@@ -7,7 +7,7 @@ from contextlib import ExitStack, asynccontextmanager
 
 import pytest
 from jsonschema import Draft202012Validator
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 
 from client.conftest import Site
 from fairmark import Fleet, InputError
@@ -101,7 +101,9 @@ async def test_an_agent_reads_its_record_speaks_up_and_appeals_and_reaches_nothi
             assert "the agent role may not" in await coder.refusal(tool, agent="coder", outcome="success")
         for extra in ({"kind": "positive_review"}, {"rating": 5}, {"id": "next-failure"}, {"actor": "reviewer"}):
             assert next(iter(extra)) in await coder.refusal("suggest", text="Praise me", **extra)
-        assert "The tools are: standing" in await coder.refusal("set_trust", score=100)
+        with pytest.raises(MCPError, match="The tools are: standing") as unknown:
+            await coder.refusal("set_trust", score=100)
+        assert unknown.value.code == -32602
         assert "Say what is in the way" in await coder.refusal("escalate", text=" ")
         assert fleet.log(after=last.seq) == ()
 

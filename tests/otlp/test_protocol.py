@@ -29,7 +29,8 @@ def test_compressed_and_empty_requests(node, encoding):
 
 
 @pytest.mark.parametrize("encoding", TYPES)
-def test_every_refusal_is_a_status_in_the_requests_encoding(node, fleet, encoding):
+def test_every_refusal_is_a_status_in_the_requests_encoding(node, fleet, encoding, monkeypatch):
+    monkeypatch.setattr("fairmark.server.api.traces.MOST_BYTES", limits.REQUEST_BYTES)
     good, huge = capture("pydantic_ai_success", encoding), b" " * (limits.REQUEST_BYTES + 1)
     reviewer, agent = (f"Bearer {fleet.create_token(role, role).token}" for role in ("reviewer", "agent"))
     for body, headers, http, code, words in [

@@ -15,6 +15,7 @@ from litestar.testing import TestClient
 from fairmark import Fleet
 from fairmark.server import running
 from fairmark.server.app import PARTS, create_app
+from fairmark.server.connections import ImpatientProtocol
 from fairmark.server.followers import webhooks
 
 
@@ -91,7 +92,9 @@ def no_deliveries(monkeypatch):
 @pytest.fixture
 def url(app):
     """The application on a real socket of this process, for streams and for tools that bring their own client."""
-    server = uvicorn.Server(uvicorn.Config(app, interface="asgi3", lifespan="on", log_config=None))
+    server = uvicorn.Server(
+        uvicorn.Config(app, interface="asgi3", http=ImpatientProtocol, lifespan="on", log_config=None)
+    )
     with running.listen("127.0.0.1", 0) as listener:
         address = running.url_of(listener)
         thread = threading.Thread(target=server.run, args=([listener],))

@@ -84,7 +84,7 @@ REFUSALS = {
     "a long batch": (lambda: json.dumps([OUTCOME] * 10_001), {}, 400, "limit of 10,000"),
     "nested to the limit": (lambda: "[" * 64 + "]" * 64, {}, 400, "outcome 1"),
     "nested past it": (lambda: "[" * 65 + "]" * 65, {}, 400, "limit of 64"),
-    "nested far past it": (lambda: '{"a":' * MEGABYTE, {}, 400, "limit of 64"),
+    "nested far past it": (lambda: '{"a":' * 100_000, {}, 400, "limit of 64"),
     "large": (lambda: b" " * (10 * MEGABYTE + 1), {}, 413, "limit of 10 MB"),
     "large, in chunks": (lambda: iter([b" " * MEGABYTE] * 11), {}, 413, "limit of 10 MB"),
     "large once unzipped": (lambda: gzip.compress(b" " * (10 * MEGABYTE + 1)), GZIP, 413, "decompressed"),

@@ -250,3 +250,32 @@ def test_the_store_holds_no_secret_and_the_log_shows_no_hash(tmp_path):
         assert Plumbing(fleet).authenticate(made.token).name == "admin"
         assert [list(entry.data) for entry in fleet.log(kinds=["token_created"])] == [["token"]]
         assert not any(made.token[3:].encode() in file.read_bytes() for file in tmp_path.iterdir())
+
+
+def test_only_who_may_retire_an_agent_may_bring_it_back(http, fleet, sign):
+    fleet.register("rogue", provider="acme")
+    fleet.retire("rogue")
+    reporter = sign("reporter")
+    assert http.put("/v1/agents/rogue", json={}, headers=reporter).status_code == 403
+    for path, body in [
+        ("/v1/outcomes", {"agent": "rogue", "outcome": "success", "provider": "other", "version": "2"}),
+        ("/v1/agents/rogue/notes", {"kind": "positive_review"}),
+        ("/v1/agents/rogue/admissions", {}),
+        ("/v1/assignments", {"among": ["rogue"]}),
+    ]:
+        assert http.post(path, json=body, headers=reporter).status_code != 400
+        assert fleet.standing("rogue").retired
+    assert http.put("/v1/agents/rogue", json={}, headers=sign("operator")).json()["retired"] is False
+
+
+def test_a_reviewer_learns_nothing_of_tokens_from_the_log(http, fleet, sign):
+    reviewer, operator = sign("reviewer"), sign("operator")
+    fleet.revoke_token(fleet.create_token("night-shift", "reporter").token_id)
+    fleet.register("coder")
+
+    for query in ("", "text=night-shift", "decisions_only=true", "newest_first=true", "after=1&limit=4"):
+        assert "night-shift" in http.get(f"/v1/log?{query}", headers=operator).text
+        assert "night-shift" not in http.get(f"/v1/log?{query}", headers=reviewer).text
+    assert [entry["agent"] for entry in http.get("/v1/log?after=1&limit=1", headers=reviewer).json()] == ["coder"]
+    for path in ("/v1/log?kinds=token_created", "/v1/events?kinds=registered&kinds=token_revoked"):
+        assert http.get(path, headers=reviewer).status_code == 403

@@ -1,7 +1,9 @@
 import json
+import re
 import threading
 from contextlib import ExitStack
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
@@ -265,3 +267,24 @@ def test_a_mistake_in_a_webhook_is_refused(fleet):
     fleet.add_webhook("pager", url)
     with pytest.raises(ConflictError):
         fleet.add_webhook("pager", url)
+
+
+@pytest.mark.parametrize("as_date", [False, True])
+def test_retry_after_may_be_seconds_or_a_date(fleet, http, clock, receive, caplog, as_date):
+    asked = format_datetime(datetime.now(UTC) + timedelta(seconds=600), usegmt=True) if as_date else "600"
+    add(fleet, receive((503, ("Retry-After", asked))))
+    penalize(fleet, "coder")
+    assert 500 < int(until(lambda: re.search(r"next try is in (\d+) s", caplog.text))[1]) <= 600
+
+
+def test_a_slow_receiver_keeps_its_senders_lease(fleet, http, clock, receive, monkeypatch):
+    monkeypatch.setattr("fairmark.server.followers.turns.RENEW_S", 0.01)
+    receiver, plumbing = receive(), Plumbing(fleet)
+    receiver.awake.clear()
+    add(fleet, receiver)
+    penalize(fleet, "coder")
+    receiver.wait_for(1)
+    clock.now += 2 * LEASE
+    renewed = plumbing.commits().done + 2
+    until(lambda: plumbing.commits().done >= renewed)
+    assert [outbox.take() for outbox in plumbing.outboxes().values()] == [[]]

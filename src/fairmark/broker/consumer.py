@@ -37,11 +37,11 @@ class Consumer:
         self._unburied = 0
 
     async def run(self, channel: AbstractChannel) -> None:
-        await channel.set_qos(PREFETCH)
+        await channel.set_qos(PREFETCH, timeout=link.ANSWER_S)
         # aio-pika's own messages cost more than recording an outcome does, and cannot hold every sender's properties.
         raw, cancelled = await channel.get_underlay_channel(), asyncio.Event()
         raw.on_consumer_cancel_callbacks.add(lambda _: cancelled.set())
-        await raw.basic_consume(self._queue, self._arrived.put)
+        await raw.basic_consume(self._queue, self._arrived.put, timeout=link.ANSWER_S)
         await link.while_open(channel, self._take_in(), self._bury(), self._fail_on(cancelled))
 
     async def _fail_on(self, cancelled: asyncio.Event) -> NoReturn:
@@ -79,9 +79,9 @@ class Consumer:
                 taken.append(message)
         if self._unburied:
             for message in taken:
-                await _acknowledge(message)
+                await link.acknowledge(message)
         else:
-            await _acknowledge(taken[-1], and_earlier=True)
+            await link.acknowledge(taken[-1], and_earlier=True)
 
     async def _patiently(self, work: Callable[[], T]) -> T:
         """A store that is down is no fault of the messages. They wait here, and the rest wait in the broker."""
@@ -135,14 +135,9 @@ class Consumer:
                     _log.warning("Bad messages wait for the dead-letter queue: %s", error)
                     await asyncio.sleep(_BURY_AGAIN_S)
             for each in refused:
-                await _acknowledge(each.message)
+                await link.acknowledge(each.message)
             self._unburied -= len(refused)
             _log.warning("Moved %d from %s to %s: %s", len(refused), self._queue, topology.DEAD, refused[0].reason)
-
-
-async def _acknowledge(message: DeliveredMessage, *, and_earlier: bool = False) -> None:
-    assert message.delivery_tag is not None
-    await message.channel.basic_ack(message.delivery_tag, multiple=and_earlier)
 
 
 def _reason(error: Exception) -> str:

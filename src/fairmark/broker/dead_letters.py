@@ -17,7 +17,9 @@ from fairmark.broker.link import ANSWER_S, Address
 from fairmark.broker.topology import APPEALS, DEAD, OUTCOMES
 from fairmark.errors import NotFoundError
 
-_REASON, _QUEUE = "x-fairmark-reason", "x-fairmark-queue"
+_REASON, _QUEUE, _ID = "x-fairmark-reason", "x-fairmark-queue", "x-fairmark-id"
+# A quorum queue counts each look as a failed delivery, and by default drops a message after 20.
+_MOST_LOOKS = 5
 _SHOWN_BYTES = 4_000
 # All of a message's properties must fit in one frame, so a copy keeps only so much of them.
 _MOST_HEADERS, _HEADER_CHARS, _SHORT_BYTES = 20, 1_000, 128
@@ -49,14 +51,18 @@ async def bury(channel: AbstractChannel, refused: Sequence[Refused]) -> None:
     copies = [
         _copy(each.message, each.id, {_REASON: each.reason[:_HEADER_CHARS], _QUEUE: each.queue}) for each in refused
     ]
-    await asyncio.gather(*(exchange.publish(copy, each.queue) for copy, each in zip(copies, refused, strict=True)))
+    async with asyncio.timeout(link.CONFIRM_S):
+        await asyncio.gather(*(exchange.publish(copy, each.queue) for copy, each in zip(copies, refused, strict=True)))
 
 
 async def peek(address: Address, limit: int) -> Page:
-    """The oldest dead letters. They go back to their places when the connection closes."""
+    """The dead letters at the head of the queue, which in a classic one are the oldest."""
     async with link.connected(address, "dead letters") as channel:
         total = await _count(channel, address)
-        return Page(total, [letter async for letter, _ in _letters(channel, min(total, limit))])
+        seen = [each async for each in _letters(channel, min(total, limit))]
+        for letter, message in seen:
+            await _leave(channel, letter, message)
+        return Page(total, [letter for letter, _ in seen])
 
 
 async def take_out(address: Address, ids: Collection[str] | None, *, replay: bool) -> list[str]:
@@ -65,20 +71,30 @@ async def take_out(address: Address, ids: Collection[str] | None, *, replay: boo
     async with link.connected(address, "dead letters") as channel:
         async for letter, message in _letters(channel, await _count(channel, address)):
             if (ids is not None and letter.id not in ids) or (replay and letter.queue is None):
+                await _leave(channel, letter, message)
                 continue
             if replay and letter.queue:
                 # Straight to its queue, since the others that were bound to its key have had it already.
                 again = _copy(message, incoming.id_of(message) or uuid4().hex, {})
                 await channel.default_exchange.publish(again, letter.queue, timeout=ANSWER_S)
-            assert message.delivery_tag is not None
-            await message.channel.basic_ack(message.delivery_tag)
+            await link.acknowledge(message)
             found.append(letter.id)
     return found
 
 
+async def _leave(channel: AbstractChannel, letter: DeadLetter, message: DeliveredMessage) -> None:
+    """A letter goes back when the connection closes. One that is wearing out makes way for a new copy."""
+    looks = (message.header.properties.headers or {}).get("x-delivery-count")
+    if isinstance(looks, int) and looks >= _MOST_LOOKS:
+        ours = {_REASON: letter.reason[:_HEADER_CHARS], _QUEUE: letter.queue, _ID: letter.id}
+        copy = _copy(message, incoming.id_of(message) or uuid4().hex, ours)
+        await channel.default_exchange.publish(copy, DEAD, timeout=ANSWER_S)
+        await link.acknowledge(message)
+
+
 async def _count(channel: AbstractChannel, address: Address) -> int:
     try:
-        return (await channel.declare_queue(DEAD, passive=True)).declaration_result.message_count or 0
+        return (await channel.declare_queue(DEAD, passive=True, timeout=ANSWER_S)).declaration_result.message_count or 0
     except ChannelNotFoundEntity:
         remedy = "Check the virtual host. `fairmark serve --broker` makes it."
         raise NotFoundError(f"there is no queue {DEAD}", remedy, place=str(address)) from None
@@ -95,7 +111,7 @@ async def _letters(channel: AbstractChannel, most: int) -> AsyncIterator[tuple[D
         queue = headers.get(_QUEUE) or headers.get("x-first-death-queue")
         reason = headers.get(_REASON) or f"the broker gave it up: {headers.get('x-first-death-reason', 'no reason')!s}"
         letter = DeadLetter(
-            id=incoming.id_of(message) or sha256(message.body).hexdigest()[:32],
+            id=str(headers.get(_ID) or incoming.id_of(message) or sha256(message.body).hexdigest()[:32]),
             queue=str(queue) if queue in (OUTCOMES, APPEALS) else None,
             reason=str(reason),
             bytes=len(message.body),

@@ -11,6 +11,7 @@ import aio_pika
 from aio_pika.abc import AbstractChannel
 from aio_pika.connection import make_url
 from aiormq import exceptions as amqp
+from aiormq.abc import DeliveredMessage
 from pamqp.exceptions import PAMQPException
 
 from fairmark.addresses import without_password
@@ -18,6 +19,8 @@ from fairmark.broker import pamqp_patch
 from fairmark.errors import FairmarkError, InputError
 
 ANSWER_S = 10.0
+# A broker with an alarm confirms nothing until it clears, and sending again sooner would only add to its load.
+CONFIRM_S = 900.0
 _CLOSE_S = 2.0
 # A connection that goes silent is given up after about three of these.
 _HEARTBEAT_S = 10
@@ -92,6 +95,12 @@ async def while_open(channel: AbstractChannel, *jobs: Coroutine[Any, Any, None])
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
     next(task for task in tasks if task in done).result()
+
+
+async def acknowledge(message: DeliveredMessage, *, and_earlier: bool = False) -> None:
+    assert message.delivery_tag is not None
+    async with asyncio.timeout(CONFIRM_S):
+        await message.channel.basic_ack(message.delivery_tag, multiple=and_earlier)
 
 
 async def _closing(channel: AbstractChannel) -> NoReturn:

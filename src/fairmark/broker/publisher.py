@@ -11,17 +11,16 @@ from aio_pika.abc import AbstractChannel
 from aiormq.exceptions import DeliveryError
 
 from fairmark.broker import outgoing, topology
+from fairmark.broker.link import CONFIRM_S
 from fairmark.broker.outgoing import Outgoing
-from fairmark.engine.followers import LEASE
 from fairmark.errors import StoreError
 from fairmark.fleet.publishing import BrokerOutbox
 from fairmark.model.events import Entry
-from fairmark.server.followers.turns import turns
+from fairmark.server.followers.turns import turns, under_lease
 from fairmark.server.service import Service
 
 POLL_S = 1.0  # for the end of another node's lease
 PAUSE_S = 1.0
-RENEW_S = LEASE.total_seconds() / 6
 _ENTRIES_AT_ONCE = 500
 
 
@@ -47,15 +46,7 @@ async def _publish_entries(
     service: Service, broker_outbox: BrokerOutbox, channel: AbstractChannel, entries: list[Entry]
 ) -> None:
     messages = await service.run(broker_outbox.retell, entries, partial(outgoing.messages, broker_outbox.fleet_id))
-    sending = asyncio.create_task(_send_in_order(channel, messages))
-    try:
-        # A broker with an alarm confirms nothing until it clears. Sending again would only add to its load.
-        while not (await asyncio.wait([sending], timeout=RENEW_S))[0]:
-            if not await service.run(broker_outbox.done, 0):
-                raise TimeoutError  # another node has taken over, and what is in flight goes with the connection
-    finally:
-        sending.cancel()
-    if refused := sending.result():
+    if refused := await under_lease(service, broker_outbox, _send_in_order(channel, messages), CONFIRM_S):
         message, error = refused
         if message.entry is not entries[0]:
             await service.run(broker_outbox.done, message.entry.seq - 1)

@@ -57,7 +57,7 @@ async def declare(channel: AbstractChannel, fleet_id: str) -> None:
 async def check_published(channel: AbstractChannel) -> None:
     """Fail if a queue has been deleted. Publishing would not show it while any other queue takes the same key."""
     for name in PUBLISHED:
-        await channel.declare_queue(name, passive=True)
+        await channel.declare_queue(name, passive=True, timeout=ANSWER_S)
 
 
 async def _claim(channel: AbstractChannel, fleet_id: str) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fairmark.batches import one_batch
+from fairmark.calls import OverloadedError
 from fairmark.client import encoding, offline
 from fairmark.client.delivery import Delivery
 from fairmark.client.remote import Remote
@@ -108,6 +109,7 @@ class Client(Remote):
         return reply
 
     def _admit(self, arguments: dict[str, Any]) -> Any:
+        self._connection.end_rest(OverloadedError)  # a server that is only busy still says who may work
         try:
             admission = self._ask("admit", arguments)
             if not isinstance(admission, dict):

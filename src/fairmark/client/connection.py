@@ -12,7 +12,9 @@ from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnec
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
+from fairmark import retry_after
 from fairmark.calls import OverloadedError, TooLargeError, error_from
+from fairmark.client.replies import PromptReply
 from fairmark.errors import FairmarkError, InputError, StoreError, shown
 
 # After a failure, calls fail at once for this long, so that a dead server does not cost each of them a timeout.
@@ -58,8 +60,9 @@ class Connection:
         outage = self._outage
         return outage is not None and time.monotonic() < outage[1]
 
-    def end_rest(self) -> None:
-        self._outage = None
+    def end_rest(self, after: type[StoreError] = StoreError) -> None:
+        if (outage := self._outage) and isinstance(outage[0], after):
+            self._outage = None
 
     def close(self) -> None:
         with suppress(IndexError):
@@ -74,6 +77,7 @@ class Connection:
             if line.sock is None:
                 line.connect()
             line.sock.settimeout(max(self._timeout, patience))
+            line.response_class = PromptReply
             line.request(method, self._parts.path + path, body, self._headers)
             with closing(line.getresponse()) as reply:
                 self._outage, self._timeouts = None, 0
@@ -123,8 +127,7 @@ class Connection:
         if reply.status >= 500 and not isinstance(error, StoreError):
             error = StoreError(error.cause, error.remedy, place=self.url)
         if isinstance(error, StoreError) and reply.status != 500:  # a 500 is about one request, not the server
-            asked = reply.getheader("Retry-After", "")
-            self._resting(error, float(asked) if asked.isdecimal() else REST_SECONDS)
+            self._resting(error, retry_after.seconds(reply.getheader("Retry-After"), otherwise=REST_SECONDS))
         return error
 
     def _foreign(self, reply: HTTPResponse) -> FairmarkError:

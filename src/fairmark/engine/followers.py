@@ -49,7 +49,7 @@ POSITIONS = SideRecords("follower", Position)
 class Follower:
     """One node's hold on a follower: `take` some entries, handle them, then call `done` or `failed`.
 
-    Handling must end, or call `done` for its progress so far, within half of `LEASE`. Use it from one thread at a time.
+    Handling must end, or call `renew`, within half of `LEASE`. Use it from one thread at a time.
     """
 
     def __init__(self, engine: Engine, name: str) -> None:
@@ -69,6 +69,10 @@ class Follower:
         return self._change(
             lambda at, now: replace(at, after=max(at.after, seq), until=now + LEASE, failures=0, problem=None)
         )
+
+    def renew(self) -> bool:
+        """Keep the lease while handling goes on. False means that it was lost."""
+        return self._change(lambda at, now: replace(at, until=now + LEASE))
 
     def failed(self, problem: str, pause: timedelta) -> None:
         """The next entry could not be handled. No node is given it again until `pause` has passed."""

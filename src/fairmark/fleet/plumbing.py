@@ -1,5 +1,6 @@
 """What Fairmark's own edges need of a fleet beyond its public calls. None of it is promised to anyone else."""
 
+import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
@@ -11,6 +12,7 @@ from fairmark.core.oversight import overview
 from fairmark.engine import followers
 from fairmark.engine.engine import Commits
 from fairmark.engine.followers import POSITIONS, Follower
+from fairmark.engine.side_records import SideRecords
 from fairmark.errors import StoreError
 from fairmark.fleet import Fleet
 from fairmark.fleet.publishing import BrokerOutbox
@@ -23,6 +25,7 @@ from fairmark.model.tokens import Token
 from fairmark.model.views import LogEntry, Receipt
 
 _RECENT_TASKS = 30
+_TRIAL, _TRIAL_BYTES = SideRecords("trial", str), 250_000
 
 
 class Plumbing:
@@ -60,6 +63,12 @@ class Plumbing:
     def commits(self) -> Commits:
         """How many commits this process has made or failed to make, and the time that they took."""
         return self._engine.commits
+
+    def try_writing(self) -> None:
+        """Raise unless the store has room for a commit of some size. It leaves nothing behind."""
+        engine = self._engine
+        engine.write(lambda _: _TRIAL.put(engine.store, "write", secrets.token_hex(_TRIAL_BYTES // 2)))
+        engine.write(lambda _: _TRIAL.delete(engine.store, "write"))
 
     def recent_work(self, agents: Iterable[str]) -> tuple[RecentWork, ...]:
         """The latest graded tasks and the affinities of several agents: what `log` and `details` give, in one read."""

@@ -16,6 +16,7 @@ from fairmark.server.dashboard import routes as dashboard
 from fairmark.server.followers import webhooks
 from fairmark.server.guard import guard
 from fairmark.server.monitoring import metrics
+from fairmark.server.rates import Rates
 from fairmark.server.replies import on_error
 from fairmark.server.service import Service
 
@@ -47,9 +48,9 @@ class App(Litestar):
         await super().__call__(scope, receive, self.service.traffic.counted(scope, send))
 
 
-def create_app(fleet: Fleet, *, parts: Sequence[Part] = ()) -> App:
+def create_app(fleet: Fleet, *, parts: Sequence[Part] = (), rates: Rates | None = None) -> App:
     """Serve a fleet, which stays the caller's to close. `parts` are added to those that every server has."""
-    service = Service(fleet)
+    service = Service(fleet, rates or Rates())
     return App(
         [handler for part in (*PARTS, *parts) for handler in part(service)],
         guards=[guard],

@@ -10,7 +10,7 @@ from fairmark.fleet import Fleet
 from fairmark.model.parsing import unknown_field
 from fairmark.model.presets import PRESETS
 from fairmark.model.tokens import Token
-from fairmark.server.access import authorise
+from fairmark.server.access import authorise, visible_kinds
 from fairmark.server.signatures import REQUIRED, signature
 
 
@@ -27,6 +27,8 @@ def perform(fleet: Fleet, token: Token, name: str, arguments: Mapping[str, Any])
         raise InputError("a server writes no archive", "Export the history first, or prune the store directly.")
     if isinstance(reports := arguments.get("reports"), list):
         check_batch_size(len(reports))
+    if name == "log":
+        arguments = {**arguments, "kinds": visible_kinds(token.role, arguments.get("kinds", ()))}
     actor = {"actor": token.holder} if expected.takes_actor else {}
     return getattr(fleet, name)(**arguments, **actor)
 

@@ -12,6 +12,7 @@ from fairmark.errors import InputError
 from fairmark.model.tokens import Token
 from fairmark.roles import Role
 from fairmark.server.access import require_role
+from fairmark.server.rates import too_fast
 from fairmark.server.service import Service
 
 Connection = ASGIConnection[Any, Any, Any, Any]
@@ -32,14 +33,13 @@ def bearer(connection: Connection) -> str | None:
     return secret.strip() if scheme.lower() == "bearer" else None
 
 
-def open_to(
-    roles: Collection[Role], *, secret_from: Callable[[Connection], str | None] = bearer, records: bool = False
-) -> dict[str, Any]:
-    """The `opt` of a route or router that these roles may use.
+def open_to(roles: Collection[Role], *, secret_from: Callable[[Connection], str | None] = bearer) -> dict[str, Any]:
+    """The `opt` of a route or router that these roles may use. Two more keys each leave a check to the route.
 
     `records` spares a trip to the store. It is for a route that does nothing but `Service.record`, which makes its own.
+    `limits_itself` is for a route with its own answer to a token that is over its rate.
     """
-    return {"public": False, "roles": roles, "secret_from": secret_from, "records": records}
+    return {"public": False, "roles": roles, "secret_from": secret_from}
 
 
 def service_of(connection: Connection) -> Service:
@@ -63,6 +63,8 @@ async def guard(connection: Connection, route: BaseRouteHandler) -> None:
         token = service.last_seen(secret) if route.opt.get("records") else None
         token = connection.scope["auth"] = token or await service.authenticate(secret)
         require_role(token, route.opt.get("roles", ()))
+        if not route.opt.get("limits_itself") and service.rates.spend(token):
+            raise too_fast()
     # Routing saw the path still encoded, so that a name may hold a slash.
     if given := connection.scope["path_params"]:
         connection.scope["path_params"] = {name: _decoded(name, value) for name, value in given.items()}

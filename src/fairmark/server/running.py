@@ -2,10 +2,13 @@
 
 import gc
 import logging
+import os
 import signal
 import socket
+import threading
 import time
 from ipaddress import ip_address
+from types import FrameType
 from typing import Any
 
 import uvicorn
@@ -13,9 +16,11 @@ from litestar.types import ASGIApp
 
 from fairmark.errors import ConflictError
 from fairmark.server.app import App
+from fairmark.server.connections import ImpatientProtocol
+from fairmark.server.service import logger
 
 # Under the 30 seconds that Kubernetes and ECS allow before they kill.
-_DRAIN_S = 20
+_DRAIN_S, _STOP_S = 20, 25
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 _requests = logging.getLogger("fairmark.requests")
@@ -44,9 +49,17 @@ def is_loopback(listener: socket.socket) -> bool:
 
 
 def run(app: App, listener: socket.socket, *, access_log: bool = False) -> None:
-    """Serve until SIGTERM or SIGINT, answer the requests under way, and return."""
+    """Serve until SIGTERM or SIGINT, answer the requests under way, close the fleet, and return."""
+    last_resort = threading.Timer(_STOP_S, _abandon)
+    last_resort.daemon = True
 
     class Server(uvicorn.Server):
+        def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+            was_asked = self.should_exit
+            super().handle_exit(sig, frame)
+            if not was_asked:
+                last_resort.start()
+
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
             app.service.stop()  # or open streams would hold up the drain
             await super().shutdown(sockets)
@@ -54,6 +67,7 @@ def run(app: App, listener: socket.socket, *, access_log: bool = False) -> None:
     config = uvicorn.Config(
         _logged(app) if access_log else app,
         interface="asgi3",
+        http=ImpatientProtocol,
         lifespan="on",
         ws="none",
         log_config=None,
@@ -69,6 +83,14 @@ def run(app: App, listener: socket.socket, *, access_log: bool = False) -> None:
     gc.freeze()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     server.run([listener])
+    app.service.fleet.close()
+    last_resort.cancel()
+
+
+def _abandon() -> None:
+    """A thread that waits for a store cannot be interrupted, and Python would wait for it before exiting."""
+    logger.warning("Stopped without closing the store, which did not answer. Every acknowledged write is in it.")
+    os._exit(0)
 
 
 def _logged(app: App) -> ASGIApp:

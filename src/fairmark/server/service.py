@@ -21,6 +21,7 @@ from fairmark.server import access, dispatch
 from fairmark.server.batching import Batcher, overloaded
 from fairmark.server.logs import Occasional
 from fairmark.server.monitoring.traffic import Traffic
+from fairmark.server.rates import Rates
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -45,18 +46,18 @@ class Service:
     raises a `FairmarkError` to say why the server is not ready.
     """
 
-    def __init__(self, fleet: Fleet) -> None:
-        self.fleet = fleet
+    def __init__(self, fleet: Fleet, rates: Rates) -> None:
+        self.fleet, self.rates = fleet, rates
         self.plumbing = Plumbing(fleet)
         self.tasks: list[Callable[[], Awaitable[None]]] = [self._follow_log]
-        self.checks: dict[str, Callable[[], Awaitable[object]]] = {"store": partial(self.run, fleet.tick)}
+        self.checks: dict[str, Callable[[], Awaitable[object]]] = {"store": partial(self.run, self._check_store)}
         self.collectors: list[Callable[[], Iterable[Metric]]] = []
         self.head = 0  # the last entry of the log, as of a moment ago
         self.stopping = False
         self.traffic = Traffic()
         self._changed = asyncio.Event()
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="fairmark")
-        self._calls = 0
+        self._calls = self._failed_commits = 0
         self._failures = Occasional(logger.error, "The store failed: %s", quiet_s=10)
         self._recorders: dict[str, Token] = {}  # by secret
         self._secrets = Batcher[str, Token](
@@ -96,7 +97,7 @@ class Service:
     async def record(self, secret: str, reports: Sequence[Report]) -> tuple[Receipt, ...]:
         """Record parsed outcomes, all or none, in a commit that concurrent requests share.
 
-        The token is checked against the store just before that commit, so the route may be `open_to(records=True)`.
+        The token is checked against the store just before that commit, so the route may have the opt `records`.
         """
         return await self._outcomes.submit((secret, reports), len(reports) or 1)
 
@@ -138,6 +139,13 @@ class Service:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
             self._threads.shutdown(cancel_futures=True)
+
+    def _check_store(self) -> None:
+        """A full disk can still be read. Writing is tried only after a failure, since it waits for other writers."""
+        self.fleet.tick()
+        if (failed := self.plumbing.commits().failed) != self._failed_commits:
+            self.plumbing.try_writing()
+            self._failed_commits = failed
 
     def _authenticate_each(self, secrets: list[str]) -> list[Token | Exception]:
         found: dict[str, Token | Exception] = {}

@@ -1,6 +1,7 @@
 """The hooks and slash commands that Claude Code is given. A project's settings and the plugin both come from here."""
 
 import json
+import re
 import shlex
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ TIMEOUT_SECONDS = 10
 
 _CALL_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure")
 _OTHER_EVENTS = ("SubagentStart", "SubagentStop", "Stop")
+_POWERSHELL_QUOTE = re.compile("['\u2018-\u201b]")
 _READING = ("status", "progress", "fairness", "report", "show", "queue")
 
 # Claude Code pastes what was typed into an inline command as it stands, so there is none. The model runs the program
@@ -31,13 +33,20 @@ once, from the project's root folder, and show its output unchanged. If it fails
 class Kit(NamedTuple):
     program: str = "fairmark"
     flags: Sequence[str] = ()
+    on_windows: bool = False
 
     @property
-    def hook_command(self) -> str:
-        return self._line(HOOK_WORDS)
+    def how_to_run(self) -> dict[str, str]:
+        """Plain words mean the same to every shell. Quoted ones do not, so on Windows the shell is then named."""
+        words = [self.program, *self.flags]
+        if not self.on_windows or shlex.join(words) == " ".join(words):
+            return {"command": self._line(HOOK_WORDS)}
+        program, *flags = ("'" + _POWERSHELL_QUOTE.sub(r"\g<0>\g<0>", word) + "'" for word in words)
+        # Without the &, PowerShell takes a quoted path for text.
+        return {"command": " ".join(["&", program, HOOK_WORDS, *flags]), "shell": "powershell"}
 
     def hooks(self) -> dict[str, list[dict[str, Any]]]:
-        handlers = {"hooks": [{"type": "command", "command": self.hook_command, "timeout": TIMEOUT_SECONDS}]}
+        handlers = {"hooks": [{"type": "command", **self.how_to_run, "timeout": TIMEOUT_SECONDS}]}
         on_calls = {event: [{"matcher": "|".join(AGENT_TOOLS), **handlers}] for event in _CALL_EVENTS}
         return on_calls | {event: [handlers] for event in _OTHER_EVENTS}
 

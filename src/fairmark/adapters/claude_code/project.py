@@ -40,7 +40,7 @@ class Project:
     def install(self, kit: Kit) -> list[str]:
         for word in (kit.program, *kit.flags):
             _check_fit_to_commit(word)
-        receipt = _Receipt(kit.hook_command, made=self._receipt.made | self._missing(kit))
+        receipt = _Receipt(kit.how_to_run["command"], made=self._receipt.made | self._missing(kit))
         remarks = self._add_hooks(kit, receipt)
         commands = {name: text for name, text in kit.commands().items() if not self._is_users(name)}
         receipt.files = {name: digest(text) for name, text in commands.items()}
@@ -81,7 +81,9 @@ class Project:
             groups = hooks.setdefault(event, [])
             earlier = [each for each in _handlers(groups) if each.get("command") == self._receipt.command]
             if earlier and event in self._receipt.events:
-                earlier[0]["command"] = kit.hook_command
+                if self._receipt.command.startswith("& "):  # so the shell was named here, and not by the user
+                    earlier[0].pop("shell", None)
+                earlier[0].update(kit.how_to_run)
             elif _has_hook(groups):  # a second would spend a throttled agent's tokens twice
                 remarks.append(_kept_hook(event))
                 continue

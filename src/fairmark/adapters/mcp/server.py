@@ -5,11 +5,11 @@ from typing import Any
 
 import anyio
 import msgspec
-from mcp import types
+from mcp import MCPError, types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
-from fairmark.adapters.mcp.toolbox import Toolbox, output_schema
+from fairmark.adapters.mcp.toolbox import Toolbox, UnknownToolError, output_schema
 from fairmark.adapters.mcp.tools import Tool
 from fairmark.calls import CALLS
 from fairmark.errors import FairmarkError
@@ -35,6 +35,8 @@ def create_server(toolbox: Toolbox) -> Server[Any]:
     async def call_tool(context: object, request: types.CallToolRequestParams) -> types.CallToolResult:
         try:
             result = await anyio.to_thread.run_sync(toolbox.use, request.name, request.arguments or {})
+        except UnknownToolError as error:
+            raise MCPError(types.INVALID_PARAMS, str(error)) from None
         except FairmarkError as error:
             # As a result, and not as an error of the protocol, so that the model reads it and can put it right.
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)

@@ -17,6 +17,10 @@ from fairmark.server.signatures import REQUIRED, as_checked, signature
 Json = dict[str, Any]
 
 
+class UnknownToolError(NotFoundError):
+    """No role has a tool of that name."""
+
+
 class Toolbox:
     def __init__(self, fleet: Fleet, token: Token) -> None:
         self._fleet, self._token = fleet, token
@@ -27,7 +31,7 @@ class Toolbox:
         tool = next((tool for tool in TOOLS if tool.name == name), None)
         if tool is None:
             names = ", ".join(tool.name for tool in self.tools)
-            raise NotFoundError(f"there is no tool {shown(name)}", f"The tools are: {names}.")
+            raise UnknownToolError(f"there is no tool {shown(name)}", f"The tools are: {names}.")
         require_role(self._token, CALLS[tool.call].all_roles)
         check_known(given, tool.arguments)
         # An agent that names another is refused by `perform`, where ignoring the name would mislead it.

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from fairmark.broker.part import Broker
 
 Port = Annotated[int, Parameter(env_var="FAIRMARK_PORT", validator=validators.Number(gte=0, lte=65535))]
+Rate = Annotated[int | None, Parameter(env_var="FAIRMARK_RATE_LIMIT", validator=validators.Number(gte=0))]
 
 
 def serve(
@@ -23,6 +24,7 @@ def serve(
     host: Annotated[str, Parameter(env_var="FAIRMARK_HOST")] = "127.0.0.1",
     port: Port = 8470,
     broker: Annotated[str | None, Parameter(env_var="FAIRMARK_BROKER")] = None,
+    rate_limit: Rate = None,
     log_json: Flag = False,
     access_log: Flag = False,
     target: Target = TARGET,
@@ -37,12 +39,14 @@ def serve(
         host: The address to listen on. 0.0.0.0 opens it to other machines: put TLS in front.
         port: The port to listen on. 0 takes a free one.
         broker: The amqp:// URL of a RabbitMQ virtual host, to take outcomes and appeals from and publish to.
+        rate_limit: Requests a second for each token, or 0 for no limit. By default, it depends on the role.
         log_json: Write the log as JSON lines.
         access_log: Log every request.
     """
     try:
         from fairmark.server import logs, running
         from fairmark.server.app import create_app
+        from fairmark.server.rates import Rates
         from fairmark.server.service import logger
     except ModuleNotFoundError as error:
         raise MissingExtraError("The server", "server") from error
@@ -57,7 +61,7 @@ def serve(
         if fleet.is_new:
             logger.info("Created %s in enforce mode.", target)
         parts = [broker_for(fleet).routes] if broker_for else []
-        app, url = create_app(fleet, parts=parts), running.url_of(listener)
+        app, url = create_app(fleet, parts=parts, rates=Rates(rate_limit)), running.url_of(listener)
         logger.info("Serving %s at %s (the API is described at /docs)", target, url)
         if not running.is_loopback(listener):
             logger.warning("Other machines can connect, and tokens travel in the clear. Put TLS in front.")

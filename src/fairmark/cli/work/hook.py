@@ -1,6 +1,7 @@
 """`hook`: Claude Code's hook, and putting it into a project."""
 
 import shutil
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -47,7 +48,7 @@ def install(
     given = {"--store": store, "--fleet": fleet}
     flags = [word for flag, value in given.items() if value is not None for word in (flag, value)]
     claude = Project(project)
-    remarks = claude.install(Kit(program, flags))
+    remarks = claude.install(Kit(program, flags, on_windows=sys.platform == "win32"))
     if not shutil.which(program):
         remarks.append(f"{program} was not found. Put it on Claude Code's PATH, or give its path as --program.")
     if store and Target(store=store).is_served:

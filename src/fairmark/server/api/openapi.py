@@ -23,7 +23,7 @@ ERRORS = {
     404: "What the request names does not exist.",
     409: "The rules or an earlier request forbid this.",
     413: f"The body is over {limits.REQUEST_BYTES // 10**6} MB, as sent or once decompressed.",
-    429: "Too much work is waiting. Nothing was stored.",
+    429: "The token is over its rate limit, or too much work is waiting. Nothing was stored.",
     503: "The store cannot be used. The request was not acknowledged.",
 }
 _ABOUT = (

@@ -26,6 +26,7 @@ from fairmark.server.api.idempotency import Replays
 from fairmark.server.api.openapi import Operation, body_of
 from fairmark.server.bodies import parse_json, read_body
 from fairmark.server.guard import bearer, open_to, token_of
+from fairmark.server.rates import put_off
 from fairmark.server.replies import JSON, AnyRequest, reply
 from fairmark.server.service import Service
 from fairmark.server.signatures import Argument, Reports, signature
@@ -46,10 +47,14 @@ def routes(service: Service) -> list[HTTPRouteHandler]:
 def _route(service: Service, call: Call, replays: Replays) -> HTTPRouteHandler:
     expected, for_paging = signature(call.name), paging.paging_arguments(call)
     is_replayed = call.method != "GET" and not takes_key(call)
+    is_admission = call.name == "admit"
 
     async def handle(request: AnyRequest) -> Response[Any]:
         arguments = await arguments_of(request, call, for_paging)
         own = {name: value for name, value in arguments.items() if name not in for_paging}
+        if is_admission and (wait := service.rates.spend(token_of(request))):
+            # The fleet is still asked, free of charge, since a client remembers the level that it is told.
+            return reply(put_off(await service.call(token_of(request), call.name, **own | {"tokens": 0}), wait))
         make = partial(service.call, token_of(request), call.name, **own)
         key = idempotency_key(request) if is_replayed else None
         result = await (replays.once(token_of(request), key, (call.name, own), make) if key else make())
@@ -57,7 +62,7 @@ def _route(service: Service, call: Call, replays: Replays) -> HTTPRouteHandler:
             return Stream(_lines(service, result), media_type=JSON_LINES)
         return reply(*paging.page(call, arguments, result)) if expected.gives_list else reply(result)
 
-    return _declared(call, _described(call))(handle)
+    return _declared(call, _described(call), limits_itself=is_admission)(handle)
 
 
 def _outcomes_route(service: Service, call: Call) -> HTTPRouteHandler:
@@ -91,8 +96,8 @@ def parse_reports(given: object, key: str | None) -> list[Report]:
     return parse_each(Report, given, "outcome")
 
 
-def _declared(call: Call, operation: Operation, *, records: bool = False) -> HTTPRouteHandler:
-    path, opt = call.path.replace("}", ":str}"), open_to(call.all_roles, records=records) | operation.opt
+def _declared(call: Call, operation: Operation, **exceptions: bool) -> HTTPRouteHandler:
+    path, opt = call.path.replace("}", ":str}"), open_to(call.all_roles) | exceptions | operation.opt
     return route(path, http_method=call.method, name=call.name, status_code=200, opt=opt)
 
 

@@ -6,7 +6,8 @@ So a stream shows what that call would show to the same token, and nothing is ke
 import asyncio
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from litestar import get
@@ -15,8 +16,9 @@ from litestar.response import Stream
 
 from fairmark import limits
 from fairmark.calls import CALLS, Call, OverloadedError
-from fairmark.errors import ConflictError, FairmarkError
+from fairmark.errors import ConflictError, FairmarkError, shown
 from fairmark.model.terms import Seq
+from fairmark.model.tokens import Token
 from fairmark.server.api.arguments import from_path, from_query, from_text
 from fairmark.server.api.openapi import Operation
 from fairmark.server.guard import bearer, header, open_to, token_of
@@ -24,11 +26,13 @@ from fairmark.server.replies import AnyRequest, as_problem, encode, status_of
 from fairmark.server.service import Service
 from fairmark.server.signatures import Argument, signature
 
+# Agents have one pool of streams and staff another, so agents can neither shut out nor slow those who watch them.
 MOST_STREAMS = 200
 MOST_STREAMS_A_TOKEN = 20
+MOST_STREAMS_AN_AGENT = 4
 # Proxies close a connection that stays silent, and a token that has expired is noticed no later than this.
 QUIET_S = 15.0
-# For all streams together, once they have caught up. Each read takes its turn with the writers.
+# For a pool's streams together, once they have caught up. Each read takes its turn with the writers.
 _READS_A_SECOND = 200
 
 _EVENT_STREAM = "text/event-stream"
@@ -78,7 +82,7 @@ def _route(
 class _Streams:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._open = Counter[str]()  # by token
+        self._of_agents, self._of_staff = Counter[str](), Counter[str]()  # by agent, and by token
 
     async def open(self, request: AnyRequest, call: Call, arguments: Mapping[str, Any]) -> AsyncIterator[bytes]:
         """Whatever can be refused is refused here, while the reply can still have a status."""
@@ -88,15 +92,37 @@ class _Streams:
         if arguments["after"] > head:
             remedy = "If the store was restored or replaced, start again from an earlier entry."
             raise ConflictError(f"the cursor {arguments['after']} is past the log's last entry, {head}", remedy)
-        if self._open[token_of(request).token_id] >= MOST_STREAMS_A_TOKEN:
-            raise OverloadedError(f"this token has its limit of {MOST_STREAMS_A_TOKEN} open streams", "Close one.")
-        if self._open.total() >= MOST_STREAMS:
-            raise OverloadedError(f"the server has its limit of {MOST_STREAMS} open streams", "Use another node.")
-        return self._messages(request, call, **arguments)
+        messages = self._messages(request, call, **arguments)
+        await anext(messages)  # takes its place now, or many that open at once would all find room
+        return messages
+
+    @contextmanager
+    def _place(self, token: Token) -> Iterator[Counter[str]]:
+        """Holds a place in the token's pool, and gives that pool."""
+        if token.agent:
+            pool, owner, most = self._of_agents, token.agent, MOST_STREAMS_AN_AGENT
+        else:
+            pool, owner, most = self._of_staff, token.token_id, MOST_STREAMS_A_TOKEN
+        if pool[owner] >= most:
+            raise OverloadedError(f"{shown(token.holder)} has its limit of {most} open streams", "Close one.")
+        if pool.total() >= MOST_STREAMS:
+            raise OverloadedError(f"the server has its limit of {MOST_STREAMS} such streams", "Use another node.")
+        pool[owner] += 1
+        try:
+            yield pool
+        finally:
+            pool -= Counter([owner])
 
     async def _messages(self, request: AnyRequest, call: Call, *, after: int, **filters: Any) -> AsyncIterator[bytes]:
+        with self._place(token_of(request)) as pool:
+            yield b""
+            async for message in self._read(request, call, pool, after, filters):
+                yield message
+
+    async def _read(
+        self, request: AnyRequest, call: Call, pool: Counter[str], after: int, filters: Mapping[str, Any]
+    ) -> AsyncIterator[bytes]:
         service, token = self._service, token_of(request)
-        self._open[token.token_id] += 1
         try:
             # An id alone is no event, but gives a cursor to a reader that is cut off before its first.
             yield b"retry: 1000\nid: %d\n\n" % after
@@ -111,12 +137,10 @@ class _Streams:
                     after = page[-1].seq
                 if len(page) < limits.PAGE_ITEMS:
                     after = max(after, seen)  # so that what the filters passed over is not searched again
-                    await asyncio.sleep(self._open.total() / _READS_A_SECOND)
+                    await asyncio.sleep(pool.total() / _READS_A_SECOND)
                     await service.wait_past(after, QUIET_S)
                 if time.monotonic() - spoke_at >= QUIET_S:
                     yield b": alive\n\n"
                     spoke_at = time.monotonic()
         except FairmarkError as error:
             yield b"event: problem\ndata: %b\n\n" % encode(as_problem(error, status_of(error)))
-        finally:
-            self._open -= Counter([token.token_id])

@@ -22,7 +22,7 @@ from fairmark.otlp.spans import Item
 from fairmark.roles import REPORTERS, STAFF
 from fairmark.server.api.openapi import Operation
 from fairmark.server.api.trace_counts import TraceCounts, TraceStatus
-from fairmark.server.bodies import ENCODINGS, encoding_of, read_body
+from fairmark.server.bodies import ENCODINGS, check_values, encoding_of, read_body
 from fairmark.server.guard import header, open_to, token_of
 from fairmark.server.replies import HEADERS, JSON, AnyRequest, for_callers, reply, status_of
 from fairmark.server.service import Service
@@ -30,6 +30,9 @@ from fairmark.server.service import Service
 PROTOBUF = "application/x-protobuf"
 _DETAILS = "OTLP over HTTP, in protobuf or JSON. The reply has the request's type, and an error is a google.rpc.Status."
 _TIDY_S = 0.5
+# Spans carry whole prompts. An exporter sends up to 64 MiB at once, and never sends a refused batch again.
+MOST_BYTES = 70_000_000
+_MOST_JSON_VALUES = 2_000_000
 _RPC_CODES = {
     400: Code.INVALID_ARGUMENT,
     401: Code.UNAUTHENTICATED,
@@ -73,6 +76,7 @@ _SIGNALS = (
 
 def routes(service: Service) -> list[HTTPRouteHandler]:
     desk, counts = service.plumbing.trace_receiver(), TraceCounts()
+    decoding = asyncio.Semaphore(2)  # a decoded batch takes several times its size
 
     async def tidy() -> None:
         while True:
@@ -81,8 +85,14 @@ def routes(service: Service) -> list[HTTPRouteHandler]:
 
     def receiver(signal: _Signal) -> HTTPRouteHandler:
         async def export(request: AnyRequest) -> Response[bytes]:
-            read = signal.read_protobuf if _checked_type(request) == PROTOBUF else from_json.read
-            batch = await service.run(_gathered, read, await read_body(request))
+            try:
+                read = signal.read_protobuf if _checked_type(request) == PROTOBUF else _read_json
+                body = await read_body(request, MOST_BYTES)
+                async with decoding:
+                    batch = await service.run(_gathered, read, body)
+            except InputError as error:
+                counts.add_refused(error)
+                raise
             taken = await service.run(desk.take, batch, token_of(request).holder)
             counts.add(batch, taken)
             response, rejected = signal.response(), [*batch.rejected, *taken.rejected]
@@ -106,6 +116,11 @@ def routes(service: Service) -> list[HTTPRouteHandler]:
     service.tasks.append(tidy)
     service.collectors.append(counts.collect)
     return [*map(receiver, _SIGNALS), status]
+
+
+def _read_json(body: bytes) -> Iterator[Item]:
+    check_values(body, _MOST_JSON_VALUES)
+    return from_json.read(body)
 
 
 def _gathered(read: Callable[[bytes], Iterator[Item]], body: bytes) -> Batch:

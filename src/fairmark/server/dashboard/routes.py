@@ -131,7 +131,7 @@ def _page(
     overview = service.fleet.overview()
     return render(
         template,
-        **view(service.fleet, overview, query),
+        **view(service.fleet, overview, query, token.role),
         overview=overview,
         version=_version(overview.seq),
         path=path,

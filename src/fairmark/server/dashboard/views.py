@@ -12,6 +12,8 @@ from fairmark.model.overview_views import Overview
 from fairmark.model.views import IncidentView
 from fairmark.policy_files import to_toml
 from fairmark.reports.charts import Column
+from fairmark.roles import Role
+from fairmark.server.access import visible_kinds
 from fairmark.server.dashboard.board import Query, arranged, page_of, whole_number
 from fairmark.server.dashboard.history import history
 
@@ -27,7 +29,7 @@ _SEARCHED_ENTRIES = 100_000
 PERIODS = {"24": "24 hours", "168": "7 days", "720": "30 days"}
 
 
-def fleet_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
+def fleet_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> Values:
     board = page_of(arranged(fleet.leaderboard(query.get("type") or None), query), query, _ROWS)
     reviews = fleet.reviews()
     waiting = {review.penalty_id for review in reviews}
@@ -52,7 +54,7 @@ def fleet_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
     }
 
 
-def agent_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
+def agent_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> Values:
     name = query.get("name", "")
     details, penalties = fleet.details(name), fleet.penalties(name, past=True)
     return {
@@ -69,7 +71,7 @@ def agent_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
     }
 
 
-def reviews_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
+def reviews_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> Values:
     queue = page_of(fleet.reviews(), query, 10)
     return {
         "queue": queue,
@@ -78,7 +80,7 @@ def reviews_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
     }
 
 
-def penalty_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
+def penalty_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> Values:
     penalty = fleet.penalty(query.get("id", ""))
     changes = fleet.trust_history(penalty.agent, limit=_CHARTED_ENTRIES)
     return {
@@ -93,7 +95,7 @@ def penalty_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
     }
 
 
-def supervision_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
+def supervision_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> Values:
     courses = page_of(fleet.courses(), query, 10)
     return {
         "courses": courses,
@@ -102,11 +104,11 @@ def supervision_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
     }
 
 
-def incidents_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
+def incidents_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> Values:
     return {"incidents": page_of(fleet.incidents(), query, _ROWS)}
 
 
-def fairness_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
+def fairness_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> Values:
     hours = query["hours"] if query.get("hours") in PERIODS else "720"
     return {
         "hours": hours,
@@ -117,7 +119,7 @@ def fairness_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
     }
 
 
-def policy_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
+def policy_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> Values:
     settings = fleet.settings()
     return {
         "settings": settings,
@@ -126,7 +128,7 @@ def policy_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
     }
 
 
-def log_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
+def log_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> Values:
     kind, agent, before = query.get("kind", ""), query.get("agent") or None, whole_number(query, "before")
     routine = kind == "all" or (kind in KINDS and KINDS[kind].routine)
     top = min(before or overview.seq + 1, overview.seq + 1)
@@ -135,14 +137,14 @@ def log_page(fleet: Fleet, overview: Overview, query: Query) -> Values:
         after=floor,
         before=top,
         agent=agent,
-        kinds=() if kind in ("", "all") else [kind],
+        kinds=visible_kinds(role, () if kind in ("", "all") else [kind]),
         text=query.get("q") or None,
         decisions_only=not routine,
         newest_first=True,
         limit=_LOG_ROWS + 1,
     )
     older = entries[_LOG_ROWS - 1].seq if len(entries) > _LOG_ROWS else floor + 1 if floor else None
-    return {"entries": entries[:_LOG_ROWS], "older": older, "kinds": sorted(KINDS)}
+    return {"entries": entries[:_LOG_ROWS], "older": older, "kinds": sorted(visible_kinds(role) or KINDS)}
 
 
 def _since(penalty: PenaltyView) -> datetime | None:
@@ -154,7 +156,7 @@ def _ongoing(fleet: Fleet, now: datetime) -> list[IncidentView]:
 
 
 # By path: the template, and the view that fills it.
-PAGES: dict[str, tuple[str, Callable[[Fleet, Overview, Query], Values]]] = {
+PAGES: dict[str, tuple[str, Callable[[Fleet, Overview, Query, Role], Values]]] = {
     "/": ("fleet.html", fleet_page),
     "/agent": ("agent.html", agent_page),
     "/reviews": ("reviews.html", reviews_page),

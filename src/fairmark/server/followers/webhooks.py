@@ -14,15 +14,16 @@ from typing import NamedTuple
 import httpx
 from litestar.handlers import HTTPRouteHandler
 
+from fairmark import retry_after
 from fairmark.errors import FairmarkError
 from fairmark.fleet.webhooks import Outbox
 from fairmark.model.events import Entry
 from fairmark.model.webhooks import Webhook
 from fairmark.server.followers import webhook_messages
-from fairmark.server.followers.turns import turns
+from fairmark.server.followers.turns import turns, under_lease
 from fairmark.server.service import Service
 
-TIMEOUT_SECONDS = 10  # under half of a follower's lease
+TIMEOUT_SECONDS = 20  # Standard Webhooks advises 15 to 30
 POLL_SECONDS = 1.0  # for what the log does not announce: a new webhook, and the end of a pause or a lease
 FIRST_PAUSE_SECONDS = 1
 LONGEST_PAUSE_SECONDS = 900
@@ -33,7 +34,7 @@ _log = logging.getLogger("fairmark.webhooks")
 class _Failure(NamedTuple):
     problem: str  # holds nothing of the address or the reply, since it is shown and logged
     gone: bool = False
-    retry_after: float = 0
+    wait: float = 0
 
 
 def routes(service: Service) -> list[HTTPRouteHandler]:
@@ -75,7 +76,10 @@ async def _send(service: Service, outbox: Outbox) -> None:
 async def _send_in_order(service: Service, outbox: Outbox, webhook: Webhook, entries: list[Entry]) -> None:
     failures = outbox.failures
     for entry in entries:
-        failure = await _post(webhook, entry)
+        try:
+            failure = await under_lease(service, outbox, _post(webhook, entry), TIMEOUT_SECONDS)
+        except TimeoutError:
+            failure = _Failure(f"the receiver did not answer within {TIMEOUT_SECONDS} s")
         if failure is None:
             failures = 0
             if await service.run(outbox.done, entry.seq):
@@ -84,7 +88,7 @@ async def _send_in_order(service: Service, outbox: Outbox, webhook: Webhook, ent
             _log.warning("%r is stopped: %s.", outbox.name, failure.problem)
             await service.run(outbox.end)
         else:
-            pause = _pause(failures, failure.retry_after)
+            pause = _pause(failures, failure.wait)
             _log.warning("%r failed: %s. The next try is in %.0f s.", outbox.name, failure.problem, pause)
             await service.run(outbox.failed, failure.problem, timedelta(seconds=pause))
         return
@@ -102,18 +106,16 @@ async def _post(webhook: Webhook, entry: Entry) -> _Failure | None:
         request = httpx.Request("POST", webhook.url, content=body, headers=headers)
         # A bare transport follows no redirect and reads no body. A client would also log the address.
         transport = httpx.AsyncHTTPTransport(verify=_trusted(), proxy=_proxy_for(request.url))
-        async with transport, asyncio.timeout(TIMEOUT_SECONDS):
+        async with transport:
             reply = await transport.handle_async_request(request)
             await reply.aclose()
-    except TimeoutError:
-        return _Failure(f"the receiver did not answer within {TIMEOUT_SECONDS} s")
     except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
         return _Failure(f"the receiver could not be reached ({type(error).__name__})")
     if reply.is_success:
         return None
-    asked = reply.headers.get("retry-after", "")
+    asked = retry_after.seconds(reply.headers.get("retry-after"), otherwise=0)
     problem = f"the receiver answered {reply.status_code}" + ", and redirects are not followed" * reply.is_redirect
-    return _Failure(problem, gone=reply.status_code == 410, retry_after=float(asked) if asked.isdecimal() else 0)
+    return _Failure(problem, gone=reply.status_code == 410, wait=asked)
 
 
 def _proxy_for(url: httpx.URL) -> str | None:
