@@ -1,5 +1,6 @@
 """No caller, peer or disk can use the server up, or keep it from stopping."""
 
+import asyncio
 import json
 import resource
 import signal
@@ -15,6 +16,7 @@ import httpx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from litestar.testing import TestClient
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from fairmark.calls import OverloadedError, TooLargeError
@@ -195,3 +197,20 @@ def test_sigterm_ends_a_server_whose_store_never_answers():
             assert b"without closing the store" in process.stderr.read()
         finally:
             process.kill()
+
+
+def test_a_task_that_misses_its_cancellation_does_not_hold_up_the_stop(app, monkeypatch):
+    monkeypatch.setattr("fairmark.server.service._WIND_UP_S", 0.05)
+    missed = []
+
+    async def deaf():
+        for _ in range(2):
+            with suppress(asyncio.CancelledError):
+                await asyncio.sleep(10)
+                return
+            missed.append(True)
+
+    app.service.tasks.append(deaf)
+    with TestClient(app) as http:
+        http.get("/healthz")
+    assert len(missed) == 2

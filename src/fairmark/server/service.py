@@ -34,6 +34,7 @@ OUTCOMES_WAITING = 50_000
 PATIENCE_S = 30.0
 _POLL_S = 0.1
 _RESTART_S = 1.0
+_WIND_UP_S = 6.0
 _RECORDERS = CALLS["record"].roles
 
 logger = logging.getLogger("fairmark.server")
@@ -130,14 +131,16 @@ class Service:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         await self.look_at_log()
-        tasks = [asyncio.create_task(_kept_running(task)) for task in self.tasks]
+        tasks = {asyncio.create_task(_kept_running(task)) for task in self.tasks}
         try:
             yield
         finally:
             self.stop()
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            # A library can swallow a cancellation that comes just as its own wait ends, so it is repeated.
+            while tasks:
+                for task in tasks:
+                    task.cancel()
+                _, tasks = await asyncio.wait(tasks, timeout=_WIND_UP_S)
             self._threads.shutdown(cancel_futures=True)
 
     def _check_store(self) -> None:
