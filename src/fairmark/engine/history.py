@@ -1,12 +1,8 @@
 """Looking things up in the log, for the few questions that the state is too small to answer."""
 
-<<<<<<< HEAD
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-=======
 from collections.abc import Iterable, Iterator, Sequence
->>>>>>> 3afc332 (Judge running and being right apart, and ask whose fault it is)
 from datetime import datetime
 from typing import TypeVar
 

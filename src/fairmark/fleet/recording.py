@@ -25,12 +25,8 @@ def take_in(engine: Engine, batches: Sequence[Sent], now: datetime) -> tuple[Rec
     state = machine.state
     reports = [report for batch, _ in batches for report in batch]
     outcomes.check(state, reports, now)
-<<<<<<< HEAD
-    sorted_out = iter(history.sort_out_repeats(engine.store, state, reports))
-=======
     history.check_not_given(engine.store, reports)
-    sorted_out = iter(history.sort_out_repeats(engine.store, reports))
->>>>>>> 3afc332 (Judge running and being right apart, and ask whose fault it is)
+    sorted_out = iter(history.sort_out_repeats(engine.store, state, reports))
     for batch, actor in batches:
         for report, fingerprint, repeat in islice(sorted_out, len(batch)):
             if not repeat:
@@ -42,12 +38,7 @@ def take_in(engine: Engine, batches: Sequence[Sent], now: datetime) -> tuple[Rec
 
 
 def receipt(state: State, agent_name: str, name: str, repeat: bool) -> Receipt:
-<<<<<<< HEAD
     if (agent := state.agents.get(agent_name)) is None:  # its only outcomes are dated before a prune
         return Receipt(name, agent_name, repeat, plain(state.policy.trust.start), 0)
-    return Receipt(name, agent_name, repeat, plain(agent.trust), state.level_of(agent))
-=======
-    agent = state.agents[agent_name]
     level = state.level_of(agent)
     return Receipt(name, agent_name, repeat, plain(agent.trust), level, level and gates.enforced_level(state, agent))
->>>>>>> 3afc332 (Judge running and being right apart, and ask whose fault it is)

@@ -66,8 +66,8 @@ def _spared(state: State, agent: Agent, penalty: Penalty | None, now: datetime) 
     readings = (
         r for (trigger, _), gauge in agent.gauges.items() if MEASURES[trigger].is_success for r in gauge.readings
     )
-    if count := sum(reading.bad for reading in readings if reading.task_odds >= _PLAINLY_HARD):
-        yield f"Of its latest failures, {count:,.0f} were on tasks that other attempts had failed too, and weigh less."
+    if count := sum(reading.bad > 0 and reading.task_odds >= _PLAINLY_HARD for reading in readings):
+        yield f"Of its latest failures, {count:,} were on tasks that other attempts had failed too, and weigh less."
 
 
 def _of_trust(state: State, agent: Agent, standing: Standing) -> str:

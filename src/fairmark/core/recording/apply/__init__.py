@@ -7,11 +7,7 @@ from fairmark.core.discipline.penalties.apply import doubts, incidents, penaltie
 from fairmark.core.discipline.retraining import apply as courses
 from fairmark.core.discipline.reviews import apply as reviews
 from fairmark.core.oversight import apply as alerts
-<<<<<<< HEAD
-from fairmark.core.recording.apply import outcomes, tokens, upkeep
-=======
-from fairmark.core.recording.apply import outcomes, tokens, verdicts
->>>>>>> 3afc332 (Judge running and being right apart, and ask whose fault it is)
+from fairmark.core.recording.apply import outcomes, tokens, upkeep, verdicts
 from fairmark.core.roster import apply as roster
 from fairmark.core.routing import apply as allowances
 from fairmark.model import events
