@@ -90,6 +90,15 @@ def test_totals_seed_counts_and_affinity_and_the_ledger_adds_only_lessons(fairma
     assert stored.verify().ok
 
 
+def test_a_skill_is_believed_no_further_than_the_agents_whole_record(fleet):
+    profile = {"total_tasks": 12, "successes": 0, "failures": 12, "skills": {"go": {"attempts": 40, "successes": 39}}}
+    MATRIX.write_text(json.dumps({"agents": {"broken": profile}}))
+    inherit(fleet, MATRIX)
+    fleet.register("newcomer")
+    assert known(fleet)[1]["broken", "go"] == (40, 0)
+    assert fleet.predict("broken", "go").probability < fleet.predict("newcomer", "go").probability
+
+
 @pytest.mark.parametrize("policy", ["default", "classic"])
 def test_the_worst_past_causes_no_penalty_and_is_soon_outweighed(policy, clock):
     bad = {"tasks": 100_000, "failures": 100_000}

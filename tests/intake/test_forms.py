@@ -205,9 +205,9 @@ def test_a_table_without_rows_is_an_empty_history(read, content):
     ("content", "cause"),
     [
         ("", "the file is empty"),
-        ("who,outcome\na,pass\n", "no column for agent among 'who', 'outcome'. Name it with --column agent=HEADER"),
-        ('[{"agent": "a", "grade": "A"}]', "no column for outcome among 'agent', 'grade'"),
-        ('{"rows": [{"agent": "a", "grade": "A"}]}', "no column for outcome among 'agent', 'grade'"),
+        ("who,outcome\na,pass\n", "the agent could be in 'who' ('a'). Name it, as in --column agent=who"),
+        ('[{"agent": "a", "grade": "A"}]', "no column for outcome among 'grade' ('A')"),
+        ('{"rows": [{"agent": "a", "grade": "A"}]}', "no column for outcome among 'grade' ('A')"),
         ("agent,outcome,outcome\na,pass,fail\n", "2 columns are called 'outcome'"),
         (json.dumps([[*NAMES, "outcome"], VALUES[0]]), "2 columns are called 'outcome'"),
         (json.dumps(VALUES), "or add a header row"),
@@ -228,7 +228,7 @@ def test_a_file_that_cannot_be_read_says_why(refusal, content, cause):
     assert cause in refusal(content)
 
 
-@pytest.mark.parametrize("name", ["absent.csv", "."])
-def test_a_path_that_is_no_file_is_refused(tmp_path, now, name):
-    with pytest.raises(InputError, match="cannot be read"), read_history([tmp_path / name], Options(), now=now):
+@pytest.mark.parametrize(("name", "cause"), [("absent.csv", "cannot be read"), (".", "holds no file of outcomes")])
+def test_a_path_that_is_no_file_is_refused(tmp_path, now, name, cause):
+    with pytest.raises(InputError, match=cause), read_history([tmp_path / name], Options(), now=now):
         pass

@@ -11,6 +11,8 @@ import openpyxl
 import pytest
 
 from fairmark.errors import FairmarkError
+from intake import tool_files
+from intake.test_shapes import SHAPES
 
 ROUNDS = int(os.environ.get("FAIRMARK_FUZZ_ROUNDS", "150"))
 HEADER = ["agent", "status", "id", "date", "time", "duration_ms", "cost", "quality", "retries", "difficulty", "timing"]
@@ -65,7 +67,35 @@ GRIDS = [
     dict(enumerate(OBJECTS)),
     {name: dict(enumerate(item[name] for item in OBJECTS)) for name in OBJECTS[0]},
 ]
+TOOL_FILES = [
+    *(tool_files.INSPECT, tool_files.DEEPEVAL, tool_files.TAU2, tool_files.TERMINAL_BENCH, tool_files.SWEBENCH),
+    *(*tool_files.LANGFUSE.values(), tool_files.lm_eval(), tool_files.JUNIT, tool_files.JAEGER),
+    *(tool_files.PROMPTFOO, tool_files.LITELLM, (tool_files.CAPTURES / "promptfoo_prompts.csv").read_text()),
+]
+ODD_VALUES = [None, True, 0, -1.5, 1e999, "", "x", "\ud800", "9" * 300, [], [None], [[]], [{}], {}, {"value": {}}]
+
+
+def retyped(value, chance):
+    """Valid JSON still, with some values of the wrong kind."""
+    if chance.random() < 0.04:
+        return chance.choice(ODD_VALUES)
+    if isinstance(value, dict):
+        return {key: retyped(inner, chance) for key, inner in value.items()}
+    return [retyped(inner, chance) for inner in value] if isinstance(value, list) else value
+
+
+def spoiled(content, chance):
+    if isinstance(content, str) and content[0] in "[{" and chance.random() < 0.7:
+        return "\n".join(json.dumps(retyped(json.loads(line), chance)) for line in content.splitlines())
+    return damaged(content.encode() if isinstance(content, str) else content, chance)
+
+
 MAKERS = {
+    "tools": lambda chance: spoiled(chance.choice(TOOL_FILES), chance),
+    "shapes": lambda chance: spoiled(chance.choice(list(SHAPES.values())), chance),
+    "eval": lambda chance: damaged((tool_files.CAPTURES / "inspect_v2.eval").read_bytes(), chance)[
+        : chance.choice([None, -9])
+    ],
     "csv": lambda chance: damaged(TABLE.encode(chance.choice(["utf-8", "utf-8", "cp1252", "utf-16"])), chance),
     "json": lambda chance: damaged(json.dumps(chance.choice([OBJECTS, {"a": {"b": OBJECTS}}])).encode(), chance),
     "jsonl": lambda chance: damaged("\n".join(map(json.dumps, OBJECTS)).encode(), chance),
@@ -81,7 +111,7 @@ MAKERS = {
 @pytest.mark.parametrize("kind", MAKERS)
 def test_damage_gives_whole_reports_or_a_printable_error(opened, kind):
     refused = 0
-    for seed in range(ROUNDS // 5 if kind == "xlsx" else ROUNDS):
+    for seed in range(ROUNDS // 5 if kind in ("xlsx", "eval") else ROUNDS):
         content = MAKERS[kind](random.Random(seed))
         try:
             with opened(content, skip_bad=seed % 3 == 0) as history:

@@ -79,7 +79,9 @@ def last_before(log: Log, moment: datetime, kinds: Sequence[str], *, after: int 
     return found
 
 
-def sort_out_repeats(store: Store, state: State, batch: Sequence[Given]) -> list[tuple[Given, str | None, bool]]:
+def sort_out_repeats(
+    store: Store, state: State, batch: Sequence[Given], *, from_files: bool = False
+) -> list[tuple[Given, str | None, bool]]:
     """Each item, its fingerprint, and whether it has been seen before. An id with other content is refused."""
     keys = [given.id for given in batch if given.id]
     stored = {row.key: codec.to_entry(row) for row in store.by_keys(keys)} if keys else {}
@@ -95,7 +97,7 @@ def sort_out_repeats(store: Store, state: State, batch: Sequence[Given]) -> list
         fingerprint = codec.fingerprint(given)
         earlier, repeat = stored.get(given.id), given.id in seen
         if earlier:
-            same = _is_same(store, earlier, given, fingerprint)
+            same = _is_same(store, earlier, given, fingerprint) or (from_files and _is_read_better(earlier, given))
         else:
             same = seen.setdefault(given.id, fingerprint) == fingerprint
         if not same:
@@ -230,6 +232,25 @@ def _corrected(store: Log, agent: str | None, after: int) -> Iterator[Corrected]
 
 def dated(entry: Entry, event: Recorded) -> Report:
     return replace(event.report, at=event.report.at or entry.at)
+
+
+def _is_read_better(earlier: Entry, given: Report | Note) -> bool:
+    """Whether this is a row that an earlier release imported, which took fewer columns and each word at face value."""
+    if not (isinstance(earlier.event, Recorded) and isinstance(given, Report)):
+        return False
+    stored = earlier.event.report
+    if stored.outcome == "finished" and stored.quality is None and given.quality is not None:
+        return False  # a grade that came later, which must not be lost as a repeat
+    is_rejudged = {
+        "success": given.outcome == "finished" or (stored.quality is None and given.quality is not None),
+        "failure": given.outcome == "system_error" or (given.outcome == "timeout" and not stored.crashed),
+        "finished": given.quality in (0, 1),
+    }.get(stored.outcome, False)
+    free = {"duration_s", "lesson", "timing", "crashed", *["outcome", "quality"] * is_rejudged}
+    if given.timing != "clock" or stored.timing != "clock":
+        free.add("at")
+    kept = ((name, getattr(stored, name)) for name in stored.__struct_fields__ if name not in free)
+    return all(value is None or value == getattr(given, name) for name, value in kept)
 
 
 def _is_same(store: Store, earlier: Entry, given: Report | Note, fingerprint: str) -> bool:

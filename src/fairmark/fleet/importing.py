@@ -35,7 +35,9 @@ class Importing(Base):
                 outcomes.check(engine.state, chunk, now)
                 chunk = without_counted_runs(engine, chunk, actor)
                 duplicates += len(given) - len(chunk)
-                for report, fingerprint, repeat in history.sort_out_repeats(engine.store, engine.state, chunk):
+                for report, fingerprint, repeat in history.sort_out_repeats(
+                    engine.store, engine.state, chunk, from_files=True
+                ):
                     if not repeat:
                         engine.machine.replay(report, until=now, fingerprint=fingerprint, actor=actor)
                     recorded, duplicates = recorded + (not repeat), duplicates + repeat

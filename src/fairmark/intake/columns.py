@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
+from fairmark import limits
 from fairmark.errors import InputError
 from fairmark.intake.headers import REQUIRED, candidates, fold, folded, known_names, no_column, repeated_column
+from fairmark.intake.identity import ADDED_FIELDS
 from fairmark.intake.options import FIELDS, AmbiguityError, Options
 from fairmark.intake.table import Header, Structure
 from fairmark.intake.values.cells import CellReader, Cells
@@ -36,15 +38,19 @@ class Columns:
             else:
                 self._passed_over.update((field, name) for name in names)
 
+    def release(self, field: str) -> None:
+        if (name := self.taken.pop(field, None)) is not None:
+            self._passed_over.add((field, name))
+
     def check_found(self, header: Header) -> None:
-        for field in (*REQUIRED, *(field for field, name in self._options.columns.items() if name)):
-            if field not in self.taken:
+        for field, name in self._options.columns.items():
+            if name and field not in self.taken:
                 raise no_column(field, header, self._options, self._place)
 
-    def positions(self, header: Header) -> dict[str, int]:
+    def positions(self, header: Header, guessed: Mapping[str, str]) -> dict[str, int]:
         keys = list(map(fold, header))
         positions = {}
-        for field, taken in self.taken.items():
+        for field, taken in (self.taken | dict(guessed)).items():
             found = [index for index, name in enumerate(header) if name == taken]
             if not found and fold(taken) in keys:
                 found = [keys.index(fold(taken))]
@@ -61,11 +67,16 @@ class Columns:
         """Where no column fits: one that must be had, or one that may yet be filled further down."""
         if field in REQUIRED or field in self._options.columns:
             return True
+        if field in ADDED_FIELDS or any(type(value) is Structure for value in values):
+            return not any(values)
         return fold(name) not in _VAGUE_NAMES and (not any(values) or fold(name) == fold(field))
 
 
 def _fits(field: str, name: str, values: Sequence[str], cells: Cells) -> bool:
     plain = [value for value in values if value and (type(value) is not Structure or field == "quality")]
+    if field in ADDED_FIELDS:  # files had columns of these names before they meant anything
+        read = cells.reader(field, name)
+        return bool(plain) and all(len(value) <= limits.NAME_CHARS and _is_readable(value, read) for value in plain)
     if not plain or fold(name) not in _VAGUE_NAMES:
         return bool(plain)
     if field == "outcome" and len(set(plain)) <= min(_FEW_WORDS, len(plain) / 2):

@@ -24,7 +24,7 @@ _DURATIONS = " ".join(
     for name in ("duration", "latency", "elapsed", "elapsed_time", "runtime", "time_taken", "wall_time")
     for unit in ("_s", "_sec", "_secs", "_seconds", "_ms", "_millis", "_milliseconds", "_min", "_minutes", "")
 )
-# After the field's own name, best first.
+# After the field's own name, best first. Stored ids hash what these columns held, so a new name goes in `names`.
 _OTHER_NAMES = {
     "agent": "agent_name agent_id worker worker_name worker_id bot bot_name assistant model model_name model_id",
     "outcome": f"task_outcome {PASS_FLAGS} pass_fail result task_result verdict status task_status state "
@@ -55,6 +55,10 @@ _OTHER_NAMES = {
 }
 
 
+class ShapeError(InputError):
+    """No outcomes were found in the file. Another reading may find some, and in a folder it is passed over."""
+
+
 def fold(text: str) -> str:
     """The form in which headers and keywords are compared: `Task Type`, `taskType` and `task_type` are one."""
     return _folded(text[: limits.NAME_CHARS])
@@ -72,8 +76,17 @@ def folded(words: str) -> tuple[str, ...]:
     return tuple(map(fold, words.split()))
 
 
+TOTALS = folded(
+    "total totals grand_total subtotal sum average mean summe gesamt gesamtsumme ergebnis gesamtergebnis mittelwert "
+    "total_général sous_total somme moyenne total_general suma promedio"
+)
 _USUAL_NAMES = {field: folded(f"{field} {others}") for field, others in _OTHER_NAMES.items()}
+_USUAL_NAMES |= {"started": (), "error": ()}  # these are only ever guessed
 _ALL_USUAL_NAMES = frozenset().union(*_USUAL_NAMES.values())
+
+
+def is_usual_name(name: str, field: str | None = None) -> bool:
+    return fold(name) in (_USUAL_NAMES[field] if field else _ALL_USUAL_NAMES)
 
 
 def known_names(header: Iterable[str], options: Options) -> list[str]:
@@ -107,7 +120,7 @@ def no_header(rows: Iterable[Sequence[str]], options: Options, place: str) -> In
 
     nearest = max(rows, key=nearness, default=())
     if not any(name.strip() for name in nearest):
-        return InputError("the file is empty", "Give a file with an agent and an outcome in each row.", place=place)
+        return ShapeError("the file is empty", "Give a file with an agent and an outcome in each row.", place=place)
     cells = [name for name in nearest if name.strip()]
     if len(cells) == 1 and is_header(re.split(r"[\s,;|^~:]+", cells[0], maxsplit=HEADER_WITHIN_COLUMNS), options):
         return InputError(
@@ -123,7 +136,7 @@ def no_column(field: str, header: Sequence[str], options: Options, place: str) -
     names = [shown(name) for name in header if name.strip()]
     listed = ", ".join(names[:20]) + (" and more" if len(names) > 20 else "")
     sought = shown(options.columns[field]) if field in options.columns else f"for {field}"
-    return InputError(
+    return ShapeError(
         f"there is no column {sought} among {listed}",
         f"Name it with --column {field}=HEADER, or add a header row if there is none.",
         place=place,

@@ -1,10 +1,12 @@
 """Read whole files into one history: checked, each row once, in the order of replay."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
+from hashlib import file_digest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,11 +14,14 @@ from msgspec.structs import force_setattr
 
 from fairmark import limits
 from fairmark.errors import InputError, StoreError, shown
-from fairmark.intake.formats import open_otlp, open_table
+from fairmark.intake.bundles import sources_at
+from fairmark.intake.formats.otlp import open_otlp
+from fairmark.intake.headers import ShapeError
 from fairmark.intake.identity import RowIds
+from fairmark.intake.opening import open_reader
 from fairmark.intake.options import Options
 from fairmark.intake.reading import BadRows, FileReader, FileSummary, Skipped
-from fairmark.intake.sources import stage
+from fairmark.intake.sources import Source
 from fairmark.intake.spool import MICROSECOND, Entry, Spool
 from fairmark.intake.traces import TraceFile, TraceFiles
 from fairmark.intake.values.words import lookalikes
@@ -42,6 +47,7 @@ class History:
     duplicates: int
     skipped: Skipped
     files: tuple[FileSummary, ...]
+    passed_over: tuple[InputError, ...]  # for each file of a folder or an archive that was not read, why
     _spool: Spool = field(repr=False)
     _now: datetime = field(repr=False)
 
@@ -54,6 +60,8 @@ class History:
         for time, report in self._spool.by_time():
             if report.at is None:
                 force_setattr(report, "at", NEVER + time * MICROSECOND)
+            elif report.timing == "sequence" and report.agent in self.unordered_agents:
+                force_setattr(report, "timing", "unordered")
             yield report
 
     def _in_turns(self) -> Iterator[Report]:
@@ -88,17 +96,14 @@ def _gathered(
     scratch = Path(stack.enter_context(TemporaryDirectory(prefix="fairmark-")))
     bad_rows = BadRows(skip=options.skip_bad)
     readers: list[_Reader] = []
-    traces = stack.enter_context(closing(TraceFiles(scratch / "traces.db")))
-    for number, path in enumerate(paths):
-        (folder := scratch / str(number)).mkdir()
-        source = stage(path, folder)
-        if requests := open_otlp(source, options):
-            readers.append(traces.add(source, requests))
-        else:
-            readers.append(FileReader(source, open_table(source, options, stack), options))
+    traces = stack.enter_context(closing(TraceFiles(scratch / "traces.db", options.agent)))
+    passed_over: list[InputError] = []
+    for path in paths:
+        readers += _readers(sources_at(path, scratch), options, traces, stack, passed_over)
 
     spool = stack.enter_context(closing(Spool(scratch / "rows.db")))
-    entries = _entries(readers, options, now, bad_rows)
+    tallies = [Counter[str]() for _ in readers]
+    entries = _entries(readers, options, now, bad_rows, tallies)
     spool.fill(_announced(entries, readers, progress) if progress else entries)
     if options.derive_ids:
         spool.number_derived_repeats()
@@ -111,7 +116,9 @@ def _gathered(
 
     tracks = spool.tracks
     untimed = frozenset(agent for agent, track in tracks.items() if track.first_time is None)
-    grouped = {agent for agent, track in tracks.items() if untimed and track.is_grouped()}
+    grouped = {
+        agent for agent, track in tracks.items() if (untimed or agent in spool.sequenced_agents) and track.is_grouped()
+    }
     return History(
         rows=sum(track.rows for track in tracks.values()),
         timed=not untimed and not spool.nominal,
@@ -120,19 +127,56 @@ def _gathered(
         lookalikes=(*lookalikes(tracks), *lookalikes({name for track in tracks.values() for name in track.task_types})),
         duplicates=duplicates,
         skipped=bad_rows.skipped,
-        files=tuple(reader.summary() for reader in readers),
+        files=tuple(replace(reader.summary(), tally=+tally) for reader, tally in zip(readers, tallies, strict=True)),
+        passed_over=tuple(passed_over),
         _spool=spool,
         _now=now,
     )
 
 
-def _entries(readers: Sequence[_Reader], options: Options, now: datetime, bad_rows: BadRows) -> Iterator[Entry]:
+def _readers(
+    sources: Sequence[Source], options: Options, traces: TraceFiles, stack: ExitStack, passed_over: list[InputError]
+) -> list[_Reader]:
+    readers: list[_Reader] = []
+    unread: list[InputError] = []
+    for source in sources:
+        try:
+            requests = open_otlp(source, options)
+            readers.append(traces.add(source, requests) if requests else open_reader(source, options, stack))
+        except ShapeError as error:
+            unread.append(error)
+    if not readers:
+        raise unread[0]
+    tables = [reader for reader in readers if isinstance(reader, FileReader)]
+    if tool := next((reader.tool for reader in tables if reader.tool), None):
+        # What a tool leaves beside its results may look like more of them: a copy of each trial's, say.
+        for reader in tables:
+            if not (reader.tool or reader.is_tidy):
+                readers.remove(reader)
+                unread.append(
+                    InputError(f"it is not a file of {tool}'s results", "Name it to read it.", place=reader.source.name)
+                )
+    passed_over += unread
+    return readers
+
+
+def _row_ids(reader: _Reader) -> RowIds:
+    if not (isinstance(reader, FileReader) and reader.tool):
+        return RowIds()
+    with reader.source.path.open("rb") as file:
+        return RowIds(file_digest(file, "sha256").digest())
+
+
+def _entries(
+    readers: Sequence[_Reader], options: Options, now: datetime, bad_rows: BadRows, tallies: Sequence[Counter[str]]
+) -> Iterator[Entry]:
     latest = now + timedelta(minutes=limits.MINUTES_AHEAD)
     agents: set[str] = set()
     task_types: set[str] = set()
     for file, reader in enumerate(readers):
-        ids = RowIds() if options.derive_ids else None
-        for line, report in reader.reports(bad_rows):
+        ids = _row_ids(reader) if options.derive_ids else None
+        tally, skipped = tallies[file], bad_rows.skipped.count
+        for line, report, basis in reader.reports(bad_rows):
             agent, task_type = report.agent, report.task_type
             if report.at is not None and report.at > latest:
                 bad_rows.refuse(_in_the_future(report.at), reader.place(line))
@@ -144,7 +188,17 @@ def _entries(readers: Sequence[_Reader], options: Options, now: datetime, bad_ro
                 agents.add(agent)
                 if task_type:
                     task_types.add(task_type)
-                yield file, line, report, ids.derive(report) if ids else None
+                tally[_kind_of(report)] += 1
+                yield file, line, report, ids.derive(basis) if ids else None
+        tally["skipped"] = bad_rows.skipped.count - skipped
+
+
+def _kind_of(report: Report) -> str:
+    if report.outcome == "finished":
+        return "ungraded" if report.quality is None else "graded"
+    if report.outcome in ("system_error", "cancelled"):
+        return report.outcome
+    return "crashed" if report.crashed else "graded"
 
 
 def _announced(entries: Iterable[Entry], readers: Sequence[_Reader], progress: Progress) -> Iterator[Entry]:
@@ -177,7 +231,7 @@ def _count_repeats(spool: Spool, readers: Sequence[_Reader], bad_rows: BadRows) 
 def _in_the_future(at: datetime) -> InputError:
     return InputError(
         f"the time {at.isoformat()} is more than {limits.MINUTES_AHEAD} minutes in the future",
-        "Check the date and its zone: a time without one is read as UTC.",
+        "Check the date and its zone: a time without one is read as UTC. --column at= ignores times.",
     )
 
 

@@ -66,6 +66,7 @@ class Spool:
         self.has_ids = False
         self.nominal = False  # whether any row says of itself that its time is not real
         self.unordered_agents: set[str] = set()  # those whose rows say so of themselves
+        self.sequenced_agents: set[str] = set()
 
     def close(self) -> None:
         self._database.close()
@@ -119,8 +120,7 @@ class Spool:
                 self.has_ids = True
             if report.timing != "clock":
                 self.nominal = True
-                if report.timing == "unordered":
-                    self.unordered_agents.add(report.agent)
+                (self.unordered_agents if report.timing == "unordered" else self.sequenced_agents).add(report.agent)
             derived = 0 if derived_id is None else 1
             yield file, line, track.number, track.rows, track.last_time, row_id, derived, _encode(report)
 

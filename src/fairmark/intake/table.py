@@ -1,15 +1,17 @@
 """What every format is reduced to: rows of text under a header."""
 
 import re
-from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from fairmark.errors import InputError
+from fairmark.model.terms import Timing
 
 Header = tuple[str, ...]
 # A row carries its own header because JSON objects differ in their keys. A row that its format could not split
 # carries the error in place of cells, so that --skip-bad can go on to the next.
 Row = tuple[int, Header, Sequence[str] | InputError]
+Sample = Mapping[str, Sequence[str]]  # the first values of each column
 
 _ROW_COUNT = re.compile(r"\(\d+ \w+(?: \w+)?\)")
 
@@ -32,6 +34,11 @@ class Table:
     encoding: str | None = None
     separator: str | None = None
     sheet: str | None = None
+    tool: str | None = None
+    fields: Mapping[str, str] | None = None  # field -> header, where the format settles that
+    hints: Mapping[str, str] = field(default_factory=dict)  # the same, where its shape only suggests it
+    timing: Timing | None = None
+    notes: Sequence[str] = ()  # for the user; complete once every row has been read
 
 
 def is_row_count(text: str) -> bool:

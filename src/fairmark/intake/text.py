@@ -1,6 +1,7 @@
 """Find a file's encoding, and read it as lines of bounded length."""
 
 import codecs
+import io
 import re
 from collections.abc import Generator, Iterator
 from contextlib import closing
@@ -11,7 +12,8 @@ from typing import TextIO
 from fairmark import limits
 from fairmark.errors import InputError
 from fairmark.intake.headers import HEADER_WITHIN_ROWS
-from fairmark.intake.sources import CHUNK_BYTES, Source
+from fairmark.intake.packing import CHUNK_BYTES
+from fairmark.intake.sources import Source
 
 # UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
 _MARKS = {
@@ -25,6 +27,11 @@ _MARKS = {
 _FOREIGN_WORD = re.compile(rb"[A-Za-z]{0,40}[\x80-\xff][@-\xff]{0,200}")
 _SAMPLE_WORDS = 100_000
 _CODE_PAGES = (*(f"cp{page}" for page in (850, 874, 932, 949, 950, *range(1250, 1257))), "gb18030", "mac-roman")
+# The last may be cut off where the head ends.
+_QUOTED_CELL = re.compile(
+    r'(?:^|(?<=[,;\t|\r])) ?"(?:[^"]|"")*+"(?= *(?:[,;\t|\r\n]|$))|(?<=[,;\t])"(?:[^"]|"")*+\Z', re.M
+)
+_TABLE_MARKS = re.compile(r"[-=,;\t|\u2500-\u257f]")
 _SURELY_SHORT_CHARS = limits.LINE_BYTES // 4
 
 
@@ -56,14 +63,23 @@ class TextFile:
                     break
         return head
 
+    def bare_head(self) -> list[str]:
+        """The same lines, with nothing inside a quoted cell that could pass for a separator or a rule."""
+        bare = _QUOTED_CELL.sub(lambda cell: _TABLE_MARKS.sub("_", cell[0]), "".join(self.head()))
+        return io.StringIO(bare, newline="").readlines()
+
 
 def check_length(text: str, what: str, place: str) -> None:
     if len(text.encode(errors="replace")) > limits.LINE_BYTES:
         raise too_long(what, place)
 
 
+class TooLongError(InputError):
+    pass
+
+
 def too_long(what: str, place: str) -> InputError:
-    return InputError(
+    return TooLongError(
         f"{what} is longer than the limit of {limits.LINE_BYTES / 1e6:g} MB",
         "Leave out long columns such as prompts, and check that every quote is closed.",
         place=place,

@@ -1,9 +1,9 @@
 """Runs out of saved traces. A trace may be spread over the files, so all their spans are sorted on disk first."""
 
 import sqlite3
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 from operator import itemgetter
 from pathlib import Path
 
@@ -11,12 +11,14 @@ import msgspec
 
 from fairmark.errors import InputError
 from fairmark.intake.formats.otlp import Requests
+from fairmark.intake.headers import fold
 from fairmark.intake.reading import BadRows, FileSummary
 from fairmark.intake.sources import Source
 from fairmark.model.inputs import Report
+from fairmark.model.spelling import counted
 from fairmark.otlp import runs
 from fairmark.otlp.batches import gather
-from fairmark.otlp.sightings import Reason, Trace, each_in_words
+from fairmark.otlp.sightings import Reason, Sighting, Trace, each_in_words
 
 _SET_UP = """
 PRAGMA journal_mode = OFF;
@@ -35,8 +37,9 @@ class TraceFile:
     expected_rows = None
 
     def __init__(self, shared: "TraceFiles", number: int, source: Source, requests: Requests) -> None:
+        self._agent = shared.agent
         self._shared, self._number, self._source, self._requests = shared, number, source, requests
-        self._rows = 0
+        self._rows = self._spans = 0
         self.ignored = Counter[Reason]()
 
     def place(self, line: int) -> str:
@@ -52,12 +55,14 @@ class TraceFile:
             for rejected in batch.rejected:
                 bad_rows.refuse(rejected, ", ".join(filter(None, [self.place(line), rejected.place])))
             self.ignored += batch.ignored
+            self._spans += batch.spans
             yield from ((trace_id, self._number, line, _encode(trace)) for trace_id, trace in batch.traces.items())
 
-    def reports(self, bad_rows: BadRows) -> Iterator[tuple[int, Report]]:
-        for found in self._shared.runs_in(self._number, bad_rows):
+    def reports(self, bad_rows: BadRows) -> Iterator[tuple[int, Report, Report]]:
+        for line, report in self._shared.runs_in(self._number, bad_rows):
             self._rows += 1
-            yield found
+            report = msgspec.structs.replace(report, agent=self._agent) if self._agent else report
+            yield line, report, report
 
     def summary(self) -> FileSummary:
         counts = ", ".join(f"{count:,} {reason}" for reason, count in (+self.ignored).most_common())
@@ -72,6 +77,7 @@ class TraceFile:
             date_order=None,
             rows=self._rows,
             row_noun="agent run",
+            notes=() if self._rows else (f"It has {counted(self._spans, 'span')}, and none is an agent's run.",),
             passed_over=(counts,) if self._rows and counts else tuple(each_in_words(self.ignored)),
         )
 
@@ -79,7 +85,8 @@ class TraceFile:
 class TraceFiles:
     """Every file is added before any is read."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, agent: str | None) -> None:
+        self.agent = agent  # of every run, if the user has said so
         self._path = path
         self._files: list[TraceFile] = []
         self._database: sqlite3.Connection | None = None
@@ -110,6 +117,7 @@ class TraceFiles:
                 arrived = msgspec.msgpack.decode(body, type=Trace)
                 self._files[file].ignored["repeat"] += runs.merge(trace, arrived)
                 places |= {key: (file, line) for key in arrived.spans if key not in places}
+            self._files[file].ignored["nested"] += _drop_relays(trace)
             found = runs.find(trace_id, trace, None, is_recorded=lambda _: False)
             grades = {grade.id: grade for grade in found.grades}
             for report, _, span in found.runs:
@@ -119,3 +127,24 @@ class TraceFiles:
                 yield *places[span], _encode(report)
             unused = Counter[Reason]({"evaluation_unplaced": len(trace.verdicts), "evaluation_unused": len(grades)})
             self._files[file].ignored += found.ignored + unused
+
+
+def _drop_relays(trace: Trace) -> int:
+    """A gateway's span for `helm-agent`, around that agent's own as `helm_agent`, is a step of one run. Counts them.
+
+    It goes by their times, since the spans between two services are often missing.
+    """
+    alike = defaultdict(list)
+    for span in trace.spans.values():
+        if span.role == "run" and span.name and not span.is_graph:
+            alike[fold(span.name)].append(span)
+    pairs = (pair for spans in alike.values() for pair in pairwise(sorted(spans, key=lambda span: span.end_ns)))
+    relays = [outer for inner, outer in pairs if outer.name != inner.name and _is_around(outer, inner)]
+    for relay in relays:
+        relay.role = "step"
+    return len(relays)
+
+
+def _is_around(outer: Sighting, inner: Sighting) -> bool:
+    longer_s = (outer.duration_s or 0) - (inner.duration_s or 0)
+    return outer.ending == inner.ending and longer_s >= (outer.end_ns - inner.end_ns) / 1e9

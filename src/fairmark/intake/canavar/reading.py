@@ -17,7 +17,7 @@ from fairmark.intake.options import Options
 from fairmark.intake.reading import BadRows, Skipped
 from fairmark.intake.sources import stage
 from fairmark.intake.text import TextFile, decoded
-from fairmark.model.inheritance import PastFailure, PastWork, Tally
+from fairmark.model.inheritance import PastFailure, PastWork, Tally, graded_in
 from fairmark.model.terms import Count, Moment, Name, Text
 
 # With the fields that are kept, these tell one line from another. They are hashed, and not stored.
@@ -100,10 +100,20 @@ def _work(agent: str, profile: Node) -> PastWork:
         for key in skills.fields
     ]
     overall, last_active = _tally(profile, "total_tasks", None), profile.get("last_active", Moment)
+    if not profile.child(OURS).fields:
+        by_type = [_no_better_than(overall, tally) for tally in by_type]
     try:
         return PastWork(agent=agent, overall=overall, by_type=_with_work(by_type), last_active=last_active)
     except InputError as error:
         raise profile.located(error) from None
+
+
+def _no_better_than(overall: Tally, skill: Tally) -> Tally:
+    """Canavar takes for a skill's success whatever it did not see fail, so only the failures can be believed."""
+    if not graded_in(overall):
+        return replace(skill, successes=0)
+    successes = min(skill.successes, round(graded_in(skill) * overall.successes / graded_in(overall)))
+    return replace(skill, successes=successes, failures=graded_in(skill) - successes)
 
 
 def _tally(node: Node, total: str, task_type: str | None) -> Tally:

@@ -7,7 +7,8 @@ from functools import partial
 from itertools import islice, pairwise
 
 from fairmark.errors import InputError
-from fairmark.intake.headers import HEADER_WITHIN_COLUMNS, is_header
+from fairmark.intake.headers import HEADER_WITHIN_COLUMNS
+from fairmark.intake.names import could_be_header
 from fairmark.intake.options import Options
 from fairmark.intake.table import Header, Row, Table, is_row_count
 from fairmark.intake.text import TextFile
@@ -20,7 +21,7 @@ _BAR = re.compile(r"(?<!\\)\||[│┃║]")
 
 
 def open_drawn(text: TextFile, options: Options) -> Table | None:
-    for line, (names, rule) in enumerate(pairwise(text.head()), 1):
+    for line, (names, rule) in enumerate(zip(text.head(), text.bare_head()[1:], strict=False), 1):
         if not _RULE.fullmatch(rule):
             continue
         split: _Split = _at_bars
@@ -28,7 +29,7 @@ def open_drawn(text: TextFile, options: Options) -> Table | None:
             starts = [dashes.start() for dashes in islice(re.finditer(r"\S+", rule), HEADER_WITHIN_COLUMNS)]
             split = partial(_at_positions, starts)
         header = split(names)
-        if isinstance(header, list) and len(header) <= HEADER_WITHIN_COLUMNS and is_header(header, options):
+        if isinstance(header, list) and len(header) <= HEADER_WITHIN_COLUMNS and could_be_header(header, options):
             rows = partial(_rows, text, split, tuple(header), line)
             return Table(
                 format="table", rows=rows, header=tuple(header), expected_rows=text.line_count, encoding=text.encoding

@@ -15,12 +15,12 @@ from fairmark.intake.formats.json_stream import JsonStream
 from fairmark.intake.headers import (
     HEADER_WITHIN_COLUMNS,
     HEADER_WITHIN_ROWS,
-    is_header,
     known_names,
     no_header,
     repeated_column,
 )
-from fairmark.intake.options import Options
+from fairmark.intake.names import could_be_header
+from fairmark.intake.options import Options, SecondLook
 from fairmark.intake.table import Header, Number, Structure, Table
 from fairmark.intake.text import TextFile
 
@@ -39,6 +39,7 @@ class _Member(NamedTuple):
 
     length: int | None = None  # of a list or an object
     is_record: bool = False
+    is_flat: bool = False
     holds_lists: bool = False
     holds_header: bool = False  # among those lists
     header: Header | None = None  # if it is a list of the columns' names
@@ -51,9 +52,15 @@ def open_json_grid(text: TextFile, options: Options) -> Table | None:
         return _open_lists(text, options)
     if start != "{" or not (members := _members(text, options)):
         return None
-    if len(members) > 1 and all(member.is_record for member in members.values()):
+    if (
+        len(members) > 1
+        and not isinstance(options, SecondLook)
+        and all(member.is_record for member in members.values())
+    ):
         return _table(text, partial(_keyed, text))
-    if is_header(list(members), options) and all(member.length is not None for member in members.values()):
+    if could_be_header(list(members), options) and all(member.length is not None for member in members.values()):
+        if isinstance(options, SecondLook) and not _are_columns(members):
+            return None
         if len({member.length for member in members.values()}) > 1:
             raise InputError("its columns differ in length", "Give null for a missing value.", place=text.source.name)
         return _table(text, partial(_transposed, text), unit="row")
@@ -69,6 +76,10 @@ def open_json_grid(text: TextFile, options: Options) -> Table | None:
     if not grids:
         return None
     return _table(text, partial(_named, partial(_lists_under, text, grids[0]), header, text, options))
+
+
+def _are_columns(members: dict[str, _Member]) -> bool:
+    return len({member.length for member in members.values()}) == 1 and all(m.is_flat for m in members.values())
 
 
 def _table(text: TextFile, records: Callable[[], _Records], unit: str = "line") -> Table:
@@ -129,11 +140,16 @@ def _member(stream: JsonStream, options: Options) -> _Member | None:
         holds_header |= len(first) < HEADER_WITHIN_ROWS and _header_in(value, options) is not None
         first[label] = _gist(value)
     length = len(first) + sum(1 for _ in items)
+    is_flat = not any(isinstance(value, dict | list) for value in first.values())
     if start == "{":
-        return _Member(length, is_record=is_record(first, options))
+        return _Member(length, is_record=is_record(first, options), is_flat=is_flat and all(map(str.isdigit, first)))
     values = list(first.values())
     return _Member(
-        length, holds_lists=values[:1] == [[]], holds_header=holds_header, header=_header_in(values, options)
+        length,
+        is_flat=is_flat,
+        holds_lists=values[:1] == [[]],
+        holds_header=holds_header,
+        header=_header_in(values, options),
     )
 
 
@@ -152,7 +168,7 @@ def _header_in(values: Any, options: Options) -> Header | None:
     if not isinstance(values, list):
         return None
     names = _names(values)
-    return names if is_header(names, options) else None
+    return names if could_be_header(names, options) else None
 
 
 def _names(values: list[Any]) -> Header:

@@ -10,7 +10,7 @@ from typing import Any
 from fairmark import limits
 from fairmark.errors import InputError, shown
 from fairmark.intake.formats.json_stream import DECODER, JsonStream, malformed
-from fairmark.intake.headers import fold, is_header, no_header
+from fairmark.intake.headers import ShapeError, fold, is_header, no_header
 from fairmark.intake.options import Options
 from fairmark.intake.table import Header, Row, Structure, Table
 from fairmark.intake.text import TextFile
@@ -23,14 +23,20 @@ _NOT_DATA = ("//", "#", "```")
 _LIST, _OBJECT = Structure("[...]"), Structure("{...}")
 
 
-def open_json(text: TextFile, options: Options) -> Table | None:
+def is_json(text: TextFile) -> bool:
+    start = "".join(_first_lines(text)[:1]).lstrip()
+    return start.startswith("{") or _LIST_START.match(start) is not None
+
+
+def _first_lines(text: TextFile) -> list[str]:
     with text.open() as file:
         head = file.read(2 * limits.LINE_BYTES)
-    lines = [line for line in re.split(r"[\r\n]+", head.lstrip("\ufeff"), maxsplit=1000) if _is_data(line)]
-    start = lines[0].lstrip() if lines else ""
-    if not start.startswith("{") and not _LIST_START.match(start):
-        return None
-    if start.startswith("{") and _is_one_a_line(lines, options):
+    return [line for line in re.split(r"[\r\n]+", head.lstrip("\ufeff"), maxsplit=1000) if _is_data(line)]
+
+
+def open_json(text: TextFile, options: Options) -> Table:
+    lines = _first_lines(text)
+    if lines[0].lstrip().startswith("{") and _is_one_a_line(lines, options):
         rows = partial(record_rows, partial(_line_records, text))
         return Table(format="jsonl", rows=rows, expected_rows=text.line_count or None, encoding=text.encoding)
     return Table(format="json", rows=partial(record_rows, partial(_records, text, options)), encoding=text.encoding)
@@ -123,11 +129,11 @@ class _Wrapper:
             return
         if self._options.sheet is not None:
             cause = f"the JSON has no list called {shown(self._options.sheet)}"
-            raise InputError(cause, "Give --sheet the key of the list of outcomes.", place=place)
+            raise ShapeError(cause, "Give --sheet the key of the list of outcomes.", place=place)
         if self._nearest:
             raise no_header(self._nearest, self._options, place)
         if not self._has_empty_list:
-            raise InputError(
+            raise ShapeError(
                 "the JSON holds no list of outcomes",
                 "Give a list of objects, each with an agent and an outcome; --column FIELD=KEY names other keys.",
                 place=place,
@@ -211,5 +217,13 @@ def flattened(record: dict[str, Any], prefix: str = "") -> dict[str, str]:
                 cells[name] = _OBJECT
                 cells |= flattened(value, f"{name[: limits.NAME_CHARS]}.")
         else:
-            cells[name] = "" if value is None else "true" if value else "false"
+            cells[name] = cell_of(value)
     return cells
+
+
+def cell_of(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if value is None or isinstance(value, bool):
+        return "" if value is None else "true" if value else "false"
+    return _OBJECT if isinstance(value, dict) else _LIST

@@ -20,6 +20,8 @@ DECODER = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=
 
 # White space, and what hand-edited or pasted JSON has between values: comments and code fences.
 _GAP = re.compile(r"(?:[\s\ufeff]+|(?://|```|#)[^\r\n]*)*")
+_TEXT = re.compile(r'(?:[^"\\]++|\\.)*+', re.DOTALL)
+_CHUNK_CHARS = 2 * limits.LINE_BYTES
 
 
 def malformed(problem: str, found: str, place: str = "") -> InputError:
@@ -32,7 +34,10 @@ def malformed(problem: str, found: str, place: str = "") -> InputError:
 
 
 class JsonStream:
-    def __init__(self, file: TextIO, source: Source) -> None:
+    def __init__(self, file: TextIO, source: Source, chunk_starts: list[int] | None = None) -> None:
+        """`chunk_starts` is what streams of one file have learnt of where its chunks are, which `seek` needs."""
+        self._chunk_starts = chunk_starts or [0]
+        self._before = 0  # the characters that came before those in hand
         self._file = file
         self._source = source
         self._text = ""
@@ -44,6 +49,41 @@ class JsonStream:
     def place(self) -> str:
         return self._source.place(self.line)
 
+    @property
+    def position(self) -> int:
+        return self._before + self._at
+
+    def seek(self, position: int, line: int) -> None:
+        """To a position that this stream or an earlier one has been at."""
+        if not self._before <= position <= self._before + len(self._text):
+            chunk = position // _CHUNK_CHARS
+            self._file.seek(self._chunk_starts[chunk])
+            self._before, self._text, self._at, self._ended = chunk * _CHUNK_CHARS, "", 0, False
+            self._fill()
+        self._at, self.line = position - self._before, line
+
+    def skip_line(self) -> None:
+        while (end := self._text.find("\n", self._at)) < 0 and not self._ended:
+            self._at = len(self._text)
+            self._fill()
+        self._advance(len(self._text) if end < 0 else end)
+
+    def skip_text(self) -> str:
+        """Pass over a string of any length, and give its start as it was written."""
+        if self.peek() != '"':
+            raise too_long("one JSON value", self.place)
+        self._at += 1
+        start = self._text[self._at : self._at + limits.TEXT_CHARS]
+        while run := _TEXT.match(self._text, self._at):
+            self._advance(run.end())
+            if self._text[self._at : self._at + 1] == '"':
+                break
+            if self._ended:
+                raise self._malformed("unterminated string")
+            self._fill()
+        self._at += 1
+        return start
+
     def peek(self) -> str:
         """The next character that means anything, or nothing at the end."""
         while True:
@@ -53,7 +93,8 @@ class JsonStream:
                 return self._text[self._at : self._at + 1]
             self._advance(gap.end())
 
-    def value(self) -> Any:
+    def value(self, *, limited: bool = True) -> Any:
+        """Without the limit, it is too long only if it is longer than the text in hand."""
         self.peek()
         try:
             value, end = DECODER.raw_decode(self._text, self._at)
@@ -65,7 +106,7 @@ class JsonStream:
                 raise too_long("one JSON value", self.place) from None
             self._advance(error.pos)
             raise self._malformed(error.msg) from None
-        if end - self._at > limits.LINE_BYTES // 4:
+        if limited and end - self._at > limits.LINE_BYTES // 4:
             check_length(self._text[self._at : end], "one JSON value", self.place)
         self._advance(end)
         return value
@@ -101,6 +142,9 @@ class JsonStream:
     def _fill(self) -> None:
         """Keep more than the longest value allowed in hand, so that a value cut short is a value too long."""
         if not self._ended and len(self._text) - self._at < limits.LINE_BYTES + 100:
-            more = self._file.read(2 * limits.LINE_BYTES)
-            self._ended = len(more) < 2 * limits.LINE_BYTES
+            more = self._file.read(_CHUNK_CHARS)
+            self._ended = len(more) < _CHUNK_CHARS
+            if self._before + len(self._text) + len(more) == len(self._chunk_starts) * _CHUNK_CHARS:
+                self._chunk_starts.append(self._file.tell())
+            self._before += self._at
             self._text, self._at = self._text[self._at :] + more, 0

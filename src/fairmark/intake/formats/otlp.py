@@ -9,13 +9,19 @@ from typing import IO, NamedTuple
 
 from fairmark import limits
 from fairmark.errors import InputError
+from fairmark.intake.formats.trace_dialects import requests_in
 from fairmark.intake.options import Options
 from fairmark.intake.sources import Source
 from fairmark.intake.text import TextFile, decoded
 from fairmark.otlp import from_json
 from fairmark.otlp.spans import Item
 
-_JSON_START = re.compile(rb'[^\w{\[]*[{\[].{0,1000}?(?<!\\)"resource(?:Spans|Logs|Metrics)"\s*:\s*\[', re.DOTALL)
+_JSON_START = re.compile(
+    rb'[^\w{\["]*[{\[].{0,1000}?(?<![\\"])"(?:resource_?(?:[Ss]pans|[Ll]ogs|[Mm]etrics)"\s*:\s*\['
+    rb'|batches"\s*:\s*\[\s*\{\s*"(?:resource|scopeSpans|instrumentationLibrarySpans)"'  # Tempo
+    rb'|(?:traceID|spanID)"\s*:(?=.*"operationName"\s*:))',  # Jaeger
+    re.DOTALL,
+)
 _SPAN_IDS = re.compile(rb"\x0a\x10.{16}\x12\x08", re.DOTALL)
 _RESOURCE_SPANS = b"\x0a"  # the tag of a request's only field
 _BETWEEN = re.compile(r"[\s\ufeff]*")
@@ -41,26 +47,35 @@ def open_otlp(source: Source, options: Options) -> Requests | None:
 
 def _json_requests(text: TextFile) -> Iterator[tuple[int, Callable[[], Iterator[Item]]]]:
     with text.open() as file:
-        lines = iter(partial(file.readline, limits.REQUEST_BYTES + 1), "")
-        first, second = (next(filter(str.strip, lines), "").strip() for _ in range(2))
+        lines = filter(str.strip, _lines(file))
+        first, second = (next(lines, "").strip() for _ in range(2))
         file.seek(0)
         if first.endswith("}") or (second.startswith('{"resource') and not first.startswith("[")):
-            pieces = iter(partial(file.readline, limits.REQUEST_BYTES + 1), "")
+            pieces = _lines(file)
         else:
             pieces = iter([file.read(limits.REQUEST_BYTES + 1)])
         for number, piece in enumerate(pieces, 1):
-            if len(piece) > limits.REQUEST_BYTES:
-                raise _too_large(text.source.place(number))
             yield number, partial(_json_items, piece)
+
+
+def _lines(file: IO[str]) -> Iterator[str]:
+    """One that is too long is cut just over the limit, so that it is refused alone."""
+    while line := file.readline(limits.REQUEST_BYTES + 1):
+        rest = line
+        while len(rest) > limits.REQUEST_BYTES and not rest.endswith("\n"):
+            rest = file.readline(limits.REQUEST_BYTES + 1)
+        yield line
 
 
 def _json_items(text: str) -> Iterator[Item]:
     """Of requests one after another, or in a list."""
+    if len(text) > limits.REQUEST_BYTES:
+        raise _too_large()
     end = 0
     while (gap := _BETWEEN.match(text, end)) and gap.end() < len(text):
         with from_json.explained():
             value, end = json.JSONDecoder().raw_decode(text, gap.end())
-        for request in value if isinstance(value, list) else [value]:
+        for request in requests_in(value):
             yield from from_json.items(request)
 
 
@@ -95,7 +110,7 @@ def _resource(file: IO[bytes]) -> int:
     return limits.REQUEST_BYTES  # no such field: protobuf is left to judge what follows
 
 
-def _too_large(place: str) -> InputError:
+def _too_large(place: str = "") -> InputError:
     return InputError(
         f"one OTLP request is over the limit of {limits.REQUEST_BYTES // 10**6} MB",
         "Save smaller requests: in JSON, one a line.",

@@ -11,7 +11,8 @@ from typing import Any
 from fairmark import limits
 from fairmark.errors import InputError, shown
 from fairmark.intake.formats.workbook_bounds import check_archive
-from fairmark.intake.headers import HEADER_WITHIN_COLUMNS, HEADER_WITHIN_ROWS, is_header, no_header
+from fairmark.intake.headers import HEADER_WITHIN_COLUMNS, HEADER_WITHIN_ROWS, no_header
+from fairmark.intake.names import could_be_header
 from fairmark.intake.options import Options
 from fairmark.intake.sources import Source
 from fairmark.intake.table import Header, Number, Row, Table
@@ -21,9 +22,7 @@ _SHEET_ROWS = 1_048_576
 _BATCH_ROWS = 100
 
 
-def open_workbook(source: Source, options: Options, resources: ExitStack) -> Table | None:
-    if not source.head.startswith(b"PK\x03\x04"):
-        return None
+def open_workbook(source: Source, options: Options, resources: ExitStack) -> Table:
     import openpyxl  # slow to import, and most files are not workbooks
 
     file = resources.enter_context(source.path.open("rb"))
@@ -43,7 +42,7 @@ def open_workbook(source: Source, options: Options, resources: ExitStack) -> Tab
         for number, cells in islice(_cells(source, sheet, HEADER_WITHIN_COLUMNS), HEADER_WITHIN_ROWS):
             while cells and not cells[-1]:
                 cells.pop()
-            if is_header(cells, options):
+            if could_be_header(cells, options):
                 header = tuple(cell.strip() for cell in cells)
                 rows = partial(_rows, source, sheet, header, number)
                 tables.append(Table(format="xlsx", rows=rows, header=header, unit="row", sheet=title))
@@ -69,7 +68,7 @@ def _library(source: Source) -> Iterator[None]:
     except Exception as error:
         raise InputError(
             f"the file is not a readable .xlsx workbook ({shown(str(error))})",
-            "Save it again as .xlsx or CSV. If it is a zip archive, unpack it first.",
+            "Save it again as .xlsx or CSV.",
             place=source.name,
         ) from None
 

@@ -6,7 +6,8 @@ from typing import IO
 from xml.parsers import expat
 
 from fairmark.errors import InputError, shown
-from fairmark.intake.sources import CHUNK_BYTES, Source, check_unpacking
+from fairmark.intake.packing import CHUNK_BYTES, check_unpacking
+from fairmark.intake.sources import Source
 
 # Sheets are streamed a row at a time. Other parts, such as shared strings and styles, are held whole.
 _HELD_PART_BYTES = 100_000_000

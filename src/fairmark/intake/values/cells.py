@@ -1,21 +1,23 @@
 """Choose how the text of a column becomes the value of a field."""
 
-import json
 import unicodedata
 from collections.abc import Callable
+from contextlib import closing
 from functools import lru_cache, partial
+from itertools import islice
 
 from fairmark.errors import InputError
 from fairmark.intake.options import Options
-from fairmark.intake.table import Structure
+from fairmark.intake.table import Sample, Structure, Table
 from fairmark.intake.values.dates import Dates, is_time_of_day
 from fairmark.intake.values.numbers import DOLLARS, PERCENT, SECONDS, Numbers, Units
+from fairmark.intake.values.scores import read_score
 from fairmark.intake.values.words import KEYWORDS, OutcomeWords, word_key
 
 # Gives None for a cell that holds nothing. Ranges and lengths are left to `Report`.
 CellReader = Callable[[str], object]
 
-DATE_FIELDS = ("at", "deadline")
+DATE_FIELDS = ("at", "deadline", "started")
 NUMBER_UNITS: dict[str, Units] = {
     "duration_s": SECONDS,
     "cost_usd": DOLLARS,
@@ -30,6 +32,9 @@ TEXT_FIELDS = frozenset(
 _PLACEHOLDERS = frozenset({"", "-", "--", "\u2013", "\u2014", "n/a", "#n/a", "na", "null", "none", "nil", "nat", "\\n"})
 _NO_TEXT = frozenset({"", "NULL", "null", "\\N", "#N/A"})
 _REMEMBERED_CHARS = 100
+_SAMPLE_ROWS = 1_000
+_SAMPLE_CHARS = 5_000_000
+_SAMPLE_COLUMNS = 20_000
 
 
 class Cells:
@@ -45,6 +50,8 @@ class Cells:
             return _tidied
         if field in DATE_FIELDS:
             return _or_nothing(self._dates.read)
+        if field == "error":
+            return lambda text: None if is_placeholder(text) or text.lower() in ("false", "0") else str(text)
         if field == "time_of_day":
             return _or_nothing(_time_of_day)
         if field == "outcome":
@@ -53,9 +60,14 @@ class Cells:
             return _remembered(_or_nothing(_flag))
         if field not in NUMBER_UNITS:
             return _remembered(_or_nothing(partial(_keyword, field)))
-        number = self._numbers.reader(NUMBER_UNITS[field], header)
-        refined = {"quality": _quality, "difficulty": _difficulty, "retries": _count}.get(field)
+        number = self.number(field, header)
+        if field == "quality":
+            return _or_nothing(partial(read_score, number, self._options.scale if number("1") == 1 else None))
+        refined = {"difficulty": _difficulty, "retries": _count}.get(field)
         return _or_nothing(partial(refined, number) if refined else number)
+
+    def number(self, field: str, header: str) -> Callable[[str], float]:
+        return self._numbers.reader(NUMBER_UNITS[field], header)
 
 
 def is_placeholder(text: str) -> bool:
@@ -123,10 +135,18 @@ def _difficulty(number: Callable[[str], float], text: str) -> float | str:
         return _keyword("difficulty", text)
 
 
-def _quality(number: Callable[[str], float], text: str) -> float | dict[str, float]:
-    if not text.startswith("{"):
-        return number(text)
-    try:
-        return {name: float(share) for name, share in json.loads(text, parse_int=float).items()}
-    except (ValueError, TypeError, RecursionError):
-        raise InputError("is not a set of named numbers", 'Give parts such as {"correctness": 0.9}.') from None
+def sample_of(table: Table) -> Sample:
+    sample: dict[str, list[str]] = {name: [] for name in table.header}
+    size = 0
+    with closing(table.rows()) as rows:
+        for _, names, cells in islice(rows, _SAMPLE_ROWS):
+            if isinstance(cells, InputError):
+                continue
+            for name, cell in zip(names, cells, strict=True):
+                values = sample.setdefault(name, [])
+                if not is_placeholder(cell) and cell not in (name, "NaN", "nan"):
+                    values.append(cell)
+            size += len(cells) + sum(map(len, cells))
+            if size > _SAMPLE_CHARS or len(sample) > _SAMPLE_COLUMNS:
+                break
+    return sample

@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta, timezone
 from functools import cached_property
+from itertools import islice
 
 from fairmark.errors import InputError
 from fairmark.intake.options import AmbiguityError, DateOrder
@@ -76,7 +77,7 @@ class Dates:
         if compact := _COMPACT.fullmatch(text):
             return datetime.fromisoformat(f"{compact[1]}T{(compact[2] or '00').upper()}")
         if _COUNT.fullmatch(text):
-            return _counted(text.replace(",", "."))
+            return _counted(text.replace(",", "."), serials=self._has_serials)
         if clock := _CLOCK.search(text):
             return _at_clock(self._day(f"{text[: clock.start()]} {text[clock.end() :]}"), clock)
         return self._day(text)
@@ -110,6 +111,12 @@ class Dates:
         return self.order_used == "mdy"
 
     @cached_property
+    def _has_serials(self) -> bool:
+        """Among epochs, a small number is some duration that has strayed, and no day of a spreadsheet's."""
+        counts = [cell for cell in islice(self._cells(), 1_000) if _COUNT.fullmatch(cell)]
+        return 2 * sum(len(re.split("[.,]", count)[0]) > 8 for count in counts) <= len(counts)
+
+    @cached_property
     def _order(self) -> DateOrder | None:
         dates = filter(None, map(_YEAR_LAST.match, self._cells()))
         return self._given or next(filter(None, map(_evident_order, dates)), None)
@@ -124,13 +131,13 @@ def _evident_order(date: re.Match[str]) -> DateOrder | None:
     return "dmy" if second <= 12 < first <= 31 else "mdy" if first <= 12 < second <= 31 else None
 
 
-def _counted(text: str) -> datetime:
-    """Days as spreadsheets count them, or an epoch in the one unit that puts it between 1973 and 2286."""
+def _counted(text: str, *, serials: bool) -> datetime:
+    """Days as spreadsheets count them, or an epoch in the one unit that puts it between 2001 and 2286."""
     count = int(text) if text.isdigit() else float(text)
-    if 30_000 <= count < 80_000:
+    if serials and 30_000 <= count < 80_000:
         return _SERIAL_ZERO + timedelta(seconds=round(count * 86_400))
     for per_second in (1, 10**3, 10**6, 10**9):
-        if 10**8 <= count / per_second < 10**10:
+        if 10**9 <= count / per_second < 10**10:
             seconds, rest = divmod(count, per_second)
             return NEVER + timedelta(seconds=seconds, microseconds=rest * 10**6 / per_second)
     raise ValueError(text)

@@ -8,6 +8,7 @@ from typing import get_args
 
 from fairmark.errors import InputError
 from fairmark.intake.headers import EXIT_CODES, FAIL_FLAGS, PASS_FLAGS, fold, folded
+from fairmark.intake.names import is_status
 from fairmark.intake.options import AmbiguityError
 from fairmark.model.terms import Outcome
 
@@ -20,14 +21,18 @@ _YES, _NO = "true yes y t wahr vrai ja oui", "false no n f falsch faux nein non"
 _PASS = "succeeded successful succeed pass passed ok okay resolved solved correct accepted approved ✓ ✔ ✅"
 _FAIL = "fail failed unsuccessful ko nok not_ok unresolved not_resolved unsolved incorrect wrong ✗ ✘ ❌"
 _OUTCOMES = _meanings(
-    success=f"{_PASS} done complete completed",
-    failure=f"{_FAIL} error errored crashed exception",
+    success=_PASS,
+    completed="done complete",
+    failure=_FAIL,
+    crashed="error errored exception",
     timeout="timed_out deadline_exceeded",
     rejected="reject declined",
     system_error="infra_error infrastructure_error provider_error api_error outage rate_limited",
     cancelled="canceled cancel aborted skipped",
     finished="ungraded",
 )
+_RAN = folded("success succeeded successful ok okay")
+_HTTP_STATUS = re.compile(r"[245]\d\d")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)(?:[.,]0+)?")
 
 KEYWORDS: Mapping[str, Mapping[str, str]] = {
@@ -55,10 +60,22 @@ def lookalikes(names: Iterable[str]) -> list[tuple[str, ...]]:
     return [tuple(group) for group in alike.values() if len(group) > 1]
 
 
+def has_run(header: str, text: str, given: Mapping[str, str]) -> bool:
+    """Whether a cell may say no more than that its task ran."""
+    if (word := word_key(text)) in map(word_key, given):
+        return False
+    is_vague = word in _RAN or word in ("0", "false") or (word[:1] == "2" and len(word) == 3)
+    return _OUTCOMES.get(word) in ("completed", "finished") or (is_vague and is_status(header))
+
+
 class OutcomeWords:
-    """Reads one column's outcomes. What 0, 1, yes and no mean depends on what the column is called."""
+    """Reads one column's outcomes. What 0, 1, yes and no mean depends on what the column is called.
+
+    Beside outcomes it gives `completed`, `crashed` and the HTTP status of an error, which `verdicts` settles.
+    """
 
     def __init__(self, header: str, given: Mapping[str, str]) -> None:
+        self._is_status = is_status(header)
         name = fold(header)
         self._is_exit_code = name in folded(EXIT_CODES)
         if name in folded(FAIL_FLAGS):
@@ -75,6 +92,8 @@ class OutcomeWords:
             return self._words[word]
         if self._is_exit_code and _WHOLE_NUMBER.fullmatch(word):
             return "success" if word == "0" else "failure"
+        if self._is_status and _HTTP_STATUS.fullmatch(word):
+            return "completed" if word[0] == "2" else word
         if word in ("0", "1"):
             raise AmbiguityError(
                 "could mean success or failure",
