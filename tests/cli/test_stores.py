@@ -103,6 +103,21 @@ def test_a_pasted_secret_is_found_and_removed_on_the_record(fairmark):
     fairmark("verify")
 
 
+def test_prune_and_forget_only_say_what_they_would_do_until_told_yes(fairmark):
+    Path("old.csv").write_text("agent,outcome,at\nintern,success,2025-01-01T09:00Z\ncoder,success,2025-06-01T09:00Z\n")
+    fairmark("import old.csv")
+    whole = fairmark("verify --json").json
+    assert "would drop 1 outcome " in fairmark("prune 2025-02-01").out
+    assert "would erase intern" in fairmark("forget intern").out
+    assert fairmark("verify --json").json == whole
+
+    assert fairmark("prune 2025-02-01 --archive old.db --yes --json").json["outcomes"] == 1
+    assert fairmark("verify --store old.db --json").json == whole
+    fairmark("forget intern --yes")
+    assert "intern" not in fairmark("leaderboard").out
+    assert "from entry 4 " in fairmark("verify").out
+
+
 def test_the_log_pages_from_either_end(fairmark):
     for _ in range(4):
         fairmark("record coder success")

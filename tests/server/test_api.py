@@ -64,6 +64,11 @@ def test_any_name_can_be_put_in_a_path(api, name):
     assert {entry["agent"] for entry in api.get("/v1/log", params={"agent": name}).json()} == {name}
 
 
+def test_a_caller_cannot_have_the_server_write_an_archive(api, tmp_path):
+    reply = api.post("/v1/prunings", json={"before": "2026-01-01T00:00:00Z", "archive": str(tmp_path / "copy.db")})
+    assert (reply.status_code, reply.json()["cause"]) == (400, "a server writes no archive")
+
+
 def test_history_goes_out_as_lines_and_comes_back_as_repeats(api):
     api.post("/v1/outcomes", json=[OUTCOME | {"id": f"run-{number}"} for number in range(1500)]).raise_for_status()
     lines = [json.loads(line) for line in api.get("/v1/history").text.splitlines()]
