@@ -28,7 +28,9 @@ def a_past(fleet, clock):
     for n in range(30):
         clock.advance(seconds=10)
         fleet.record("coder", "success", id=f"run-{n}", at=clock.now)
-    fleet.record("Quixote", "failure", id="Quixote-1", error_class="windmill", lesson="They were not giants")
+    fleet.record(
+        "Quixote", "failure", id="Quixote-1", task_id="Quixote/a", error_class="windmill", lesson="They were not giants"
+    )
     fleet.appeal(fleet.penalize("Quixote", 6, reason="Tilting").id, reason="Enchantment", actor="Quixote")
     clock.advance(days=1)
     cut = clock.now
@@ -169,6 +171,9 @@ def test_a_forgotten_agents_name_and_text_are_gone_for_everyone(location, opened
     fleet, other = opened(location), opened(location)
     fleet.register("coder", supervisor="Quixote")
     fleet.create_token("Quixote", "agent")
+    fleet.register("Quixote")
+    for waiting in ("Quixote-1", "Quixote-2"):  # verdicts that come before their tasks
+        fleet.grade(waiting, "failure", agent="Quixote", source="judge")
     cut = a_past(fleet, clock)
     fleet.record("coder", "failure", lesson="Ask Quixote first")
     fleet.note("Quixote", "blocked", text="No horse")
@@ -242,6 +247,12 @@ def test_a_kill_at_any_commit_leaves_a_whole_store_and_a_second_call_finishes(tm
             upkeep(fleet)
         assert not fleet.log(text="giants") and not sql(path, "SELECT * FROM records WHERE kind = 'tidying'")
     assert fatal >= 4
+
+
+def test_a_checkpoints_policy_takes_later_keys_from_its_own_preset(classic):
+    plain = checkpoints.to_plain(classic._engine.state)
+    del plain["policy"]["detection"]
+    assert checkpoints.restore(plain).policy == classic.settings().policy
 
 
 class Count(msgspec.Struct, array_like=True):

@@ -1,7 +1,8 @@
 """The state that a pruned log starts from.
 
 Unlike a snapshot it cannot be built again, so every later release must read it. Each field is therefore stored by its
-name: one that is added later takes its default, and one that has gone is ignored.
+name: one that is added later takes its default, and one that has gone is ignored. A field whose type or meaning
+changes must be given a new name.
 """
 
 from typing import Any, NamedTuple
@@ -11,7 +12,10 @@ from msgspec import Struct, inspect
 
 from fairmark.engine import attachments, codec, history
 from fairmark.engine.attachments import Attachment
+from fairmark.errors import InputError
 from fairmark.model.events import Pruned
+from fairmark.model.policy import Policy
+from fairmark.model.presets import policy_from
 from fairmark.model.state import State
 from fairmark.store.base import Log, T
 
@@ -36,13 +40,19 @@ def start_of(log: Log) -> Start:
         return Start(State(), b"")
     seq, cut = found
     try:
-        return Start(from_plain(attachments.unpack(log, cut.checkpoint, seq), State), bytes.fromhex(cut.chain))
-    except (TypeError, ValueError) as error:
+        return Start(restore(attachments.unpack(log, cut.checkpoint, seq)), bytes.fromhex(cut.chain))
+    except (TypeError, ValueError, InputError) as error:
         raise codec.DamagedError(seq, f"has a checkpoint that cannot be read ({error})") from None
 
 
 def take(state: State) -> Attachment:
     return attachments.pack(to_plain(state))
+
+
+def restore(plain: Any) -> State:
+    """As in the log, a policy takes the keys that have been added since from its own preset."""
+    policy = policy_from(_shaped(plain["policy"], inspect.type_info(Policy)))
+    return msgspec.structs.replace(from_plain(plain, State), policy=policy)
 
 
 def to_plain(value: Any) -> Any:

@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from fairmark.model.events import FREE_TEXT, Entry
+from fairmark.model.events import FREE_TEXT, Entry, Fact
 from fairmark.model.inputs import Input
 from fairmark.model.state import Agent, State
 from fairmark.model.walking import Place, Whole, with_each
@@ -12,11 +12,11 @@ from fairmark.model.walking import Place, Whole, with_each
 REMOVED = "[redacted]"
 
 # An agent may share its name with a task type or an outcome, so a field's name says whether it can mean the agent.
-_NAMES = frozenset({"agent", "actor", "name", "supervisor", "source"})
-_KEYED_BY_AGENT = frozenset({"agents", "queue", "restricted", "scores"})
+_NAMES = frozenset({"agent", "actor", "name", "supervisor", "failed_by"})
+_KEYED_BY_AGENT = frozenset({"agents", "queue", "restricted", "scores", "waiting", "concerned"})
 _WRITTEN = FREE_TEXT | {"lessons", "evidence", "account", "feedback"}  # as the state calls them, too
 _SENTENCES = _WRITTEN | {"why", "held", "alerts", "key", "message", "advice", "signs", "mitigations"}
-_TASK_IDS = frozenset({"id", "task_id", "recent_task_ids", "leases", "busy", "blocked", "supervised"})
+_TASK_IDS = frozenset({"id", "task_id", "recent_task_ids", "leases", "busy", "blocked", "supervised", "early", "tasks"})
 
 
 def free_text(entry: Entry) -> tuple[Entry, list[str]]:
@@ -63,6 +63,6 @@ class Forgetter:
     def _is_its_task(self, text: str, place: Place) -> bool:
         owner = place.owners[-1]
         if isinstance(owner, State):
-            return self._is_its(owner.leases[text])
+            return place.field != "leases" or self._is_its(owner.leases[text])
         # Penalties, courses and appeals have ids too, which other entries refer to.
-        return any(map(self._is_its, place.owners)) and (place.field != "id" or isinstance(owner, Input))
+        return any(map(self._is_its, place.owners)) and (place.field != "id" or isinstance(owner, Input | Fact))
