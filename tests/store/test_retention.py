@@ -116,6 +116,14 @@ def test_a_prune_stops_at_what_a_follower_has_yet_to_be_sent(fleet, clock):
     assert [entry.event.level for entry in follower.take()] == [6]
 
 
+def test_nothing_is_dropped_for_a_checkpoint_that_does_not_read_back(fleet, clock, monkeypatch):
+    cut, restore = a_past(fleet, clock), checkpoints.restore
+    monkeypatch.setattr(checkpoints, "restore", lambda plain: restore(plain | {"penalties": []}))
+    with pytest.raises(StoreError, match="read back"):
+        fleet.prune(cut)
+    assert fleet.verify().first_entry == 1
+
+
 def test_the_future_cannot_be_pruned(fleet, clock):
     with pytest.raises(InputError, match="future"):
         fleet.prune(clock.now + timedelta(seconds=1))
@@ -261,7 +269,7 @@ class Count(msgspec.Struct, array_like=True):
 
 
 class Earlier(msgspec.Struct):
-    counts: dict[tuple[str, str], Count | None]
+    counts: dict[tuple[tuple[str, ...], str], Count | None]
 
 
 class LaterCount(msgspec.Struct, array_like=True, kw_only=True):
@@ -270,10 +278,10 @@ class LaterCount(msgspec.Struct, array_like=True, kw_only=True):
 
 
 class Later(msgspec.Struct):
-    counts: dict[tuple[str, str], LaterCount | None]
+    counts: dict[tuple[tuple[str, ...], str], LaterCount | None]
     rollouts: list[str] = []
 
 
 def test_a_checkpoint_outlives_fields_being_added_moved_and_removed():
-    plain = checkpoints.to_plain(Earlier({("b", "x"): Count(3, "text"), ("a", "y"): None}))
-    assert checkpoints.from_plain(plain, Later) == Later({("b", "x"): LaterCount(tasks=3), ("a", "y"): None})
+    plain = checkpoints.to_plain(Earlier({(("b",), "x"): Count(3, "text"), ((), "y"): None}))
+    assert checkpoints.from_plain(plain, Later) == Later({(("b",), "x"): LaterCount(tasks=3), ((), "y"): None})

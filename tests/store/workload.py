@@ -10,6 +10,7 @@ from fairmark import ConflictError, NotFoundError
 AGENTS = ["a", "b", "c", "d", "e"]
 TYPES = [None, "api", "db"]
 OUTCOMES = ["success", "failure", "timeout", "rejected", "system_error", "cancelled", "finished"]
+VERDICTS = ["uphold", "reduce", "overturn"]
 CONDUCT = ["positive_review", "production_bug", "blocked", "escalated", "message_from_supervisor", "restart"]
 
 
@@ -52,6 +53,9 @@ def act(fleet, clock, luck, failing):
         lambda: fleet.note(agent, "collaboration", result=pick(["success", "invalid_response"])),
         lambda: [fleet.note(agent, "resources", cpu=luck.uniform(1, 4)) for _ in range(3)],
         lambda: fleet.incident(provider=pick([None, "p"]), start=clock.now - timedelta(minutes=10), end=clock.now),
+        lambda: fleet.appeal(fleet.penalize(agent, luck.randint(1, 6), actor="on-call").id, actor=agent),
+        lambda: [fleet.review(each.penalty_id, pick(VERDICTS), actor="on-call") for each in fleet.reviews()[:1]],
+        lambda: fleet.admit(agent, priority=pick(["P1", "P3"])),
         lambda: fleet.report_conditions(load=luck.random()),
         lambda: fleet.set_trust(agent, luck.uniform(0, 100), reason="a lesson"),
         lambda: fleet.seed_affinity(agent, pick(TYPES), luck.uniform(0, 100)),

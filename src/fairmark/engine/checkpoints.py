@@ -5,6 +5,7 @@ name: one that is added later takes its default, and one that has gone is ignore
 changes must be given a new name.
 """
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import msgspec
@@ -12,7 +13,7 @@ from msgspec import Struct, inspect
 
 from fairmark.engine import attachments, codec, history
 from fairmark.engine.attachments import Attachment
-from fairmark.errors import InputError
+from fairmark.errors import InputError, StoreError
 from fairmark.model.events import Pruned
 from fairmark.model.policy import Policy
 from fairmark.model.presets import policy_from
@@ -46,7 +47,12 @@ def start_of(log: Log) -> Start:
 
 
 def take(state: State) -> Attachment:
-    return attachments.pack(to_plain(state))
+    """It is read back first, since the entries that it stands for are about to go."""
+    plain = to_plain(state)
+    with suppress(TypeError, ValueError, InputError):
+        if restore(plain) == state:
+            return attachments.pack(plain)
+    raise StoreError("the fleet's state does not read back from a checkpoint", "Nothing was changed. Please report it.")
 
 
 def restore(plain: Any) -> State:
@@ -89,5 +95,5 @@ def _shaped(plain: Any, kind: inspect.Type) -> Any:
         case inspect.TupleType(item_types=items):
             return tuple(map(_shaped, plain, items))
         case inspect.CollectionType(item_type=item):
-            return [_shaped(value, item) for value in plain]
+            return tuple(_shaped(value, item) for value in plain)  # which can be part of a key
     return plain

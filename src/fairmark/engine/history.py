@@ -1,5 +1,6 @@
 """Looking things up in the log, for the few questions that the state is too small to answer."""
 
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,7 +23,7 @@ Given = TypeVar("Given", Report, Note)
 
 # The kinds of entry that change or remove earlier ones.
 REWRITING = ("redacted", "forgotten", "pruned")
-_ROWS_IN_A_TURN = 50
+_TURN_SECONDS = 0.001
 
 
 def rows(store: Log, search: Search) -> Iterator[Row]:
@@ -37,15 +38,18 @@ def rows(store: Log, search: Search) -> Iterator[Row]:
 
 def scan(log: Log, search: Search) -> Iterator[Row]:
     """Like `rows`, for a long stretch of the log while other threads have calls to answer."""
-    for count, row in enumerate(rows(log, search), 1):
+    turn_ends = time.perf_counter() + _TURN_SECONDS
+    for row in rows(log, search):
         yield row
-        if count % _ROWS_IN_A_TURN == 0:
+        if time.perf_counter() > turn_ends:
             let_others_run()
+            turn_ends = time.perf_counter() + _TURN_SECONDS
 
 
 def let_others_run() -> None:
     """A thread that waits for the interpreter or a lock is not handed it while the holder keeps on."""
-    time.sleep(1e-6)
+    if threading.active_count() > 1:
+        time.sleep(1e-6)
 
 
 def entries(store: Log, search: Search) -> Iterator[Entry]:
