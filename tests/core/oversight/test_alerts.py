@@ -121,3 +121,14 @@ def test_low_graduation(team, clock, until):
     until(team, "coder", "x", lambda: in_force(team, "low_graduation"))
     with resolving(team, "low_graduation", "warning"):
         clock.advance(days=31)
+
+
+def test_trust_that_hovers_at_probation_raises_one_alert(fleet, clock):
+    work(fleet, clock, "coder", "." * 20)
+    fleet.set_trust("coder", 31)
+    for _ in range(5):
+        fleet.note("coder", "negative_feedback")
+        work(fleet, clock, "coder", ".")
+    assert (len(fleet.log(kinds=["alert_raised"])), len(fleet.alerts())) == (1, 1)
+    work(fleet, clock, "coder", "." * 5)
+    assert not fleet.alerts()

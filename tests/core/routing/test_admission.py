@@ -141,3 +141,15 @@ def test_probation_restricts_permissions_and_a_stranger_is_a_newcomer(team):
     assert not (limits.may_lead or limits.may_delegate or limits.may_act_irreversibly)
     assert team.admit("stranger").limits.priorities == ("P1", "P2", "P3")
     assert len(team.leaderboard()) == 5
+
+
+def test_an_agent_that_is_offered_only_what_its_trust_bars_has_a_way_back(team, clock):
+    team.set_trust("coder", 25)
+    refused = team.admit("coder", priority="P1")
+    assert (refused.allowed, refused.retry_after) == (False, 600)
+    for _ in range(300):
+        clock.advance(minutes=1)
+        if (admission := team.admit("coder", priority="P1")).allowed:
+            assert admission.limits.supervised or team.standing("coder").trust >= 50
+            team.record("coder", "success", priority="P1")
+    assert team.standing("coder").status == "excellent"

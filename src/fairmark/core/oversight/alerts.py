@@ -78,7 +78,8 @@ def _of_agents(state: State, now: datetime) -> Iterator[_Found]:
         agent, policy = state.agents[name], state.policy.trust
         status = trust.status_of(agent.trust, policy)
         hovers = policy.warning_from <= agent.trust < policy.warning_from + trust.CLEAR_OF_PROBATION
-        lingers = hovers and f"probation:{name}" in state.alerts and agent.trust != agent.ordered_trust
+        is_set_by_hand = agent.trust_set_seq > (agent.recent[-1].seq if agent.recent else 0)
+        lingers = hovers and f"probation:{name}" in state.alerts and not is_set_by_hand
         if (status == "probation" or lingers) and not agent.retired:
             yield _Found(
                 "probation",
