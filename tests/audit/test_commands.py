@@ -60,7 +60,9 @@ def test_the_demo_tells_its_story_and_calls_it_generated(capsys, tmp_path):
         "generated example",
         "flint got worse",
         "grove got better",
-        "provider-a had an outage",
+        "birch got worse at sql",
+        "ember got dearer",
+        "had an outage",
         "best at sql",
     ):
         assert words in printed and words in report.read_text(encoding="utf-8")

@@ -4,20 +4,22 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from pathlib import PurePath
 
-from fairmark.audit import findings, remarks, standings
+from msgspec.structs import replace
+
+from fairmark.audit import findings, remarks, savings, standings
 from fairmark.audit.comparison import NamedPolicy, compare, treatments
 from fairmark.audit.episodes import episodes_of
+from fairmark.audit.phrases import KINDS
 from fairmark.audit.policy_replay import Log, PolicyReplay
 from fairmark.audit.replay import Replay
-from fairmark.audit.results import Audit, Comparison, Finding, PenaltyStep
+from fairmark.audit.results import AgentRow, Audit, Comparison, Finding, PenaltyStep
+from fairmark.core.oversight.overview import overview
 from fairmark.errors import InputError
 from fairmark.fleet import Fleet
 from fairmark.intake import History
 from fairmark.model.inputs import Report
 
 Watch = Callable[[Iterable[Report]], Iterable[Report]]
-
-_ORDER = ("worse", "outage", "better", "below_peers")
 
 
 def audit(
@@ -28,25 +30,26 @@ def audit(
     replay, timed = _tried(history, policy, now, watch), history.timed
     episodes = {name: episodes_of(track) for name, track in replay.tracks.items()}
     rows = [standings.row_of(replay, name, episodes[name]) for name in replay.tracks]
-    rows.sort(key=lambda row: (row.provisional, -(row.success_rate or 0), -row.graded, row.agent))
+    ranked_on = standings.ranked_on(replay.state)
+    rows.sort(key=_by_success if ranked_on == "success" else _by_running)
 
     found = [f for row in reversed(rows) for f in findings.of_agent(replay, row, episodes[row.agent], timed=timed)]
     found += map(findings.of_outage, replay.outages.values())
     found.sort(key=_importance)
-    overall, task_types = standings.overall(rows), standings.by_task_type(rows)
+    overall, task_types = standings.contests(replay, rows, episodes)
     courses = {
         name: standings.course_of(replay, name, timed=timed, ordered=name not in history.unordered_agents)
         for name in replay.tracks
     }
-    return Audit(
+    result = Audit(
         sources=tuple(PurePath(file.name).name for file in history.files),
         policy=policy.name,
         rows=history.rows,
         start=min(track.series.points[0].at for track in replay.tracks.values()) if timed else None,
         end=replay.state.clock if timed else None,
-        summary=remarks.summary(found, rows, history, policy.policy),
+        summary="",
         findings=tuple(found),
-        advice=tuple(remarks.advice(overall, task_types, rows, policy.policy)),
+        advice=(),
         overall=overall,
         task_types=task_types,
         agents=tuple(rows),
@@ -62,9 +65,20 @@ def audit(
             )
             for agent, move in replay.raised
         ),
-        notes=tuple(remarks.notes(history, rows, found, policy.policy)),
+        notes=(),
         comparison=compare(policy.name, treatments(replay), against.name, baseline) if against else None,
+        ranked_on=ranked_on,
+        verdict_sources=overview(replay.state, replay.state.clock).sources,
+        spared=tuple(findings.spared(replay, timed=timed)),
+        offers=savings.offers(replay),
+        savings=savings.savings(replay),
         courses=courses,
+    )
+    return replace(
+        result,
+        summary=remarks.summary(result, history, policy.policy),
+        advice=tuple(remarks.advice(result, policy.policy)),
+        notes=tuple(remarks.notes(result, history, policy.policy)),
     )
 
 
@@ -91,7 +105,15 @@ def _tried(history: History, named: NamedPolicy, now: datetime, watch: Watch) ->
     return replay
 
 
+def _by_success(row: AgentRow) -> tuple[bool, bool, float, int, str]:
+    return not row.graded, row.provisional, -(row.success_rate or 0), -row.graded, row.agent
+
+
+def _by_running(row: AgentRow) -> tuple[float, int, str]:
+    return -(row.unfailed_share or 0), -row.tasks, row.agent
+
+
 def _importance(finding: Finding) -> tuple[int, bool, float]:
     """What still needs attention comes first, and then the larger change."""
     size = abs(finding.before.share - finding.during.share) if finding.before and finding.during else 0
-    return _ORDER.index(finding.kind), finding.ended is not None, -size
+    return list(KINDS).index(finding.kind), finding.ended is not None, -size

@@ -3,46 +3,55 @@
 from collections.abc import Iterator, Sequence
 
 from fairmark.audit import words
-from fairmark.audit.results import AgentRow, Contest, Finding
+from fairmark.audit.phrases import KINDS, ranking
+from fairmark.audit.results import AgentRow, Audit, Contest, Finding, Spared
+from fairmark.audit.savings import MARGIN
+from fairmark.core.detection.sentences import NOTICEABLE_CAUTION
 from fairmark.core.routing.levels import REDUCED
 from fairmark.core.scoring.odds import shifted
 from fairmark.intake import History
 from fairmark.model.policy import Policy
 from fairmark.model.spelling import counted
+from fairmark.model.terms import RECORD
 
-_DEEDS = {"worse": "got worse", "better": "got better", "below_peers": "did far worse than the others"}
 _MOST_SPECIALISTS = 5
 
 
-def summary(findings: Sequence[Finding], rows: Sequence[AgentRow], history: History, policy: Policy) -> str:
-    parts = []
-    for kind, deed in _DEEDS.items():
-        if agents := {finding.agent for finding in findings if finding.kind == kind}:
-            parts.append(f"{counted(len(agents), 'agent')} {deed}")
+def summary(audit: Audit, history: History, policy: Policy) -> str:
+    findings, rows, parts = audit.findings, audit.agents, []
+    for kind, wording in KINDS.items():
+        if agents := {finding.agent for finding in findings if finding.kind == kind and finding.agent}:
+            parts.append(f"{counted(len(agents), 'agent')} {wording.deed}")
     if outages := sum(finding.kind == "outage" for finding in findings):
         parts.append(f"there {'was' if outages == 1 else 'were'} {counted(outages, 'outage')}")
-    said = [f"{words.listed(parts).capitalize()}."] if parts else []
+    said = [f"{words.listed(parts, len(parts)).capitalize()}."] if parts else []
     rates = [row.success_rate for row in rows if row.success_rate is not None and not row.provisional]
     if not parts and len(set(rates)) > 1:
         said.append(f"The agents succeeded at {words.percent(min(rates))} to {words.percent(max(rates))}.")
+    if audit.ranked_on == "running":
+        said.append("No task was graded, so this says who ran to the end, and not who was right.")
     if policy.detection.method == "windows":
         said.append("This policy judges by fixed limits, so it does not look for change.")
     elif len(history.unordered_agents) == len(rows):
         said.append("The rows are not in time order, so changes and outages cannot be seen.")
-    elif not any(finding.kind in ("worse", "better") for finding in findings):
+    elif not any(finding.kind in ("worse", "better", "drift") for finding in findings):
         said.append("No agent was found to have got worse or better.")
     restricted = sum(row.peak_level >= REDUCED for row in rows)
     whom = f"{restricted:,} of {counted(len(rows), 'agent')}" if restricted else "nobody"
     return " ".join([*said, f"Fairmark would have restricted {whom}."])
 
 
-def advice(
-    overall: Contest | None, task_types: Sequence[Contest], rows: Sequence[AgentRow], policy: Policy
-) -> Iterator[str]:
+def advice(audit: Audit, policy: Policy) -> Iterator[str]:
+    overall, task_types, rows = audit.overall, audit.task_types, audit.agents
     if overall is None:
-        yield "No task was graded, so the agents cannot be ranked."
+        yield "No task counts for or against an agent, so they cannot be ranked."
+        return
+    if audit.ranked_on == "running":
+        yield _of_running(overall, ranking(audit))
         return
     yield _of_best(overall, rows)
+    if unknown := [row.agent for row in rows if row.ungraded and not row.graded]:
+        yield f"Not ranked, since none of their work was graded: {words.listed(unknown)}."
     most = max(rows, key=lambda row: (not row.provisional, row.success_rate_all_rows))
     if most is not rows[0] and most.success_rate_all_rows > rows[0].success_rate_all_rows and rows[0].system_errors:
         rate = words.percent(most.success_rate_all_rows)
@@ -53,16 +62,34 @@ def advice(
     yield from _of_cost(overall, rows)
 
 
-def notes(history: History, rows: Sequence[AgentRow], findings: Sequence[Finding], policy: Policy) -> Iterator[str]:
-    yield from _of_chance(findings, history.rows, policy)
-    yield from _of_order(history, len(rows))
-    yield from _of_counting(rows, history.rows)
+def notes(audit: Audit, history: History, policy: Policy) -> Iterator[str]:
+    yield from _of_chance(audit.findings, history.rows, policy)
+    yield from _of_order(history, len(audit.agents))
+    yield from _of_counting(audit)
+    yield from _of_sources(audit)
+    yield from _of_spared(audit.spared)
+    if audit.savings:
+        yield (
+            f"A saving is named only where half the tasks chose the agent, and the other half showed it to be within "
+            f"{100 * MARGIN:.0f} points. Ranges are 95% intervals. It assumes that tasks of one type are alike, "
+            "whoever got them."
+        )
     if history.duplicates:
         yield f"Left out as repeats of an earlier id: {counted(history.duplicates, 'row')}."
     if history.skipped.count:
         yield f"Left out as bad: {counted(history.skipped.count, 'row')}. The first: {history.skipped.errors[0]}"
     for names in history.lookalikes[:3]:
         yield f"These names look alike but were kept apart: {words.listed([repr(name) for name in names])}."
+
+
+def _of_running(overall: Contest, ranked_on: str) -> str:
+    record = f"{words.percent(overall.best.rate)} of {counted(overall.best.tasks, 'task')}"
+    lead = f"{overall.agent} is clearly ahead, with" if overall.sureness == "clear" else f"{overall.agent} has"
+    tie = ", and nobody is clearly ahead" if overall.sureness == "close" else ""
+    return (
+        f"With no verdicts, the agents are ranked on {ranked_on}: {lead} {record}{tie}. "
+        "Grade a sample of the work to learn who is right."
+    )
 
 
 def _of_best(overall: Contest, rows: Sequence[AgentRow]) -> str:
@@ -156,7 +183,9 @@ def _of_order(history: History, agents: int) -> Iterator[str]:
         )
 
 
-def _of_counting(rows: Sequence[AgentRow], total: int) -> Iterator[str]:
+def _of_counting(audit: Audit) -> Iterator[str]:
+    rows, total = audit.agents, audit.rows
+    ungraded, crashes = sum(row.ungraded for row in rows), sum(row.crashes for row in rows)
     left_out = {
         "system error": sum(row.system_errors for row in rows),
         "cancelled task": sum(row.cancelled for row in rows),
@@ -164,18 +193,51 @@ def _of_counting(rows: Sequence[AgentRow], total: int) -> Iterator[str]:
     }
     if named := [counted(count, noun) for noun, count in left_out.items() if count]:
         yield (
-            f"Success is over graded tasks. It leaves out {words.listed(named)}, as not the agent's fault. "
-            "The rate over all rows counts them as not succeeded."
+            f"Each rate leaves out {words.listed(named)}, as not the agent's fault."
+            + " The rate over all rows counts them as not succeeded." * (audit.ranked_on == "success")
         )
-    else:
+    elif not ungraded:
         yield "Success is over all rows: there is no system error, cancelled task or excused failure to leave out."
-    if ungraded := sum(row.ungraded for row in rows):
+    if ungraded:
         yield (
             f"{words.percent(ungraded / total)} of the rows ({ungraded:,}) are ungraded: the task finished, but nobody "
-            "checked the result. They count as successes, so the rates may flatter."
+            "checked the result. They show that it ran, and are no evidence that it was right."
+            + " Success is the share that ran, times the share of verdicts that were passes."
+            * (audit.ranked_on == "success")
         )
-    if (repeated := sum(row.graded * (1 - row.independent_share) for row in rows) / total) >= 0.01:
+    if crashes:
+        yield f"{counted(crashes, 'task')} crashed or timed out. The column Ran is the share that did neither."
+    if (repeated := sum(row.tasks * (1 - row.independent_share) for row in rows) / total) >= 0.01:
         yield (
             f"{words.percent(repeated, 0)} of the rows are repeated attempts at a task. They count in the rates, "
             "but not as evidence against an agent, and they do not narrow the intervals."
         )
+
+
+def _of_sources(audit: Audit) -> Iterator[str]:
+    judges = [source for source in audit.verdict_sources if source.passes]
+    if any(source.source != RECORD for source in judges):
+        named = [f"{s.source} ({s.passes:,} passed of {s.passes + s.fails:,})" for s in judges]
+        yield f"The verdicts come from {words.listed(named, 5)}." + (
+            " Each source has its own baseline, so a stricter one convicts nobody." * (len(judges) > 1)
+        )
+    if complaints := sum(row.complaints for row in audit.agents):
+        sources = [s.source for s in audit.verdict_sources if s.only_complains and s.fails]
+        who = words.listed(["the log itself" if source == RECORD else source for source in sources])
+        yield (
+            f"No pass ever came from {who}, so {counted(complaints, 'failure')} from there "
+            "count as complaints among all the tasks run. They cap a success rate, and are not taken for one."
+        )
+
+
+def _of_spared(spared: Sequence[Spared]) -> Iterator[str]:
+    raised = max((one.caution for one in spared if one.why == "runs"), default=1)
+    reasons = {
+        "runs": f"Hard tasks may come in runs here, so the bar for blame was raised, up to {raised:.1f} times.",
+        "waiting": "Fairmark waited for the other agents' work before blaming one, and the evidence did not hold.",
+        "shared": "Failures that other agents shared at the time were taken for an outage.",
+    }
+    for why, reason in reasons.items():
+        found = sorted((one for one in spared if one.why == why), key=lambda one: -one.caution)
+        if found and (why != "runs" or raised >= NOTICEABLE_CAUTION):
+            yield f"{reason} That spared {words.listed([one.agent for one in found])}. {found[0].text}"

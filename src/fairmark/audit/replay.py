@@ -1,14 +1,13 @@
 """Run the rules over a past that they did not steer, and keep what they decided."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise, takewhile
-from typing import NamedTuple
 
+from fairmark.audit.ledger import Ledger
 from fairmark.audit.results import Stretch
-from fairmark.audit.series import Point, Series
+from fairmark.audit.tracks import Move, Signal, Track
 from fairmark.core.detection import measures
 from fairmark.core.detection.measures import MEASURES
 from fairmark.core.roster import membership
@@ -21,43 +20,10 @@ from fairmark.model.evidence import Finding, Incident
 from fairmark.model.inputs import Report
 from fairmark.model.policy import Policy
 from fairmark.model.state import State
-from fairmark.model.terms import FOR, NEVER
+from fairmark.model.terms import NEVER
 
 # Luck decides only who is assigned a task, and a replay assigns none.
 _SEED = 0
-
-
-class Move(NamedTuple):
-    """A penalty took an agent to `level`, or with 0 let it go."""
-
-    after_tasks: int
-    at: datetime
-    level: int
-    penalty_id: str
-    cause: str
-
-
-@dataclass(slots=True)
-class Signal:
-    """Conclusive evidence about an agent: of an improvement if it has no penalty."""
-
-    finding: Finding
-    onset: Point
-    noticed: Point
-    penalty_id: str | None = None
-    level: int = 0
-    lifted: bool = False  # the rules ended its penalty for good work
-
-
-@dataclass(slots=True)
-class Track:
-    series: Series
-    moves: list[Move] = field(default_factory=list)
-    signals: list[Signal] = field(default_factory=list)
-    independent: int = 0
-    repeated: int = 0
-    # Graded tasks and successes by type before each change, under the `seq` of its onset.
-    earlier_work: dict[int, tuple[Counter[str], Counter[str]]] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -74,6 +40,7 @@ class Replay:
         self.state = State()
         self.machine = Machine(self.state, _SEED, self.hear)
         self.tracks: dict[str, Track] = {}
+        self.ledger = Ledger(self.state)
         self.outages: dict[str, Outage] = {}
         self.raised: list[tuple[str, Move]] = []
         self.withdrawn: set[str] = set()
@@ -98,13 +65,23 @@ class Replay:
             case events.Recorded():
                 self._recorded(entry, event)
             case events.Registered() if event.agent not in self.tracks:
-                self.tracks[event.agent] = Track(Series(entry.at, self.state.policy.detection))
+                self.tracks[event.agent] = Track(self.state, self.state.agents[event.agent], entry.at)
             case events.Corrected():
                 self._excusing = self.outages.get(event.incident_id or "")
                 for was, scored in event.changes:
-                    self.tracks[event.agent].series.correct(was, scored)
+                    self.tracks[event.agent].correct(was, scored)
+                    self.ledger.count(event.agent, was, -1)
+                    self.ledger.count(event.agent, scored)
             case events.Improved():
                 self._signal(event.agent, event.finding)
+            case events.Doubted():
+                track = self.tracks[event.agent]
+                track.doubts[event.doubt.why] = track.here, event.doubt
+            case events.ConcernRaised() if self.tracks[event.agent].in_order:
+                self.tracks[event.agent].concern(event.finding)
+                self.ledger.restart(event.agent, entry.seq)
+            case events.ConcernEnded():
+                self._concern_ended(entry, event)
             case events.PenaltyApplied():
                 self._applied(entry, event)
             case events.PenaltyLowered():
@@ -122,27 +99,35 @@ class Replay:
     def _recorded(self, entry: events.Entry, event: events.Recorded) -> None:
         track, work = self.tracks[event.agent], self.state.agents[event.agent].recent
         scored = work[-1] if work and work[-1].seq == entry.seq else scored_outcome(entry.seq, entry.at, event)
-        track.series.add(scored)
-        if scored.evidence:
-            track.independent += scored.counts
-        elif not self.state.ongoing:
-            track.repeated += scored.counts
+        track.add(scored)
+        track.in_order = event.report.timing != "unordered"
+        self.ledger.count(event.agent, scored)
+
+    def _concern_ended(self, entry: events.Entry, event: events.ConcernEnded) -> None:
+        track = self.tracks[event.agent]
+        for concern in track.concerns:
+            if concern.finding.trigger == event.trigger and concern.ended is None:
+                concern.ended, concern.new_normal = track.here, event.new_normal
+                if not event.new_normal:
+                    self.ledger.restart(event.agent, entry.seq)
 
     def _applied(self, entry: events.Entry, event: events.PenaltyApplied) -> None:
-        moves = self.tracks[event.agent].moves
-        present = moves[-1].level if moves else 0
+        track = self.tracks[event.agent]
+        present = track.moves[-1].level if track.moves else 0
         self._move(entry, event, event.level, event.cause)
         if event.level > present:
-            self.raised.append((event.agent, moves[-1]))
+            self.raised.append((event.agent, track.moves[-1]))
         found = [
             f
-            for f in (event.case.findings if event.case else ())
+            for f in (event.case.findings if event.case and self.state.policy.detection.method != "windows" else ())
             if f.conclusive and (measures.of(f).of_outcome or measures.of(f).of_grade)
         ]
-        for basis in ("own_past", "peers"):
-            if on_basis := [finding for finding in found if finding.basis == basis]:
-                signal = self._signal(event.agent, min(on_basis, key=lambda f: list(MEASURES).index(f.trigger)))
-                signal.penalty_id, signal.level = event.penalty_id, event.level
+        # Of the measures that tell the same trouble, the first in the table speaks for the rest.
+        found.sort(key=lambda finding: list(MEASURES).index(finding.trigger), reverse=True)
+        for finding in {(finding.basis, finding.source): finding for finding in found}.values():
+            signal = self._signal(event.agent, finding)
+            signal.penalty_id, signal.level = event.penalty_id, event.level
+            track.doubts = {why: d for why, d in track.doubts.items() if d[1].finding.last_seq < finding.first_seq}
 
     def _ended(self, entry: events.Entry, event: events.PenaltyEnded) -> None:
         track = self.tracks[event.agent]
@@ -166,14 +151,6 @@ class Replay:
         track.signals = [signal for signal in track.signals if signal.penalty_id != event.penalty_id]
 
     def _signal(self, name: str, finding: Finding) -> Signal:
-        track, agent = self.tracks[name], self.state.agents[name]
-        run = [scored for scored in agent.recent if scored.seq >= finding.first_seq]
-        signal = Signal(finding, track.series.pin_before(run), track.series.pin())
-        track.signals.append(signal)
         if finding.basis == "own_past":
-            tasks = Counter({kind: skill.tasks for kind, skill in agent.work.by_type.items()})
-            successes = Counter({kind: skill.successes for kind, skill in agent.work.by_type.items()})
-            tasks.subtract(scored.task_type or "" for scored in run)
-            successes.subtract(scored.task_type or "" for scored in run if scored.outcome in FOR)
-            track.earlier_work[signal.onset.seq] = tasks, successes
-        return signal
+            self.ledger.restart(name, self.state.seq)
+        return self.tracks[name].signal(finding)

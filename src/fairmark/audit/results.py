@@ -5,9 +5,12 @@ from typing import Literal
 
 from msgspec import Struct
 
-from fairmark.model.terms import Status, Tier, Trigger
+from fairmark.model.overview_views import SourceView
+from fairmark.model.terms import Concern, Status, Tier, Trigger
 
-Kind = Literal["worse", "better", "below_peers", "outage"]
+Kind = Literal["worse", "better", "below_peers", "never_right", "outage", Concern]
+# A log that never grades can be ranked only on running to the end with no complaint.
+RankedOn = Literal["success", "running"]
 
 
 class Rate(Struct, frozen=True):
@@ -26,6 +29,14 @@ class Rate(Struct, frozen=True):
         return self.rate or 0.0
 
 
+class Estimate(Struct, frozen=True):
+    """With its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
 class Place(Struct, frozen=True):
     """A place in one agent's history: its count of tasks, and the time if the history has real ones."""
 
@@ -34,7 +45,10 @@ class Place(Struct, frozen=True):
 
 
 class Finding(Struct, frozen=True, kw_only=True):
-    """`headline` and `text` say in words what the other fields hold. An outage has no one `agent`."""
+    """`headline` and `text` say in words what the other fields hold. An outage has no one `agent`.
+
+    The rates are of `source`'s verdicts on `task_types`, or on all work. The source "run" stands for crashes.
+    """
 
     kind: Kind
     agent: str | None
@@ -53,6 +67,23 @@ class Finding(Struct, frozen=True, kw_only=True):
     provider: str | None = None
     agents: tuple[str, ...] = ()
     excused: int | None = None
+    task_types: tuple[str, ...] = ()
+    version: str | None = None
+    source: str | None = None
+    error_class: str | None = None
+    trace_ids: tuple[str, ...] = ()
+    observed: float | None = None  # this and the next as of `noticed`: seconds, dollars, or a share of bad results
+    expected: float | None = None
+
+
+class Spared(Struct, frozen=True, kw_only=True):
+    """The latest evidence against an agent that was set aside for this reason."""
+
+    agent: str
+    why: Literal["runs", "waiting", "shared"]
+    place: Place
+    caution: float  # how many times the bar had been raised
+    text: str
 
 
 class PenaltyStep(Struct, frozen=True, kw_only=True):
@@ -74,6 +105,9 @@ class Skill(Struct, frozen=True, kw_only=True):
     tasks: int
     successes: int
     affinity: float
+    graded: int
+    success_rate: float | None
+    record: str
 
 
 class AgentRow(Struct, frozen=True, kw_only=True):
@@ -81,9 +115,9 @@ class AgentRow(Struct, frozen=True, kw_only=True):
 
     agent: str
     tasks: int
-    graded: int
+    graded: int  # the tasks that the success rate rests on
     successes: int
-    success_rate: float | None  # over graded tasks
+    success_rate: float | None  # the share that ran, times the share of verdicts that were passes
     low: float
     high: float
     success_rate_all_rows: float
@@ -105,6 +139,45 @@ class AgentRow(Struct, frozen=True, kw_only=True):
     provisional: bool
     level: int
     peak_level: int
+    record: str  # the success rate in words, with what it rests on
+    ran_share: float | None
+    crashes: int  # with timeouts
+    complaints: int
+    unfailed_share: float | None  # ran to the end, and was neither failed nor complained of
+    scored: int
+    mean_quality: float | None
+    typical_duration_s: float | None
+    slow_duration_s: float | None  # the 95th percentile, as is the high cost
+    typical_cost_usd: float | None
+    high_cost_usd: float | None
+
+
+class Offer(Struct, frozen=True, kw_only=True):
+    """An agent's success and mean cost a task, since its latest change. Nobody beats an `unbeaten` one on both."""
+
+    agent: str
+    success: Estimate
+    cost_usd: Estimate
+    unbeaten: bool
+
+
+class Saving(Struct, frozen=True, kw_only=True):
+    """`agent` is the cheapest that is about as good as the best, at a task type or with none at all work.
+
+    It is set `against` the best of the dearer agents, and the saving is on the tasks that all of those did.
+    Every estimate is from tasks that had no part in the choice.
+    """
+
+    task_type: str | None
+    agent: str
+    against: str
+    success_rate: float
+    lead: Estimate  # in success, and below 0 if it is behind
+    cost_usd: float
+    against_cost_usd: float
+    moved_tasks: int
+    saved_usd: Estimate
+    saved_share: float
 
 
 class Contest(Struct, frozen=True, kw_only=True):
@@ -136,6 +209,7 @@ class Course(Struct, frozen=True, kw_only=True):
     first_at: datetime | None
     last_at: datetime | None
     ordered: bool
+    graded: bool = True  # if not, the line is of running to the end
     success: tuple[Stretch, ...]  # here excused failures count, so that an outage shows
     excused: tuple[Stretch, ...]
     levels: tuple[Stretch, ...]
@@ -189,4 +263,9 @@ class Audit(Struct, frozen=True, kw_only=True):
     penalties: tuple[PenaltyStep, ...]
     notes: tuple[str, ...]
     comparison: Comparison | None
+    ranked_on: RankedOn  # what `overall` and `task_types` are rates of
+    verdict_sources: tuple[SourceView, ...]
+    spared: tuple[Spared, ...]
+    offers: tuple[Offer, ...]
+    savings: tuple[Saving, ...]
     courses: dict[str, Course]

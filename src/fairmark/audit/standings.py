@@ -1,16 +1,20 @@
 """Each agent's figures over the whole history, and who is best at what."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from fairmark.audit import tallies
 from fairmark.audit.episodes import Episode
 from fairmark.audit.replay import Replay
-from fairmark.audit.results import AgentRow, Contest, Course, Rate, Skill, Stretch
-from fairmark.core.detection.measures import MEASURES
+from fairmark.audit.results import AgentRow, Contest, Course, RankedOn, Rate, Skill, Stretch
+from fairmark.audit.series import Point
+from fairmark.audit.tracks import EXCUSED
 from fairmark.core.oversight import standings
+from fairmark.core.oversight.standings import ratio
 from fairmark.core.scoring.odds import differ, wilson
+from fairmark.model import work
 from fairmark.model.state import Agent, State
 
 _FEW_TASKS = 10
@@ -35,50 +39,51 @@ class _Entrant(NamedTuple):
         return wilson(self.rate.share * tasks, tasks)
 
 
+def ranked_on(state: State) -> RankedOn:
+    return "running" if state.work.overall.ungraded and not state.work.overall.verdicts else "success"
+
+
 def row_of(replay: Replay, name: str, episodes: Sequence[Episode]) -> AgentRow:
     state, track = replay.state, replay.tracks[name]
     agent = state.agents[name]
     details = standings.details(state, agent, state.clock)
-    standing, graded, outcomes = details.standing, agent.work.overall, agent.totals.outcomes
-
-    lasting = (
-        episodes[-1]
-        if episodes and episodes[-1].turn is None and MEASURES[episodes[-1].measure].counts_failures
-        else None
-    )
-    onset = lasting.signal.onset if lasting else track.series.points[0]
-    tasks_before, successes_before = track.earlier_work[onset.seq] if lasting else (Counter[str](), Counter[str]())
+    standing, whole, outcomes = details.standing, agent.work.overall, agent.totals.outcomes
+    lasting, present = _lasting(episodes), _present_work(agent, episodes)
     skills = (
         Skill(
             task_type=kind.task_type,
-            tasks=kind.tasks - tasks_before[kind.task_type],
-            successes=kind.successes - successes_before[kind.task_type],
+            tasks=of_type.tasks,
+            successes=of_type.successes,
             affinity=kind.affinity,
+            graded=of_type.graded,
+            success_rate=of_type.success_rate,
+            record=standings.record_of(of_type),
         )
         for kind in details.affinities
+        if (of_type := present.get(kind.task_type))
     )
-    independent_share = track.independent / (track.independent + track.repeated) if track.independent else 1.0
-    low, high = _Entrant(name, Rate.of(graded.successes, graded.tasks), independent_share).interval
+    low, high = _Entrant(name, _rate(whole, "success"), track.independent_share).interval
+    scored, lacking = track.scores()
     return AgentRow(
         agent=name,
         tasks=standing.tasks,
-        graded=graded.tasks,
-        successes=graded.successes,
-        success_rate=graded.unfailed / graded.tasks if graded.tasks else None,
+        graded=whole.graded,
+        successes=whole.successes,
+        success_rate=whole.success_rate,
         low=low,
         high=high,
-        success_rate_all_rows=graded.successes / standing.tasks,
+        success_rate_all_rows=round((whole.success_rate or 0) * whole.tasks, 6) / standing.tasks,
         peers_rate=_peers_rate(state, agent),
-        ungraded=outcomes.get("finished", 0),
+        ungraded=whole.ungraded,
         system_errors=outcomes.get("system_error", 0),
         cancelled=outcomes.get("cancelled", 0),
         excused=details.figures.excused,
         cost_usd=details.figures.cost_usd,
         cost_per_success_usd=details.figures.cost_per_success_usd,
-        changed_at_task=onset.tasks + 1 if lasting else None,
-        present=track.series.latest.since(onset),
-        independent_share=independent_share,
-        skills=tuple(skill for skill in skills if skill.tasks >= max(1, skill.successes)),
+        changed_at_task=lasting.signal.onset.tasks + 1 if lasting else None,
+        present=_rate(_in_all(present), "success"),
+        independent_share=track.independent_share,
+        skills=tuple(skills),
         trust=standing.trust,
         status=standing.status,
         reputation=standing.reputation,
@@ -86,49 +91,91 @@ def row_of(replay: Replay, name: str, episodes: Sequence[Episode]) -> AgentRow:
         provisional=standing.provisional,
         level=standing.level,
         peak_level=int(max((stretch.value for stretch in replay.levels(name)), default=0)),
+        record=standings.record_of(whole),
+        ran_share=standing.ran_share,
+        crashes=whole.crashes,
+        complaints=whole.complaints if whole.ungraded else 0,
+        unfailed_share=ratio(whole.unfailed, whole.tasks),
+        scored=round(scored),
+        mean_quality=ratio(scored - lacking, scored),
+        typical_duration_s=track.durations.percentile(0.5),
+        slow_duration_s=track.durations.percentile(0.95),
+        typical_cost_usd=track.costs.percentile(0.5),
+        high_cost_usd=track.costs.percentile(0.95),
     )
 
 
-def overall(rows: Sequence[AgentRow]) -> Contest | None:
-    entrants = [_Entrant(row.agent, row.present, row.independent_share) for row in rows if row.present.tasks]
-    return _contest(None, entrants) if entrants else None
-
-
-def by_task_type(rows: Sequence[AgentRow]) -> tuple[Contest, ...]:
-    """The commonest type first."""
-    entrants = defaultdict(list)
+def contests(
+    replay: Replay, rows: Sequence[AgentRow], episodes: Mapping[str, Sequence[Episode]]
+) -> tuple[Contest | None, tuple[Contest, ...]]:
+    """Who is best at all work, and at each task type, the commonest first."""
+    basis = ranked_on(replay.state)
+    fields: dict[str | None, list[_Entrant]] = defaultdict(list)
     for row in rows:
-        for skill in row.skills:
-            rate = Rate.of(skill.successes, skill.tasks)
-            entrants[skill.task_type].append(_Entrant(row.agent, rate, row.independent_share))
-    contests = (_contest(task_type, field) for task_type, field in entrants.items())
-    return tuple(sorted(contests, key=lambda contest: (-contest.everyone.tasks, contest.task_type)))
+        present = _present_work(replay.state.agents[row.agent], episodes[row.agent])
+        for task_type, done in [(None, _in_all(present)), *present.items()]:
+            if task_type != "" and (rate := _rate(done, basis)).tasks:
+                fields[task_type].append(_Entrant(row.agent, rate, row.independent_share))
+    found = {task_type: _contest(task_type, field) for task_type, field in fields.items()}
+    overall = found.pop(None, None)
+    return overall, tuple(sorted(found.values(), key=lambda contest: (-contest.everyone.tasks, contest.task_type)))
 
 
 def course_of(replay: Replay, name: str, *, timed: bool, ordered: bool) -> Course:
     points = replay.tracks[name].series.points
-    last = points[-1]
-    length = max(last.tasks / _STRETCHES, min(_LEAST_STRETCH, last.tasks / 4))
-    edges = [points[0]]
+    first, last = points[0], points[-1]
+    basis: RankedOn = "success" if replay.state.agents[name].work.overall.graded else "running"
+
+    def between(start: Point, end: Point) -> Rate:
+        return _rate(tallies.work_of(end.counts_since(start)), basis)
+
+    tasks = between(first, last).tasks
+    length = max(tasks / _STRETCHES, min(_LEAST_STRETCH, tasks / 4))
+    edges = [first]
     for point in points[1:-1]:
-        if point.tasks - edges[-1].tasks >= length and last.tasks - point.tasks >= length / 2:
+        if between(edges[-1], point).tasks >= length and between(point, last).tasks >= length / 2:
             edges.append(point)
     return Course(
-        first_at=points[0].at if timed else None,
+        first_at=first.at if timed else None,
         last_at=last.at if timed else None,
         ordered=ordered,
+        graded=basis == "success",
         success=tuple(
-            Stretch(start.tasks, end.tasks, end.since(start).good / tasks)
+            Stretch(start.tasks, end.tasks, rate.share)
             for start, end in pairwise([*edges, last])
-            if (tasks := end.since(start).tasks + end.excused - start.excused)
+            if (rate := between(start, end)).tasks
         ),
         excused=tuple(
-            Stretch(start.tasks, end.tasks, end.excused - start.excused)
+            Stretch(start.tasks, end.tasks, excused)
             for start, end in pairwise(points)
-            if end.excused > start.excused
+            if (excused := end.counts[EXCUSED] - start.counts[EXCUSED]) > 0
         ),
         levels=tuple(replay.levels(name)),
     )
+
+
+def _rate(done: work.Skill, basis: RankedOn) -> Rate:
+    if basis == "running":
+        return Rate.of(done.unfailed, done.tasks)
+    return Rate(round((done.success_rate or 0) * done.graded, 6), done.graded, done.success_rate)
+
+
+def _lasting(episodes: Sequence[Episode]) -> Episode | None:
+    return next((e for e in reversed(episodes) if e.turn is None and e.subject.measure.counts_failures), None)
+
+
+def _present_work(agent: Agent, episodes: Sequence[Episode]) -> dict[str, work.Skill]:
+    """By task type, since the last change that lasted."""
+    present = dict(agent.work.by_type)
+    if lasting := _lasting(episodes):
+        for task_type, earlier in lasting.signal.earlier_work.items():
+            since = standings.less(present[task_type], [tallies.work_of(earlier)])
+            present[task_type] = tallies.work_of(tallies.counts_of(since))
+    return {task_type: done for task_type, done in present.items() if done.tasks}
+
+
+def _in_all(by_type: Mapping[str, work.Skill]) -> work.Skill:
+    return tallies.work_of(tallies.summed(map(tallies.counts_of, [work.Skill(), *by_type.values()])))
 
 
 def _contest(task_type: str | None, entrants: list[_Entrant]) -> Contest:
@@ -158,9 +205,8 @@ def _contest(task_type: str | None, entrants: list[_Entrant]) -> Contest:
 def _peers_rate(state: State, agent: Agent) -> float | None:
     expected = tasks = 0.0
     for task_type, own in agent.work.by_type.items():
-        fleet = state.work.by_type[task_type]
-        if fleet.tasks > own.tasks:
-            expected += own.tasks * (fleet.successes - own.successes) / (fleet.tasks - own.tasks)
+        if (rate := standings.less(state.work.by_type[task_type], [own]).success_rate) is not None:
+            expected += own.tasks * rate
             tasks += own.tasks
     # Peers that did little of its kind of work are no measure of it.
     return expected / tasks if tasks > agent.work.overall.tasks / 2 else None

@@ -12,8 +12,13 @@ NOTHING = "\N{EN DASH}"
 
 percent = partial(spelling.percent, absent=NOTHING)
 dollars = partial(spelling.dollars, absent=NOTHING)
+seconds = partial(spelling.seconds, absent=NOTHING)
 moment = partial(spelling.moment, spelt_out=True)
 level = levels.named
+
+
+def score(mean: float | None) -> str:
+    return NOTHING if mean is None else f"{mean:.2f}"
 
 
 def duration(span: timedelta) -> str:

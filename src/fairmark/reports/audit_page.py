@@ -26,6 +26,8 @@ def render(audit: Audit, *, caption: str | None = None) -> str:
         scope=phrases.scope(audit),
         groups=phrases.groups(audit),
         about=about,
+        graded=audit.ranked_on == "success",
+        offers=[offer for number, offer in enumerate(audit.offers) if offer.unbeaten or number < _MOST_AGENTS],
         rows=rows,
         board=audit.agents[:_MOST_AGENTS],
         histories=[*notable, *(row for row in audit.agents if row.agent not in about)][:_MOST_AGENTS],

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from fairmark import audit as auditing
 from fairmark.audit import Audit, phrases, words
+from fairmark.audit.results import AgentRow
 from fairmark.cli.judging.policy_compare import named_policy, show_comparison, watcher
 from fairmark.cli.shared import output
 from fairmark.cli.shared.files import FILE_FLAGS, FileFlags, Files, read_files
@@ -13,8 +14,8 @@ from fairmark.cli.shared.options import Json
 from fairmark.errors import InputError
 from fairmark.reports import audit_page
 
-_MOST_ROWS = 15
-_STYLES: dict[str, output.Style] = {"worse": "red", "better": "green", "outage": "bold", "below_peers": "yellow"}
+_MOST_ROWS, _MOST_SAVINGS = 15, 5
+_STYLES: dict[str, output.Style] = {"worse": "red", "better": "green", "outage": "bold"}
 
 
 def audit(
@@ -66,11 +67,16 @@ def show_findings(result: Audit) -> None:
         told = [(finding.headline, finding.text) for finding in group.told]
         for headline, text in [*told, (group.headline, group.text)] if group.rest else told:
             output.say()
-            output.say(headline, _STYLES[group.kind])
+            output.say(headline, _STYLES.get(group.kind, "yellow"))
             output.say(text, indent=2)
     output.heading("Whom to trust with what")
     for sentence in result.advice:
         output.say(sentence, indent=2)
+    if result.offers:
+        output.heading("What it would save" if result.savings else "Success against cost")
+        for sentence in (phrases.unbeaten(result), *map(phrases.saving, result.savings[:_MOST_SAVINGS])):
+            output.say(sentence, indent=2)
+        _say_more(result.savings, "savings", _MOST_SAVINGS)
 
 
 def write_page(path: Path, page: str) -> None:
@@ -96,12 +102,18 @@ def _check_destination(path: Path, inputs: Iterable[str]) -> None:
 def _show_tables(result: Audit) -> None:
     if result.task_types and len(result.agents) > 1:
         output.heading("Best by task type")
-        output.table(("Task type", "Best record", ">Success", ">Tasks", "How sure"), _contests(result))
+        figures = (">Success", ">Graded") if result.ranked_on == "success" else (">Ran", ">Tasks")
+        output.table(("Task type", "Best record", *figures, "How sure"), _contests(result))
         _say_more(result.task_types, "task types")
-    output.heading("Leaderboard, by success over the whole history")
-    columns = _leaderboard(result)
+    output.heading(f"Leaderboard, by {phrases.ranking(result)} over the whole history")
+    rows = result.agents[:_MOST_ROWS]
+    columns = _leaderboard(rows, graded=result.ranked_on == "success")
     output.table(list(columns), zip(*columns.values(), strict=True))
     _say_more(result.agents, "agents")
+    if amounts := phrases.amounts(rows):
+        output.heading("What a task takes")
+        cells = ([row.agent, *(column.cell(row) for column in amounts)] for row in rows)
+        output.table(["Agent", *(f">{column.title}" for column in amounts)], cells)
     if result.comparison:
         output.heading("What if")
         show_comparison(result.comparison, most=_MOST_ROWS)
@@ -117,24 +129,17 @@ def _contests(result: Audit) -> Iterator[Sequence[str]]:
         yield (str(contest.task_type), *best, phrases.sureness(contest))
 
 
-def _leaderboard(result: Audit) -> dict[str, list[str]]:
-    rows = result.agents[:_MOST_ROWS]
-    columns = {"Agent": [row.agent for row in rows], ">Success": [words.percent(row.success_rate) for row in rows]}
-    if any(row.changed_at_task for row in rows):
-        columns[">Now"] = [words.percent(row.present.rate) if row.changed_at_task else "" for row in rows]
-    if any(row.graded != row.tasks for row in rows):
-        columns[">Of all rows"] = [words.percent(row.success_rate_all_rows) for row in rows]
-    columns[">Tasks"] = [f"{row.tasks:,}" for row in rows]
-    if any(row.ungraded for row in rows):
-        columns[">Ungraded"] = [output.percent(row.ungraded / row.tasks) for row in rows]
-    if any(row.cost_usd is not None for row in rows):
-        columns[">Per success"] = [words.dollars(row.cost_per_success_usd) for row in rows]
+def _leaderboard(rows: Sequence[AgentRow], *, graded: bool) -> dict[str, list[str]]:
+    columns = {"Agent": [row.agent for row in rows]}
+    if graded:
+        columns[">Success"] = [words.percent(row.success_rate) for row in rows]
+    columns |= {f">{column.title}": [*map(column.cell, rows)] for column in phrases.columns(rows) if column.brief}
     columns[">Trust"] = [f"{row.trust:.0f}" for row in rows]
     columns["Tier"] = [row.tier for row in rows]
     columns[">Top level"] = [str(row.peak_level or "") for row in rows]
     return columns
 
 
-def _say_more(things: Sequence[object], noun: str) -> None:
-    if len(things) > _MOST_ROWS:
-        output.say(f"These are {_MOST_ROWS} of {len(things):,} {noun}; --html and --json give the rest.", "dim")
+def _say_more(things: Sequence[object], noun: str, most: int = _MOST_ROWS) -> None:
+    if len(things) > most:
+        output.say(f"These are {most} of {len(things):,} {noun}; --html and --json give the rest.", "dim")

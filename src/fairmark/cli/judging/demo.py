@@ -21,7 +21,7 @@ Port = Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535))]
 
 
 def demo(*, serve: Flag = False, port: Port = 0, folder: Path = Path("fairmark-demo"), seed: int = 0) -> None:
-    """Audit a generated example, with a regression, an outage, an improvement and specialists.
+    """Audit a generated example, with regressions, an outage, a rise in cost and specialists.
 
     Example: fairmark demo
 

@@ -6,14 +6,14 @@ from fairmark.model.evidence import Case, Doubt, Finding
 from fairmark.model.spelling import counted, moment
 from fairmark.model.terms import GRADE, RECORD, RUN
 
-_NOTICEABLE_CAUTION = 1.2
+NOTICEABLE_CAUTION = 1.2
 
 
 def of_case(agent: str, case: Case) -> str:
     said = [of_finding(agent if index == 0 else "It", finding) for index, finding in enumerate(case.findings)]
     first = case.findings[0]
-    said += [_of_errors(first), _of_peers(first)]
-    if first.caution >= _NOTICEABLE_CAUTION:
+    said += [of_errors(first), _of_peers(first)]
+    if first.caution >= NOTICEABLE_CAUTION:
         said.append(f"That is in spite of a bar {_raised(first)}.")
     if case.circumstances.version_since and case.circumstances.version:
         said.append(f"It had recently changed to version {case.circumstances.version}.")
@@ -72,7 +72,7 @@ def _basis(finding: Finding) -> str:
     return f"from its {finding.earlier_tasks:,} earlier ones" if finding.earlier_tasks else "from its baseline"
 
 
-def _of_errors(finding: Finding) -> str:
+def of_errors(finding: Finding) -> str:
     said = [f"The commonest error was {finding.error_class}."] if finding.error_class else []
     return " ".join([*said, f"Traces: {', '.join(finding.trace_ids)}."] if finding.trace_ids else said)
 

@@ -131,7 +131,7 @@ def strengths(state: State, agent: Agent) -> tuple[tuple[str, ...], tuple[str, .
     """The types where the agent is clearly above, and clearly below, its own work on the rest."""
     gaps, overall = {}, agent.work.overall
     for task_type, skill in agent.work.by_type.items():
-        rest = _less(overall, [skill])
+        rest = less(overall, [skill])
         if task_type and _differ(skill, rest):
             gaps[task_type] = (skill.success_rate or 0) - (rest.success_rate or 0)
     ordered = sorted(gaps, key=lambda task_type: -abs(gaps[task_type]))
@@ -178,7 +178,7 @@ def _with_past(skill: Skill, past: Tally) -> Skill:
     return replace(skill, tasks=skill.tasks + graded_in(past), successes=skill.successes + past.successes)
 
 
-def _less(whole: Skill, parts: Iterable[Skill]) -> Skill:
+def less(whole: Skill, parts: Iterable[Skill]) -> Skill:
     return Skill(*(total - sum(rest) for total, *rest in zip(astuple(whole), *map(astuple, parts), strict=True)))
 
 
@@ -231,7 +231,7 @@ def _figures(state: State, agent: Agent, now: datetime) -> Figures:
 
 
 def _versions(agent: Agent) -> tuple[Version, ...]:
-    unversioned = _less(agent.work.overall, agent.versions.values())
+    unversioned = less(agent.work.overall, agent.versions.values())
     versions = []
     for (_, before), (name, skill) in pairwise([("", unversioned), *agent.versions.items()]):
         rate, earlier = skill.success_rate, before.success_rate

@@ -1,0 +1,148 @@
+"""Success against cost, and what a cheaper agent would save. Half the tasks choose it, and the other half test it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from math import sqrt
+from statistics import pvariance
+from typing import NamedTuple
+
+from fairmark.audit import tallies
+from fairmark.audit.ledger import COST, COSTED, GROUPS
+from fairmark.audit.replay import Replay
+from fairmark.audit.results import Estimate, Offer, Saving
+from fairmark.audit.series import Counts
+from fairmark.core.scoring.odds import wilson
+
+MARGIN = 0.05  # "about as good" is at most this far behind
+_HALF = GROUPS // 2
+_T_95 = 2.131  # Student's t, for the groups of one half
+_LEAST_TASKS = 20
+# Rates over all work can be compared only if this little of the agents' mixes of task types differs.
+_MOST_UNALIKE = 0.1
+
+
+class _Figures(NamedTuple):
+    success: float
+    cost: float
+
+
+class _Sample(NamedTuple):
+    """An agent's figures on some groups of tasks, and again with each group left out."""
+
+    whole: _Figures
+    without: list[_Figures]
+    graded: float  # as evidence: five tries at one task are not five tasks
+
+
+def offers(replay: Replay) -> tuple[Offer, ...]:
+    """The cheapest first. There are none unless two agents can be compared."""
+    samples = _samples(replay, _all_work(replay), slice(None))
+    found = [
+        Offer(
+            agent=agent,
+            success=Estimate(own.success, *wilson(own.success * sample.graded, sample.graded)),
+            cost_usd=_estimate(lambda figures: figures.cost, sample),
+            unbeaten=not any(
+                o != own and o.success >= own.success and o.cost <= own.cost for o, *_ in samples.values()
+            ),
+        )
+        for agent, sample in samples.items()
+        for own in [sample.whole]
+    ]
+    return tuple(sorted(found, key=lambda offer: (offer.cost_usd.value, offer.agent))) if len(found) > 1 else ()
+
+
+def savings(replay: Replay) -> tuple[Saving, ...]:
+    """For each task type where the log can tell, the largest first. If it can for none, then for all work."""
+    by_type: dict[str, dict[str, list[Counts]]] = {}
+    for agent, cells in _cells(replay).items():
+        for task_type in filter(None, cells):
+            by_type.setdefault(task_type, {})[agent] = cells[task_type]
+    found = [saving for task_type, field in by_type.items() for saving in _saving(replay, task_type, field)]
+    found = found or [s for s in _saving(replay, None, _all_work(replay)) if _do_alike(replay, s.agent, s.against)]
+    return tuple(sorted(found, key=lambda saving: -saving.saved_usd.value))
+
+
+def _saving(replay: Replay, task_type: str | None, field: Mapping[str, list[Counts]]) -> Iterator[Saving]:
+    choosing, testing = _samples(replay, field, slice(_HALF)), _samples(replay, field, slice(_HALF, None))
+    ranked = sorted(choosing.keys() & testing.keys(), key=lambda agent: (-choosing[agent].whole.success, agent))
+    if not ranked:
+        return
+    # One that only just makes the margin here would seldom pass the test.
+    leads = {agent: _lead(choosing[agent], choosing[ranked[0]]) for agent in ranked[1:]}
+    near = [agent for agent, lead in leads.items() if (lead.value + lead.low) / 2 >= -MARGIN]
+    chosen = min([ranked[0], *near], key=lambda agent: choosing[agent].whole.cost)
+    dearer = [agent for agent in ranked if choosing[agent].whole.cost > choosing[chosen].whole.cost]
+    if not dearer:
+        return
+    own, rival = testing[chosen], testing[dearer[0]]
+    works = [replay.state.agents[agent].work for agent in dearer]
+    moved = [(work.by_type[task_type] if task_type else work.overall).tasks for work in works]
+
+    def saved(new: _Figures, *old: _Figures) -> float:
+        return sum(tasks * (figures.cost - new.cost) for tasks, figures in zip(moved, old, strict=True))
+
+    lead, saved_usd = _lead(own, rival), _estimate(saved, own, *(testing[agent] for agent in dearer))
+    if lead.low >= -MARGIN and saved_usd.low > 0 and own.whole.success > MARGIN and own.whole.cost < rival.whole.cost:
+        yield Saving(
+            task_type=task_type,
+            agent=chosen,
+            against=dearer[0],
+            success_rate=own.whole.success,
+            lead=lead,
+            cost_usd=own.whole.cost,
+            against_cost_usd=rival.whole.cost,
+            moved_tasks=sum(moved),
+            saved_usd=saved_usd,
+            saved_share=saved_usd.value / (saved_usd.value + sum(moved) * own.whole.cost),
+        )
+
+
+def _cells(replay: Replay) -> Mapping[str, Mapping[str, list[Counts]]]:
+    return {} if replay.ledger.overflowed else replay.ledger.cells
+
+
+def _all_work(replay: Replay) -> dict[str, list[Counts]]:
+    return {
+        agent: [tallies.summed(group) for group in zip(*cells.values(), strict=True)]
+        for agent, cells in _cells(replay).items()
+    }
+
+
+def _samples(replay: Replay, field: Mapping[str, list[Counts]], half: slice) -> dict[str, _Sample]:
+    """Of the agents with enough graded and costed work in those groups."""
+    found = {}
+    for agent, groups in field.items():
+        total, share = tallies.summed(groups[half]), replay.tracks[agent].independent_share
+        graded = tallies.work_of(total).graded * share
+        if min(graded, total[COSTED] * share) >= _LEAST_TASKS:
+            rests = ([a - b for a, b in zip(total, group, strict=True)] for group in groups[half])
+            found[agent] = _Sample(_figures(total), [_figures(rest) for rest in rests], graded)
+    return found
+
+
+def _figures(counts: Counts) -> _Figures:
+    return _Figures(tallies.work_of(counts).success_rate or 0, counts[COST] / (counts[COSTED] or 1))
+
+
+def _lead(one: _Sample, other: _Sample) -> Estimate:
+    # Two spotless records have no spread, and yet may differ by about a task in each.
+    unseen = one.graded**-2 + other.graded**-2
+    return _estimate(lambda own, others: own.success - others.success, one, other, variance=unseen)
+
+
+def _estimate(figure: Callable[..., float], *samples: _Sample, variance: float = 0.0) -> Estimate:
+    """With a 95% interval, by the jackknife."""
+    value = figure(*(sample.whole for sample in samples))
+    without: Sequence[float] = [*map(figure, *(sample.without for sample in samples))]
+    spread = _T_95 * sqrt(variance + (len(without) - 1) * pvariance(without))
+    return Estimate(value, value - spread, value + spread)
+
+
+def _do_alike(replay: Replay, *agents: str) -> bool:
+    one, other = (replay.state.agents[agent].work for agent in agents)
+    shared = sum(
+        min(work.tasks / one.overall.tasks, other.by_type[task_type].tasks / other.overall.tasks)
+        for task_type, work in one.by_type.items()
+        if task_type in other.by_type
+    )
+    return shared >= 1 - _MOST_UNALIKE

@@ -1,0 +1,198 @@
+"""What a replay keeps of each agent: its totals along the way, and what the rules said of it."""
+
+from bisect import bisect_left
+from collections import deque
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from operator import attrgetter
+from typing import NamedTuple
+
+from fairmark.audit import tallies
+from fairmark.audit.results import Place
+from fairmark.audit.series import Counts, Point, Series
+from fairmark.core.detection import measures
+from fairmark.core.detection.measures import MEASURES, Measure
+from fairmark.core.scoring.scored_outcomes import at_hand
+from fairmark.model.evidence import Channel, Doubt, Finding, Part
+from fairmark.model.state import Agent, State
+from fairmark.model.terms import COUNTED, RUN
+from fairmark.model.work import ScoredOutcome
+
+EXCUSED = tallies.RESULTS  # its place in the counts of a track's series
+# Within this many rows, the start of a finding is placed exactly.
+_RECENT_ROWS = 1000
+
+
+class Move(NamedTuple):
+    """A penalty took an agent to `level`, or with 0 let it go."""
+
+    after_tasks: int
+    at: datetime
+    level: int
+    penalty_id: str
+    cause: str
+
+
+class Subject(NamedTuple):
+    """What a finding is about. A source that `only_complains` speaks well of every task that it is silent on."""
+
+    channel: Channel
+    part: Part | None
+    only_complains: bool
+
+    @property
+    def measure(self) -> Measure:
+        return MEASURES[self.channel[0]]
+
+    @property
+    def source(self) -> str:
+        return self.channel[1]
+
+    @property
+    def task_types(self) -> tuple[str, ...]:
+        return self.part.task_types if self.part else ()
+
+
+@dataclass(slots=True)
+class Signal:
+    """Conclusive evidence about an agent: of an improvement if it has no penalty."""
+
+    finding: Finding
+    subject: Subject
+    onset: Point
+    noticed: Point
+    earlier_work: dict[str, Counts]  # its results before the onset, by task type
+    penalty_id: str | None = None
+    level: int = 0
+    lifted: bool = False  # the rules ended its penalty for good work
+
+
+@dataclass(slots=True)
+class Concern:
+    finding: Finding
+    began: Place
+    noticed: Place
+    ended: Place | None = None
+    new_normal: bool = False
+
+
+class Track:
+    """A subject gets a series of its own only once there is a finding about it, so a sound agent costs little."""
+
+    def __init__(self, state: State, agent: Agent, at: datetime) -> None:
+        self._state, self._agent = state, agent
+        self.series = Series(self._count_result, Point(0, at, 0, [0] * (EXCUSED + 1)))
+        self.subjects: dict[Subject, Series] = {}
+        self.moves: list[Move] = []
+        self.signals: list[Signal] = []
+        self.concerns: list[Concern] = []
+        self.doubts: dict[str, tuple[Place, Doubt]] = {}  # the latest for each reason
+        self.durations, self.costs = tallies.Histogram(), tallies.Histogram()
+        self.independent = self.repeated = 0
+        self.in_order = True
+        self._readings: dict[str | None, dict[Channel, Counts]] = {}  # by task type
+        self._recent: deque[int] = deque(maxlen=_RECENT_ROWS)
+
+    @property
+    def here(self) -> Place:
+        return Place(self.series.latest.tasks, self.series.latest.at)
+
+    @property
+    def independent_share(self) -> float:
+        return self.independent / (self.independent + self.repeated) if self.independent else 1.0
+
+    def add(self, scored: ScoredOutcome) -> None:
+        self.series.add(scored)
+        for series in self.subjects.values():
+            series.add(scored)
+        self._recent.append(scored.seq)
+        if scored.counts:
+            self._read(scored, 1)
+            if scored.duration_s is not None:
+                self.durations.add(scored.duration_s)
+            if scored.cost_usd is not None:
+                self.costs.add(scored.cost_usd)
+            if scored.evidence:
+                self.independent += 1
+            elif not self._state.ongoing:
+                self.repeated += 1
+
+    def correct(self, was: ScoredOutcome, scored: ScoredOutcome) -> None:
+        for series in (self.series, *self.subjects.values()):
+            series.correct(was, scored)
+        for outcome, sign in ((was, -1), (scored, 1)):
+            if outcome.counts:
+                self._read(outcome, sign)
+
+    def scores(self) -> Counts:
+        """How many scores it was given, and what they lack of 1 in all."""
+        given = (
+            counts
+            for of_type in self._readings.values()
+            for (trigger, _), counts in of_type.items()
+            if MEASURES[trigger].is_score
+        )
+        return tallies.summed([(0, 0), *given])
+
+    def signal(self, finding: Finding) -> Signal:
+        channel = measures.channel_of(finding)
+        only_complains = measures.of(finding).is_success and channel[1] in self._state.complainers
+        subject = Subject(channel, finding.part, only_complains)
+        series = self.subjects.get(subject) or self.subjects.setdefault(subject, self._series_of(subject))
+        run = [scored for scored in at_hand(self._agent) if scored.seq >= finding.first_seq]
+        earlier = {name: tallies.counts_of(work) for name, work in self._agent.work.by_type.items()}
+        for scored in run:
+            earlier[scored.task_type or ""][tallies.result_of(self._state, scored)] -= 1
+        onset = series.pin_before(run, finding.first_seq, finding.since, self._tasks_before(finding.first_seq))
+        self.signals.append(Signal(finding, subject, onset, series.pin(), earlier))
+        return self.signals[-1]
+
+    def concern(self, finding: Finding) -> None:
+        began = Place(self._tasks_before(finding.first_seq) + 1, finding.since)
+        self.concerns.append(Concern(finding, began, self.here))
+
+    def _count_result(self, counts: Counts, scored: ScoredOutcome, sign: int) -> None:
+        """Excused failures are among the results, so that an outage shows."""
+        if scored.outcome in COUNTED:
+            counts[tallies.result_of(self._state, scored)] += sign
+            if scored.excused:
+                counts[EXCUSED] += sign
+
+    def _read(self, scored: ScoredOutcome, sign: int) -> None:
+        of_type = self._readings.get(scored.task_type) or self._readings.setdefault(scored.task_type, {})
+        for channel, bad in measures.readings_of(scored, self._state.policy.detection).items():
+            counts = of_type.get(channel) or of_type.setdefault(channel, [0, 0])
+            counts[0] += sign
+            if bad:
+                counts[1] += sign * bad
+
+    def _series_of(self, subject: Subject) -> Series:
+        """It starts from the work of every version, since a new one is to be set against the old."""
+        totals: list[Counts] = [[0, 0]]
+        for task_type, of_type in self._readings.items():
+            if subject.part is None or subject.part.holds(task_type, None):
+                readings, bad = of_type.get(subject.channel, (0, 0))
+                if subject.only_complains:
+                    runs, crashes = of_type.get((subject.channel[0], RUN), (0, 0))
+                    readings = runs - crashes
+                totals.append([readings, bad])
+        origin, latest = self.series.points[0], self.series.latest
+        start = Point(latest.seq, latest.at, latest.tasks, tallies.summed(totals))
+        return Series(partial(self._count_reading, subject), Point(0, origin.at, 0, [0, 0]), start)
+
+    def _count_reading(self, subject: Subject, counts: Counts, scored: ScoredOutcome, sign: int) -> None:
+        if scored.counts and (subject.part is None or subject.part.holds(scored.task_type, scored.version)):
+            silence = 0.0 if subject.only_complains and scored.ran else None
+            bad = measures.readings_of(scored, self._state.policy.detection).get(subject.channel, silence)
+            if bad is not None:
+                counts[0] += sign
+                counts[1] += sign * bad
+
+    def _tasks_before(self, seq: int) -> int:
+        if seq >= self._recent[0]:
+            return self.series.latest.tasks - sum(recent >= seq for recent in self._recent)
+        points = self.series.points
+        index = bisect_left(points, seq, key=attrgetter("seq"))
+        before, after = points[index - 1], points[index]
+        return before.tasks + (after.tasks - before.tasks) * (seq - 1 - before.seq) // (after.seq - before.seq)
