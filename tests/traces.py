@@ -45,9 +45,9 @@ def run_id(number):
     return f"{TRACE}-{number:016x}"
 
 
-def evaluation(label=None, score=None):
+def evaluation(label=None, score=None, name="correctness"):
     values = {
-        "name": "correctness",
+        "name": name,
         "explanation": "It gave away the plot.",
         "score.label": label,
         "score.value": score,

@@ -3,10 +3,12 @@
 import functools
 import logging
 import os
+import sys
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterator, Mapping
 from contextlib import aclosing, contextmanager
 from contextvars import ContextVar, copy_context
+from numbers import Real
 from types import TracebackType
 from typing import Any, TypeVar, cast
 
@@ -15,10 +17,11 @@ from fairmark.errors import FairmarkError, InputError, RefusedError, shown
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
-Grade = bool | str | None
+Grade = bool | str | float | None
 Grader = Callable[[Any], Grade | Awaitable[Grade]]
 
 _ASKED = frozenset({"task_type", "priority", "difficulty", "task_id"})
+_OUTCOMES = ("success", "failure", "timeout", "rejected", "system_error", "cancelled", "finished")
 
 _log = logging.getLogger("fairmark")
 # One Watch may be entered by many threads and tasks at once, so each context keeps its own runs.
@@ -33,6 +36,8 @@ class Run:
         self.task_id: str = fields.get("task_id") or f"run-{os.urandom(16).hex()}"
         self.outcome: str | None = None
         self.fields = {**fields, "task_id": self.task_id}
+        if span := current_span():
+            self.fields.setdefault("trace_id", f"{span.get_span_context().trace_id:032x}")
         self.started = time.monotonic()
         self.in_block = False
 
@@ -85,25 +90,28 @@ class Watch:
             return await self._awaited(await off_the_loop(self._begin), lambda: function(*args, **kwargs))
 
         def streamed(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-            run = self._begin()
+            run, items = self._begin(), list[Any]()
             try:
-                result = yield from function(*args, **kwargs)
+                stream = function(*args, **kwargs)
+                result = yield from _copied_to(items, stream) if self._grader else stream
             except BaseException as error:
                 self._end(run, error)
                 raise
-            self._end(run, None)
+            self._finish(run, items if result is None else result)
             return result
 
         async def streamed_async(*args: Any, **kwargs: Any) -> AsyncIterator[Any]:
-            run = await off_the_loop(self._begin)
+            run, items = await off_the_loop(self._begin), []
             try:
-                async with aclosing(function(*args, **kwargs)) as items:
-                    async for item in items:
+                async with aclosing(function(*args, **kwargs)) as stream:
+                    async for item in stream:
+                        if self._grader:
+                            items.append(item)
                         yield item
             except BaseException as error:
                 await off_the_loop(self._end, run, error)
                 raise
-            await off_the_loop(self._end, run, None)
+            await self._finish_async(run, items)
 
         kinds: list[tuple[Callable[[Any], bool], Callable[..., Any]]] = [
             (inspect.iscoroutinefunction, awaited),
@@ -171,8 +179,24 @@ class Watch:
         except Exception:
             _log.exception("The grader of %r raised, so its work stays ungraded.", self._agent)
 
-    def _grade(self, run: Run, grade: Grade) -> None:
-        run.report(grade if grade is None or isinstance(grade, str) else "success" if grade else "failure")
+    def _grade(self, run: Run, grade: Any) -> None:
+        if getattr(grade, "shape", None) == ():  # NumPy's booleans and numbers are not Python's
+            grade = grade.item()
+        if isinstance(grade, bool):
+            run.report("success" if grade else "failure")
+        elif isinstance(grade, str) and grade in _OUTCOMES:
+            run.report(grade)
+        elif isinstance(grade, Real) and 0 <= float(grade) <= 1:
+            run.report(quality=float(grade))
+        elif grade is not None:
+            # Only the type is named, because a grader that returns the answer by mistake would put that in the log.
+            _log.error(
+                "The grader of %r gave a %s that is no grade, so its work stays ungraded. "
+                "Return True, False, None, a score from 0 to 1, or one of: %s.",
+                self._agent,
+                type(grade).__name__,
+                ", ".join(_OUTCOMES),
+            )
 
     def _blame(self, run: Run, error: BaseException) -> Blame:
         return blame(error)
@@ -184,6 +208,7 @@ class Watch:
         if error is not None:
             outcome = self._blame(run, error)
             fields.setdefault("error_class", type(error).__name__[:200])
+            fields["crashed"] = outcome in ("failure", "timeout")
         try:
             self._fleet.record(self._agent, outcome, **fields)
         except FairmarkError as failure:
@@ -191,6 +216,28 @@ class Watch:
             if isinstance(failure, InputError) and error is None:
                 raise
             _log.error("The outcome of %r was not recorded: %s", self._agent, failure)
+
+
+def current_span() -> Any:
+    """The current OpenTelemetry span, if one is being recorded. A program that traces has loaded the module."""
+    trace = sys.modules.get("opentelemetry.trace")
+    span = trace and trace.get_current_span()
+    return span if span and span.is_recording() else None
+
+
+def _copied_to(items: list[Any], stream: Generator[Any, Any, T]) -> Generator[Any, Any, T]:
+    """The stream itself, which still gets whatever its reader sends or throws in."""
+    step: Callable[[Any], Any] = stream.send
+    given: Any = None
+    while True:
+        try:
+            items.append(step(given))
+        except StopIteration as end:
+            return cast("T", end.value)
+        try:
+            step, given = stream.send, (yield items[-1])
+        except BaseException as error:
+            step, given = stream.throw, error
 
 
 async def off_the_loop(work: Callable[..., T], *arguments: object) -> T:
@@ -218,8 +265,9 @@ class Watching:
         """Wrap an agent's work, as a decorator or in a `with` or `async with` block.
 
         A refused admission raises `RefusedError`. An exception is recorded as the agent's or its provider's, and then
-        let through. `grader`, sync or async, turns a decorated function's result into True, False or an outcome.
-        `fields` are those of `record`.
+        let through. `grader`, sync or async, turns a decorated function's result into True, False, an outcome, a score
+        from 0 to 1, or None. A generator's result is what it returns, or else the list of what it yielded. `fields`
+        are those of `record`, where `source` names the grader.
         """
         if grader is not None and not callable(grader):
             raise InputError(f"grader cannot be {shown(grader)}", "Give a function of the result.")

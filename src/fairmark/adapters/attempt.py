@@ -1,13 +1,13 @@
 """What the frameworks' adapters share: `watch`, taken in steps, and never a reason for an agent's run to fail."""
 
 import logging
-from typing import Any, get_args
+from typing import Any
 
 from fairmark.adapters.bill import Bill
 from fairmark.blame import Blame, causes
 from fairmark.errors import InputError, RefusedError, StoreError, shown
-from fairmark.model.terms import AGAINST, Outcome
-from fairmark.watch import Grade, Grader, Run, Watch, Watching, off_the_loop
+from fairmark.model.terms import AGAINST
+from fairmark.watch import Grader, Run, Watch, Watching, off_the_loop
 
 # Left on an error: when the run that it was held against began. A caller's run began earlier.
 _CHARGED = "_fairmark_charged"
@@ -55,9 +55,10 @@ class Attempt(Watch):
         return f"{instructions}\n\n{self.brief}" if instructions and self.brief else instructions or self.brief
 
     def identify(self, outcome_id: str | None) -> None:
-        """Record under the id that the run's span would give it."""
+        """Record under the id that the run's span would give it, which begins with its trace's."""
         if outcome_id:
             self._fields.setdefault("id", outcome_id)
+            self._fields.setdefault("trace_id", outcome_id.partition("-")[0])
 
     def finish(self, result: Any) -> None:
         """The agent gave its answer, which the grader judges."""
@@ -80,12 +81,6 @@ class Attempt(Watch):
     def _take(self) -> Run | None:
         run, self._run = self._run, None
         return run
-
-    def _grade(self, run: Run, grade: Grade) -> None:
-        if isinstance(grade, str) and grade not in get_args(Outcome):
-            # The word is left out, because a grader that returns the answer by mistake would put that in the log.
-            raise InputError("the grade is not an outcome", "Return True, False, None or an outcome's name.")
-        super()._grade(run, grade)
 
     def _blame(self, run: Run, error: BaseException) -> Blame:
         """One error is one agent's fault: the caller of a delegate that failed was only cut short by it."""

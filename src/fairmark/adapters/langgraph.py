@@ -42,7 +42,7 @@ class Fairmark:
         Args:
             fleet: A `Fleet` or a `fairmark.client.Client`.
             agent: The name in the fleet. By default, the graph's own.
-            grader: Sync or async. Turns the graph's final state into True, False, an outcome or None.
+            grader: Sync or async. Turns the graph's final state into a boolean, outcome, score or None.
             fields: Those of `record`, such as `task_type`.
         """
         self._terms = Terms(fleet, agent, grader, fields)

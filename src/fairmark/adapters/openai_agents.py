@@ -12,7 +12,7 @@ from fairmark.adapters import spans
 from fairmark.adapters.attempt import Attempt, Terms
 from fairmark.adapters.bill import Call
 from fairmark.errors import MissingExtraError, RefusedError
-from fairmark.watch import Grader, Watching
+from fairmark.watch import Grader, Watching, current_span
 
 try:
     from agents import (
@@ -56,7 +56,7 @@ class FairmarkRunner:
 
         Args:
             fleet: A `Fleet` or a `fairmark.client.Client`.
-            grader: Sync or async. Turns the run's result into True, False, an outcome or None, for its last agent.
+            grader: Sync or async. Turns the run's result into a boolean, outcome, score or None, for its last agent.
             fields: Those of `record`, such as `task_type`.
         """
         self._terms = Terms(fleet, None, grader, fields)
@@ -240,7 +240,7 @@ class _Relay(RunHooks[Any]):
 
 def _claim_span(agent: str) -> str | None:
     """OpenInference and OpenLLMetry mirror the SDK's spans. The current one is the agent's, or a step just inside."""
-    step, span = get_current_span(), spans.current()
+    step, span = get_current_span(), current_span()
     scope = getattr(span, "instrumentation_scope", None)
     if step is None or scope is None or "openai_agents" not in scope.name:
         return None

@@ -7,7 +7,7 @@ from typing import Any, Self
 from fairmark.adapters import spans
 from fairmark.adapters.attempt import Attempt, Terms
 from fairmark.errors import MissingExtraError
-from fairmark.watch import Grader, Watching
+from fairmark.watch import Grader, Watching, current_span
 
 try:
     from pydantic_ai import AgentRunResult, DeferredToolRequests, ModelResponse, RunContext
@@ -30,7 +30,7 @@ class Fairmark(AbstractCapability[Any]):
         Args:
             fleet: A `Fleet` or a `fairmark.client.Client`.
             agent: The name in the fleet. By default, the agent's own.
-            grader: Sync or async. Turns the `AgentRunResult` into True, False, an outcome or None.
+            grader: Sync or async. Turns the `AgentRunResult` into a boolean, outcome, score or None.
             fields: Those of `record`, such as `task_type`.
         """
         self._terms = Terms(fleet, agent, grader, fields)
@@ -57,7 +57,7 @@ class Fairmark(AbstractCapability[Any]):
         return brief
 
     async def wrap_run(self, ctx: RunContext[Any], *, handler: WrapRunHandler) -> AgentRunResult[Any]:
-        attempt, span = self._attempt, spans.current()
+        attempt, span = self._attempt, current_span()
         # If this agent is not traced, the current span is its caller's.
         if (getattr(span, "attributes", None) or {}).get("gen_ai.agent.call.id") == ctx.run_id:
             attempt.identify(spans.claim(span))

@@ -3,17 +3,9 @@
 The mark goes on before the run ends, and so holds for runs that have no outcome too: those refused or paused.
 """
 
-import sys
 from typing import Any
 
 from fairmark.otlp.spans import Place
-
-
-def current() -> Any:
-    """The current OpenTelemetry span, if one is being recorded. A program that traces has loaded the module."""
-    trace = sys.modules.get("opentelemetry.trace")
-    span = trace and trace.get_current_span()
-    return span if span and span.is_recording() else None
 
 
 def claim(span: Any) -> str | None:

@@ -5,6 +5,7 @@ requests to any node, before and after any restart.
 """
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
@@ -18,6 +19,7 @@ from fairmark.engine.engine import Engine
 from fairmark.engine.side_records import SideRecords
 from fairmark.errors import ConflictError, FairmarkError, InputError, NotFoundError
 from fairmark.model.inputs import Report, Revision
+from fairmark.model.terms import RECORD
 from fairmark.otlp import runs
 from fairmark.otlp.batches import Batch
 from fairmark.otlp.runs import Run
@@ -117,10 +119,7 @@ class TraceReceiver:
         for run in found.runs:
             self._record(run, actor, now, taken)
         for grade in found.grades:
-            if reason := _grade(self._engine, replace(grade, actor=actor), now):
-                taken.ignored[reason] += 1
-            else:
-                taken.evaluations += 1
+            self._evaluate(replace(grade, actor=actor), now, taken)
 
         taken.ignored["evaluation_unplaced"] += len(trace.verdicts[:-KEPT_OF_ONE_TRACE])
         runs.shorten(trace, KEPT_OF_ONE_TRACE)
@@ -146,6 +145,18 @@ class TraceReceiver:
         engine.machine.run(outcomes.record(engine.state, report, now, codec.fingerprint(report), actor), now)
         engine.flush()
         taken.runs.append(run)
+
+    def _evaluate(self, grade: Revision, now: datetime, taken: Taken) -> None:
+        try:
+            reason = _grade(self._engine, grade, now)
+        except InputError as error:
+            error.place = f"an evaluation of {grade.id}"
+            taken.rejected.append(error)
+            return
+        if reason:
+            taken.ignored[reason] += 1
+        else:
+            taken.evaluations += 1
 
     def _is_recorded(self, run_id: str) -> bool:
         return bool(self._engine.store.by_keys([run_id]))
@@ -175,20 +186,27 @@ def without_counted_runs(engine: Engine, reports: list[Report], actor: str | Non
     run_ids = [report.id for report in reports if report.id and RUN_ID.fullmatch(report.id)]
     counted = {row.key for row in engine.store.by_keys(run_ids)} if run_ids else set()
     for report in reports if counted else ():
-        if report.id and report.id in counted and report.outcome in ("success", "failure"):
-            grade = Revision(id=report.id, outcome=report.outcome, quality=report.quality, actor=actor)
-            _grade(engine, grade, engine.state.clock)
+        is_scored = report.outcome == "finished" and report.quality is not None
+        is_judged = report.outcome in ("success", "failure") and not report.crashed
+        if report.id and report.id in counted and (is_scored or is_judged):
+            outcome, source = report.outcome if is_judged else None, report.source or RECORD
+            grade = Revision(id=report.id, outcome=outcome, quality=report.quality, source=source, actor=actor)
+            with suppress(InputError):  # a file may be imported again long after
+                _grade(engine, grade, engine.state.clock)
     return [report for report in reports if report.id not in counted] if counted else reports
 
 
 def _grade(engine: Engine, grade: Revision, now: datetime) -> Reason | None:
-    """Gives the reason if it changed nothing."""
+    """Gives the reason if it changed nothing. Raises `InputError` for a source too many, or a run too old."""
     try:
-        agent, scored, _ = history.find_outcome(engine.store, engine.state, grade.id, None)
+        agent, scored, recorded_at = history.find_outcome(engine.store, engine.state, grade.id, None)
     except NotFoundError:
         return "evaluation_unplaced"
-    if scored.outcome != "finished" or grade.actor == agent.name:
+    if grade.actor == agent.name:
         return "evaluation_unused"
-    engine.machine.run(grading.grade(engine.state, agent, scored, grade, now), now)
+    grading.check_age(engine.state, grade.id, recorded_at, now)
+    before = engine.state.seq
+    with suppress(ConflictError):
+        engine.machine.run(grading.grade(engine.state, agent, scored, grade, now), now)
     engine.flush()
-    return None
+    return None if engine.state.seq > before else "evaluation_unused"

@@ -15,7 +15,9 @@ from fairmark.intake.headers import fold
 from fairmark.intake.reading import BadRows, FileSummary
 from fairmark.intake.sources import Source
 from fairmark.model.inputs import Report
+from fairmark.model.policy import Verdicts
 from fairmark.model.spelling import counted
+from fairmark.model.terms import GRADE
 from fairmark.otlp import runs
 from fairmark.otlp.batches import gather
 from fairmark.otlp.sightings import Reason, Sighting, Trace, each_in_words
@@ -119,13 +121,17 @@ class TraceFiles:
                 places |= {key: (file, line) for key in arrived.spans if key not in places}
             self._files[file].ignored["nested"] += _drop_relays(trace)
             found = runs.find(trace_id, trace, None, is_recorded=lambda _: False)
-            grades = {grade.id: grade for grade in found.grades}
+            # A report holds one verdict: that of the source which would settle the task.
+            ranked = sorted(found.grades, key=lambda grade: Verdicts().rank(grade.source or GRADE), reverse=True)
+            grades, left = {grade.id: grade for grade in ranked}, len(ranked)
             for report, _, span in found.runs:
-                if report.outcome == "finished" and (grade := grades.pop(report.id or "", None)):
+                if report.outcome == "finished" and (grade := grades.get(report.id or "")):
                     quality = report.quality if grade.quality is None else grade.quality
-                    report = msgspec.structs.replace(report, outcome=grade.outcome, quality=quality)
+                    outcome, source = grade.outcome or "finished", grade.source or GRADE
+                    report = msgspec.structs.replace(report, outcome=outcome, quality=quality, source=source)
+                    left -= 1
                 yield *places[span], _encode(report)
-            unused = Counter[Reason]({"evaluation_unplaced": len(trace.verdicts), "evaluation_unused": len(grades)})
+            unused = Counter[Reason]({"evaluation_unplaced": len(trace.verdicts), "evaluation_unused": left})
             self._files[file].ignored += found.ignored + unused
 
 

@@ -151,6 +151,11 @@ class Verdicts(Section, frozen=True, kw_only=True):
     early_hours: Hours = 24
     too_old_days: Many = 365
 
+    def rank(self, source: str) -> tuple[int, str]:
+        """The lowest settles a task. Names break ties, so that the order of arrival does not."""
+        name = source if source in self.order else "*"
+        return self.order.index(name) if name in self.order else len(self.order), source
+
 
 class Context(Section, frozen=True, kw_only=True):
     detect_outages: bool = True

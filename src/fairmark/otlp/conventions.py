@@ -20,6 +20,7 @@ _FIELDS: dict[str, Any] = {
     "cost_usd": Amount,
     "version": Name,
     "provider": Name,
+    "source": Name,
 }
 _OWN, _ASSOCIATED = "fairmark.", "traceloop.association.properties."
 _OPERATION, _INFERENCE_KIND, _TRACELOOP_KIND = "gen_ai.operation.name", "openinference.span.kind", "traceloop.span.kind"

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import cached_property
 
+from fairmark import limits
 from fairmark.otlp.sightings import AGENTS_OWN, Sighting
 
 
@@ -33,6 +35,27 @@ class Lineage:
         owner = self._owners.get(key, key)
         self._owners.update(dict.fromkeys(path, owner))
         return owner
+
+    def evaluated(self, key: str) -> str:
+        """As `owner`, except that a step around runs stands for the one that gave its answer, after any others."""
+        if inside := self._inside.get(key):
+            *others, last = (self._spans[head] for head in inside)
+            if not others or last.end_ns - round((last.duration_s or 0) * 1e9) >= others[-1].end_ns:
+                return inside[-1]
+        return self.owner(key)
+
+    @cached_property
+    def _inside(self) -> dict[str, list[str]]:
+        """For each step, the heads that only steps part from it, in the order that they ended."""
+        inside = defaultdict[str, list[str]](list)
+        for head in self.heads:
+            key = self._parents[head] or ""
+            for _ in range(limits.NESTING_DEPTH):
+                if key not in self._spans or self._spans[key].role != "step":
+                    break
+                inside[key].append(head)
+                key = self._parents[key] or ""
+        return inside
 
     def _step_up(self, key: str) -> str | None:
         span, parent = self._spans.get(key), self._parents.get(key)

@@ -73,16 +73,16 @@ def find(trace_id: str, trace: Trace, now: datetime | None, is_recorded: Callabl
 
 def _grades(trace_id: str, trace: Trace, lineage: Lineage, is_recorded: Callable[[str], bool]) -> list[Revision]:
     """Takes the verdicts whose run is known out of the trace."""
-    verdicts: dict[str, list[Verdict]] = {}
+    verdicts: dict[tuple[str, str | None], list[Verdict]] = {}
     for verdict in trace.verdicts:
-        verdicts.setdefault(lineage.owner(verdict.span), []).append(verdict)
+        verdicts.setdefault((lineage.evaluated(verdict.span), verdict.source), []).append(verdict)
     grades, trace.verdicts = [], []
-    for key, given in verdicts.items():
+    for (key, source), given in verdicts.items():
         owner = trace.spans.get(key)
         run_id = Place(trace_id, (owner and owner.counted_as) or key).run_id
         if (owner and owner.counted_as) or is_recorded(run_id):
             verdict = _decisive(given)
-            grades.append(Revision(id=run_id, outcome=verdict.outcome, quality=verdict.quality))
+            grades.append(Revision(id=run_id, outcome=verdict.outcome, quality=verdict.quality, source=source))
         else:
             trace.verdicts += given
     return grades
@@ -138,7 +138,8 @@ def _run(place: Place, key: str, trace: Trace, members: list[Sighting], ending: 
         values |= fields
     at = NEVER + timedelta(microseconds=head.end_ns // 1000) if head.end_ns else None
     values |= {"agent": head.name, "at": at, "duration_s": head.duration_s, "error_class": ending.error_class}
-    return Run(Report(id=place.run_id, **values), usage, key)
+    crashed = ending.kind in AGAINST and values["outcome"] in AGAINST
+    return Run(Report(id=place.run_id, trace_id=place.trace, crashed=crashed, **values), usage, key)
 
 
 def _from_around(trace: Trace, span: Sighting) -> dict[str, Any]:
@@ -169,8 +170,9 @@ def _total(own: N | None, parts: Iterable[N | None]) -> N | None:
 
 
 def _decisive(verdicts: list[Verdict]) -> Verdict:
-    """Of several evaluations, the worst."""
-    return min(verdicts, key=lambda verdict: (verdict.outcome == "success", verdict.quality is None, verdict.quality))
+    """Of several evaluations by one source, the worst."""
+    order = ("failure", None, "success")
+    return min(verdicts, key=lambda verdict: (order.index(verdict.outcome), verdict.quality is None, verdict.quality))
 
 
 def is_open(trace: Trace) -> bool:

@@ -43,9 +43,9 @@ REASONS: dict[Reason, str] = {
     "malformed": "a span that cannot be used as sent",
     "bad_attribute": "a fairmark.* attribute with a value that cannot be used; its run still counts",
     "other_log": "a log record that is no evaluation",
-    "evaluation_unclear": "an evaluation with neither a known label nor a bare score from 0 to 1",
+    "evaluation_unclear": "an evaluation with an unusable name, or with neither a known label nor a score from 0 to 1",
     "evaluation_unplaced": "an evaluation whose run was not found",
-    "evaluation_unused": "an evaluation of a run that is settled already, or that its own agent sent",
+    "evaluation_unused": "an evaluation that is its source's second, of a run with no answer, or the agent's own",
 }
 
 
@@ -87,8 +87,9 @@ class Verdict(Struct, frozen=True, omit_defaults=True):
     """An evaluation of a span, and so of the run that the span belongs to."""
 
     span: str
-    outcome: Literal["success", "failure"]
+    outcome: Literal["success", "failure"] | None  # None leaves a bare score to the policy's pass mark
     quality: float | None = None
+    source: str | None = None
 
 
 class Trace(Struct, omit_defaults=True):

@@ -2,12 +2,15 @@ import asyncio
 import contextvars
 import inspect
 from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 from threading import Barrier
+from typing import get_args
 from urllib.error import URLError
 
 import pytest
 
 from fairmark import InputError, RefusedError
+from fairmark.model.terms import Outcome
 
 
 def outcomes(fleet):
@@ -225,3 +228,71 @@ def test_one_watch_serves_many_threads_at_once(fleet):
 def test_a_store_that_fails_does_not_cost_the_result(fleet, caplog):
     assert fleet.watch("coder")(lambda: fleet.close() or "done")() == "done"
     assert "was not recorded" in caplog.text
+
+
+def test_a_score_is_a_verdict_and_not_merely_true(fleet):
+    agent = fleet.watch("coder", grader=lambda score: score, source="judge")(lambda score: score)
+    for score in (0.02, 0.9, 0, 1, Fraction(1, 4)):
+        agent(score)
+    said = [(report.outcome, report.quality) for report in fleet.export_history()]
+    assert said == [("failure", 0.02), ("success", 0.9), ("failure", 0), ("success", 1), ("failure", 0.25)]
+    assert [source.source for source in fleet.overview().sources] == ["judge"]
+
+
+@pytest.mark.parametrize("grade", [{"passed": False}, "secret", "", 4, -0.1, float("nan"), [], 10**400], ids=type)
+def test_what_is_no_grade_is_logged_and_loses_neither_the_result_nor_the_run(fleet, grade, caplog):
+    assert fleet.watch("coder", grader=lambda _: grade)(lambda: 42)() == 42
+    assert outcomes(fleet) == ["finished"] and "stays ungraded" in caplog.text and "secret" not in caplog.text
+
+
+def test_a_grader_may_give_any_outcome(fleet):
+    for outcome in get_args(Outcome):
+        fleet.watch("coder", grader=str)(str)(outcome)
+    assert outcomes(fleet) == list(get_args(Outcome))
+
+
+def test_a_generator_is_graded_on_what_it_returns_or_else_on_what_it_yields(fleet):
+    seen = []
+    watch = fleet.watch("coder", grader=lambda result: seen.append(result) or False)
+
+    @watch
+    def conversing():
+        heard = yield "Who is there?"
+        try:
+            yield f"{heard} who?"
+        except KeyError:
+            return "bye"
+
+    @watch
+    async def streaming():
+        yield "a"
+        yield "b"
+
+    async def read():
+        return [item async for item in streaming()]
+
+    talk = conversing()
+    assert (next(talk), talk.send("Boo")) == ("Who is there?", "Boo who?")
+    with pytest.raises(StopIteration, match="bye"):
+        talk.throw(KeyError())
+    assert asyncio.run(read()) == ["a", "b"] and len(list(conversing())) == 2
+    next(cut_short := conversing())
+    cut_short.close()
+    assert seen == ["bye", ["a", "b"], ["Who is there?", "None who?"]]
+    assert outcomes(fleet) == ["failure", "failure", "failure", "cancelled"]
+
+
+def test_an_exception_is_a_crash_and_a_wrong_answer_is_not(fleet):
+    for error in (KeyError, ConnectionError):
+        with pytest.raises(error), fleet.watch("coder"):
+            raise error
+    fleet.watch("coder", grader=bool)(str)()
+    said = [(report.outcome, report.crashed) for report in fleet.export_history()]
+    assert said == [("failure", True), ("system_error", False), ("failure", False)]
+
+
+def test_work_inside_a_span_carries_its_trace(fleet):
+    tracer = pytest.importorskip("opentelemetry.sdk.trace").TracerProvider().get_tracer("test")
+    with tracer.start_as_current_span("request") as span, fleet.watch("coder"):
+        pass
+    assert [report.trace_id for report in fleet.export_history()] == [f"{span.context.trace_id:032x}"]

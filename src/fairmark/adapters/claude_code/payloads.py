@@ -46,6 +46,7 @@ class Event(NamedTuple):
             "id": f"claude-code:{self.session[:64]}:{self.task_id[-120:]}",
             "task_id": self.task_id,
             "duration_s": self.duration_s,
+            "crashed": self.outcome == "failure",  # no event judges an answer
         }
 
 

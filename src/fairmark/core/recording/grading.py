@@ -15,7 +15,6 @@ from fairmark.core.scoring import scored_outcomes
 from fairmark.errors import ConflictError, FairmarkError, InputError, shown
 from fairmark.model.events import Event, VerdictHeld, VerdictsReleased
 from fairmark.model.inputs import Profile, Revision
-from fairmark.model.policy import Verdicts
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST, GRADE, RECORD, RUN
 from fairmark.model.work import Grade, ScoredOutcome
@@ -35,7 +34,7 @@ def grade(state: State, agent: Agent, was: ScoredOutcome, given: Revision, now: 
             by = f", by the verdict of {shown(new.source)}" if own and own.source != GRADE else ""
             raise ConflictError(f"{shown(given.id)} already stands as {stands.outcome}{by}", "Use amend to correct it.")
     membership.check_not_own_case(agent.name, given.actor, "grade its own work")
-    if was.grades and _rank(was.grades[0], state.policy.verdicts) < _rank(new, state.policy.verdicts):
+    if was.grades and state.policy.verdicts.rank(was.source) < state.policy.verdicts.rank(new.source):
         yield from _apply(state, agent, was, replace(was, overruled=(*was.overruled, new)), given, now, "grade")
     else:
         yield from _apply(state, agent, was, corrections.as_revised(was, given), given, now, "grade")
@@ -113,12 +112,6 @@ def _checked(state: State, given: Revision, source: str, *, may_be_finished: boo
 
 def _grade_in(given: Revision) -> Grade:
     return Grade(given.source or GRADE, given.outcome or "finished", scored_outcomes.quality_of(given.quality))
-
-
-def _rank(grade: Grade, policy: Verdicts) -> tuple[int, str]:
-    """The lowest settles a task. Names break ties, so that the order of arrival does not."""
-    name = grade.source if grade.source in policy.order else "*"
-    return policy.order.index(name) if name in policy.order else len(policy.order), grade.source
 
 
 def _apply(
