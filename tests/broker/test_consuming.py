@@ -165,3 +165,16 @@ def test_looking_at_dead_letters_never_wears_them_out(served, rabbit):
     for _ in range(22):
         assert asyncio.run(take_out(Address(rabbit.url), {"another"}, replay=False)) == []
     assert listed() == before
+
+
+def test_grades_come_in_any_order_and_a_bad_one_holds_up_no_other(served, rabbit, dead_letters):
+    grade = {"id": "t1", "agentId": "coder", "quality": 0.2, "source": "judge"}
+    for body in (grade, grade | {"quality": 7}, grade | {"source": "run"}):
+        rabbit.send({"grade": body})
+    rabbit.send({"agent": "coder", "outcome": "finished", "taskId": "t1", "traceId": "abc"})
+    rabbit.send({"grade": grade})
+    rabbit.send({"agent": "coder", "outcome": "success", "source": "run"})
+    rabbit.send({"agent": "coder", "outcome": "failure", "crashed": True})
+    until(lambda: tasks(served) == 2 and len(dead_letters("list")["messages"]) == 3)
+    said = [(report.outcome, report.source, report.trace_id, report.crashed) for report in served.export_history()]
+    assert said == [("failure", "judge", "abc", False), ("failure", None, None, True)]

@@ -282,3 +282,15 @@ def test_killing_the_server_under_load_loses_nothing_and_repeats_nothing(start_s
         in_order = [report.task_id for report in fleet.export_history("agent-0")]
         assert in_order == [f"agent-0-{number}" for number in range(len(in_order))]
         assert fleet.verify().ok
+
+
+def test_a_grade_does_not_overtake_its_spooled_outcome(site, monkeypatch):
+    monkeypatch.setattr(connection, "REST_SECONDS", 0)
+    monkeypatch.setattr("fairmark.client.delivery._RETRY_SECONDS", 600)
+    client = site.client()
+    spooled = client.record("coder", "finished", task_id="t1", trace_id="abc")
+    with site.up():
+        assert client.grade("t1", quality=0.1, source="judge").record == "0% right, of 1 graded"
+        assert vars(client.record("coder", "failure", crashed=True)).keys() == vars(spooled).keys()
+    said = [(report.source, report.trace_id, report.crashed) for report in site.fleet.export_history()]
+    assert said == [("judge", "abc", False), (None, None, True)]

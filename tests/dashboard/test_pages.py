@@ -186,3 +186,21 @@ def test_a_page_is_sent_again_only_when_it_may_have_changed(fleet, operator, mon
     fleet.register("coder")
     operator.blocking_portal.call(service.wait_past, fleet.overview().seq - 1)
     assert operator.get("/", headers=version).status_code == 200
+
+
+def test_ungraded_work_is_never_shown_as_success(fleet, operator):
+    for _ in range(3):
+        fleet.record("coder", "finished", task_type="api", duration_s=2)
+    for path in ("/", "/agent?name=coder"):
+        assert "none graded; 100% of 3 ran to the end" in operator.get(path).text
+    assert "Who is good at what" not in operator.get("/").text
+
+    operator.fill_in("/supervision", "grade", outcome="success")
+    assert "100% right, of 1 graded in 3" in operator.get("/").text
+    assert "<dt>reviewer</dt><dd>1 passed, 0 failed" in operator.get("/supervision").text
+
+
+def test_a_review_card_says_when_its_level_is_not_enforced(fleet, operator, convict):
+    fleet.configure(mode="shadow")
+    fleet.appeal(convict(), grounds="unfair_metrics", reason="The tasks were hard")
+    assert "<small>not enforced</small>" in operator.get("/reviews").text

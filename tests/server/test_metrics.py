@@ -133,3 +133,17 @@ def test_the_manual_lists_every_metric(troubled, scrape):
     page = (ROOT / "docs/monitoring.md").read_text(encoding="utf-8")
     names = {family.name.removeprefix("fairmark_") for family in scrape().families}
     assert {name for name in names if not re.search(rf"`{name}(_total)?`", page)} == set()
+
+
+def test_a_success_ratio_waits_for_verdicts_and_comes_with_what_it_rests_on(fleet, http, sign, scrape):
+    headers = sign("reporter")
+    for task in ("t1", "t2"):
+        http.post("/v1/outcomes", json={"agent": "coder", "outcome": "finished", "task_id": task}, headers=headers)
+    assert not scrape().labels("agent_success_ratio", "agent")
+    for task, source, score in [("t1", "judge", 0.9), ("t1", "user", 0.8), ("t9", "judge", 0.1)]:
+        verdict = {"agent": "coder", "source": source, "quality": score}
+        assert http.post(f"/v1/outcomes/{task}/grade", json=verdict, headers=headers).is_success
+    now = scrape()
+    assert [now.value(f"agent_{name}", agent="coder") for name in ("graded_tasks", "tasks", "ran_ratio")] == [1, 2, 1]
+    assert now.value("verdicts", source="judge", result="pass") == now.value("verdicts_waiting") == 1
+    assert now.value("source_agreement_ratio", source="judge", other="user") == 1

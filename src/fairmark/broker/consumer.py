@@ -2,18 +2,20 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NoReturn, TypeVar
 from uuid import uuid4
 
 from aio_pika.abc import AbstractChannel
 from aiormq.abc import DeliveredMessage
+from msgspec.structs import asdict
 
 from fairmark.broker import dead_letters, incoming, link, outgoing, topology
 from fairmark.broker.dead_letters import Refused
 from fairmark.broker.link import Address, BrokerError
 from fairmark.errors import FairmarkError, StoreError
-from fairmark.model.inputs import Report
+from fairmark.model.inputs import Report, Revision
 from fairmark.server.service import Service
 
 T = TypeVar("T")
@@ -94,17 +96,22 @@ class Consumer:
     def _record(self, messages: Sequence[DeliveredMessage], ids: Sequence[str]) -> list[Exception | None]:
         errors: list[Exception | None] = [None] * len(messages)
         parsed: dict[int, list[Report]] = {}
+        grades: dict[int, Revision] = {}
         for index, (message, message_id) in enumerate(zip(messages, ids, strict=True)):
-            try:
-                parsed[index] = incoming.outcomes(message, message_id)
-            except Exception as error:
-                errors[index] = error
+            with _noting(errors, index):
+                if isinstance(given := incoming.outcomes_or_grade(message, message_id), Revision):
+                    grades[index] = given
+                else:
+                    parsed[index] = given
         results = self._service.plumbing.record_together([(reports, incoming.ACTOR) for reports in parsed.values()])
         for index, result in zip(parsed, results, strict=True):
             if isinstance(result, StoreError):
                 raise result
             if isinstance(result, Exception):
                 errors[index] = result
+        for index, grade in grades.items():
+            with _noting(errors, index):
+                self._service.fleet.grade(**asdict(grade))
         return errors
 
     def _file(self, messages: Sequence[DeliveredMessage], ids: Sequence[str]) -> list[Exception | None]:
@@ -112,13 +119,9 @@ class Consumer:
         for index, (message, message_id) in enumerate(zip(messages, ids, strict=True)):
             # The type matters too: a sender may give its appeal the id of the message that it answers.
             published = message.header.properties.message_type == outgoing.APPEAL_FILED
-            try:
+            with _noting(errors, index):
                 if not (published and message_id.startswith(outgoing.id_prefix(self._fleet_id))):
                     incoming.file_appeal(self._service.fleet, message)
-            except StoreError:
-                raise
-            except Exception as error:
-                errors[index] = error
         return errors
 
     async def _bury(self) -> NoReturn:
@@ -138,6 +141,17 @@ class Consumer:
                 await link.acknowledge(each.message)
             self._unburied -= len(refused)
             _log.warning("Moved %d from %s to %s: %s", len(refused), self._queue, topology.DEAD, refused[0].reason)
+
+
+@contextmanager
+def _noting(errors: list[Exception | None], index: int) -> Iterator[None]:
+    """Keeps one message's error from the others. The store's is everyone's."""
+    try:
+        yield
+    except StoreError:
+        raise
+    except Exception as error:
+        errors[index] = error
 
 
 def _reason(error: Exception) -> str:

@@ -1,4 +1,4 @@
-"""Reading the outcomes and appeals that arrive as messages."""
+"""Reading the outcomes, grades and appeals that arrive as messages."""
 
 import re
 from hashlib import sha256
@@ -6,13 +6,15 @@ from typing import Any
 
 import msgspec
 from aiormq.abc import DeliveredMessage
+from msgspec.structs import replace
 
 from fairmark import limits
 from fairmark.broker import shapes
 from fairmark.errors import ConflictError, InputError, shown
 from fairmark.fleet import Fleet
 from fairmark.model.discipline_views import PenaltyView
-from fairmark.model.inputs import Report
+from fairmark.model.inputs import Report, Revision
+from fairmark.model.parsing import parse
 from fairmark.server.api.routes import parse_reports
 from fairmark.server.bodies import decompressed, parse_json
 
@@ -36,9 +38,11 @@ def id_of(message: DeliveredMessage) -> str | None:
     return given if usable else sha256(given.encode()).hexdigest()
 
 
-def outcomes(message: DeliveredMessage, message_id: str) -> list[Report]:
-    """One outcome or a list, as over HTTP, where `message_id` does the work of an Idempotency-Key."""
+def outcomes_or_grade(message: DeliveredMessage, message_id: str) -> list[Report] | Revision:
+    """As over HTTP, where `message_id` does the work of an Idempotency-Key. A grade comes in an envelope."""
     given = _json(message)
+    if isinstance(given, dict) and given.keys() == {"grade"}:
+        return replace(parse(Revision, _respelt(given["grade"])), actor=ACTOR)
     return parse_reports([*map(_respelt, given)] if isinstance(given, list) else _respelt(given), message_id)
 
 

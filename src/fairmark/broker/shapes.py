@@ -119,6 +119,7 @@ def _context(state: State, view: PenaltyView) -> Json:
         "peakLevel": view.peak,
         "mode": state.mode,
         "enforcedLevel": view.enforced_level,
+        "scope": view.scope,
         "policyVersion": view.policy_version,
         "anomalyScore": view.anomaly.score if view.anomaly else None,
         "incidents": view.case.circumstances.incidents if view.case else (),

@@ -33,6 +33,7 @@ COMMANDS: Mapping[str, Mapping[str, str]] = {
         "hook": "work.hook:app",
     },
     "See where agents stand": {
+        "overview": "standings.figures:overview",
         "leaderboard": "standings.figures:leaderboard",
         "agent": "standings.agent:app",
         "explain": "standings.figures:explain",

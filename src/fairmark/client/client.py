@@ -98,6 +98,10 @@ class Client(Remote):
         if name == "record_many":
             outcomes = [_with_id(outcome) for outcome in one_batch(arguments.get("outcomes"))]
             return self._result(name, self._send_or_spool(name, outcomes))
+        if name in ("grade", "amend"):
+            # Their outcome may still be in the spool.
+            while self._delivery and self._delivery.is_behind():
+                self._delivery.deliver_some()
         return super()._call(name, arguments)
 
     def _ask(self, name: str, arguments: Any) -> Any:

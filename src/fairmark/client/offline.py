@@ -33,4 +33,9 @@ def admission(agent: str, *, suspended: bool) -> dict[str, Any]:
 
 def receipt(outcome: Mapping[str, Any]) -> dict[str, Any]:
     known = {"id": outcome["id"], "agent": outcome.get("agent")}
-    return {**known, "duplicate": False, "trust": None, "level": None, "offline": True}
+    return {
+        **known,
+        **dict.fromkeys(["trust", "level", "enforced_level", "scope"]),
+        "duplicate": False,
+        "offline": True,
+    }

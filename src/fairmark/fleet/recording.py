@@ -6,6 +6,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from fairmark.core.discipline.penalties import views as penalties
 from fairmark.core.oversight.standings import plain
 from fairmark.core.recording import outcomes
 from fairmark.core.routing import gates
@@ -40,5 +41,7 @@ def take_in(engine: Engine, batches: Sequence[Sent], now: datetime) -> tuple[Rec
 def receipt(state: State, agent_name: str, name: str, repeat: bool) -> Receipt:
     if (agent := state.agents.get(agent_name)) is None:  # its only outcomes are dated before a prune
         return Receipt(name, agent_name, repeat, plain(state.policy.trust.start), 0)
-    level = state.level_of(agent)
-    return Receipt(name, agent_name, repeat, plain(agent.trust), level, level and gates.enforced_level(state, agent))
+    if not (level := state.level_of(agent)):
+        return Receipt(name, agent_name, repeat, plain(agent.trust), 0)
+    enforced, scope = gates.enforced_level(state, agent), penalties.scope_of(state, agent)
+    return Receipt(name, agent_name, repeat, plain(agent.trust), level, enforced, scope)

@@ -99,6 +99,7 @@ class ReviewView(Struct, frozen=True, kw_only=True):
     agent: str
     level: int
     enforced_level: int
+    scope: tuple[str, ...]
     summary: str
     causes: tuple[ReviewCause, ...]
     opened_at: datetime
@@ -243,6 +244,8 @@ class Progress(Struct, frozen=True, kw_only=True):
     summary: str
     penalty_id: str | None
     level: int
+    enforced_level: int
+    scope: tuple[str, ...]
     changes: tuple[Change, ...]
     targets: tuple[Target, ...]
     milestones: tuple[Milestone, ...]

@@ -297,6 +297,8 @@ class PenaltyApplied(PenaltyFact, frozen=True, kw_only=True):
     after_tasks: int
     policy_version: int
     reason: str | None = None
+    enforced_level: int | None = None  # only where the mode held it below `level`
+    scope: tuple[str, ...] = ()
 
 
 class PenaltyHeld(PenaltyFact, frozen=True, kw_only=True):
@@ -333,6 +335,8 @@ class PenaltyLowered(PenaltyFact, frozen=True, kw_only=True):
     cause: Fall
     expires_at: datetime | None = None
     reason: str | None = None
+    enforced_level: int | None = None  # only where the mode held it below `level`
+    scope: tuple[str, ...] = ()
 
 
 class PenaltyEnded(PenaltyFact, frozen=True, kw_only=True):

@@ -73,6 +73,9 @@ class Peer(Struct, frozen=True, kw_only=True):
     level: int
     tasks: int
     successes: int
+    enforced_level: int
+    scope: tuple[str, ...]
+    graded: bool  # if none of its work is, `successes` counts the tasks that ran to the end
 
 
 class Peers(Struct, frozen=True, kw_only=True):

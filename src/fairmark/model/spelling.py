@@ -1,5 +1,6 @@
 """Terms, shares, money and times as people read them, for commands, reports and messages alike."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from math import floor, log10
 
@@ -29,6 +30,11 @@ def dollars(amount: float | None, *, absent: str = ABSENT) -> str:
 
 def seconds(span: float | None, *, absent: str = ABSENT) -> str:
     return absent if span is None else f"{span:,.0f} s" if span >= 100 else f"{span:.3g} s"
+
+
+def spread(typical: float | None, high: float | None, spell: Callable[[float | None], str]) -> str:
+    """A median beside its 95th percentile."""
+    return ABSENT if typical is None else f"{spell(typical)}; 1 in 20 over {spell(high)}"
 
 
 def moment(at: datetime | None, *, spelt_out: bool = False) -> str:

@@ -57,6 +57,7 @@ class Receipt(Struct, frozen=True):
     trust: float
     level: int
     enforced_level: int = 0
+    scope: tuple[str, ...] = ()
 
 
 class Imported(Struct, frozen=True):

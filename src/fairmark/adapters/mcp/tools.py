@@ -35,6 +35,7 @@ _TASK = _TASK_TYPE | {
 }
 _JUDGEMENT = {
     "quality": "How good the result was, from 0 to 1. Leave it out unless it was judged.",
+    "source": "The kind of grader that judged it, such as 'judge', 'tests' or 'user'. Use the same few names.",
     "error_class": "A short, reusable name for what went wrong, such as 'missing-import'.",
     "lesson": "One sentence on what to do differently. It goes into the agent's brief. No secrets.",
 }
@@ -45,7 +46,8 @@ TOOLS = (
         "standing",
         "standing",
         "Get the present marks: trust and reputation (0 to 100), tier (S is best, D worst) and penalty level (0 is "
-        "none, 6 is suspended). `penalty_id` names any penalty in force.",
+        "none, 6 is suspended). `penalty_id` names any penalty in force, and `scope` the only work that it "
+        "restricts, if not all. Quote `record` for a success rate: it says what that rests on.",
         _AGENT,
     ),
     Tool(
@@ -141,6 +143,8 @@ TOOLS = (
             "withdrawn; and finished when it ended but has not been checked, to `grade` later.",
             "task_id": "From `assign`, which then supplies the task's type and priority.",
             "id": "A unique name for this attempt. With one, a repeated call counts once.",
+            "crashed": "True for a failure that gave no answer, as against a wrong answer.",
+            "trace_id": "The attempt's trace, if it has one.",
             "duration_s": "How long it took, in seconds.",
             "cost_usd": "What it cost, in US dollars.",
         }
@@ -150,11 +154,12 @@ TOOLS = (
     Tool(
         "grade",
         "grade",
-        "Settle a task that was recorded as finished, once its result has been checked.",
+        "Give a verdict on a task once its result has been checked: an `outcome`, a `quality`, or both. Each "
+        "`source` may grade a task once.",
         {
             "id": "The `id` that `record` gave back, or the task's id.",
             "outcome": "What the check found: usually success, failure or rejected.",
-            "agent": "Whose attempt, if several agents worked on the task.",
+            "agent": "Whose attempt, if several agents worked on the task, or it is not yet recorded.",
         }
         | _JUDGEMENT,
     ),

@@ -33,12 +33,22 @@ def alerts(*, target: Target = TARGET, json: Json = False) -> None:
     Example: fairmark alerts
     """
     with open_fleet(target) as fleet:
-        raised = fleet.alerts()
+        raised, open_now = fleet.alerts(), fleet.overview()
     if json:
         output.json({"alerts": raised})
         return
+    waiting = [
+        f"{label}: {count:,}. See `fairmark penalty {command}`."
+        for label, count, command in [
+            ("Penalties in force", open_now.penalties, "status"),
+            ("Reviews open", open_now.reviews, "queue"),
+        ]
+        if count
+    ]
     if not raised:
-        output.say("Nothing needs attention.")
+        output.say("No alert is in force." if waiting else "Nothing needs attention.")
     for alert in raised:
         output.say(f"{alert.severity}: {alert.message}", "red" if alert.severity == "critical" else "yellow")
         output.say(f"{alert.advice} Raised at {output.utc(alert.raised_at)}.", indent=2)
+    for line in waiting:
+        output.say(line)

@@ -123,15 +123,15 @@ def queue(*, target: Target = TARGET, json: Json = False) -> None:
     """
     with open_fleet(target) as fleet:
         reviews = fleet.reviews()
-    headers = ("penalty", "agent", ">level", "due (UTC)", "why")
+    headers = ("penalty", "agent", "level", "due (UTC)", "why")
     output.listing({"reviews": reviews}, headers, map(_row, reviews), empty="No review is waiting.", as_json=json)
 
 
 def _row(review: ReviewView) -> output.Cells:
     due = output.moment(review.due_at) + (" overdue" if review.overdue else "")
-    return review.penalty_id, review.agent, str(review.level), due, ", ".join(map(spoken, review.causes))
+    return review.penalty_id, review.agent, phrases.penalty(review), due, ", ".join(map(spoken, review.causes))
 
 
 def _show(done: str, penalty: PenaltyView, *, json: bool) -> None:
-    now = f"is at {phrases.level(penalty.level)}" if penalty.level else "is free of it"
+    now = f"is at {phrases.penalty(penalty)}" if penalty.level else "is free of it"
     output.answer(penalty, f"{done} {penalty.agent} {now}.", as_json=json)

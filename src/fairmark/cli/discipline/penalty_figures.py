@@ -175,7 +175,7 @@ def show_progress(report: views.Progress) -> None:
     course = report.course
     output.facts(
         {
-            "penalty": report.penalty_id and f"{report.penalty_id}, {phrases.level(report.level)}",
+            "penalty": report.penalty_id and f"{report.penalty_id}, {phrases.penalty(report)}",
             "stage's tasks": phrases.stage_tasks(course) if course else None,
             "attempt": str(course.attempt) if course and course.attempt > 1 else None,
             "reached": ", ".join(step.name for step in report.milestones if step.reached) or None,

@@ -47,7 +47,8 @@ class ResultFlags:
     """What is known of a task once it has been looked at.
 
     Args:
-        quality: From 0 to 1, or parts such as correctness=0.9,coverage=0.7.
+        quality: A score from 0 to 1, or parts such as correctness=0.9,coverage=0.7.
+        source: The kind of grader, such as judge or user. Each has its own baseline.
         qa: The verdict of QA.
         severity: How bad the fault that QA found is.
         error_class: The kind of error, for the ledger.
@@ -55,6 +56,7 @@ class ResultFlags:
     """
 
     quality: Annotated[Any, Parameter(converter=_quality, accepts_keys=False, metavar="NUMBER")] = None
+    source: str | None = None
     qa: QaVerdict | None = None
     severity: Severity | None = None
     error_class: str | None = None

@@ -6,7 +6,7 @@ from fairmark.cli.shared import output, phrases
 from fairmark.cli.shared.opening import open_fleet
 from fairmark.cli.shared.options import CHANGE, TARGET, Agent, Change, Json, Reason, Target
 from fairmark.model.inputs import Profile
-from fairmark.model.spelling import counted
+from fairmark.model.spelling import counted, dollars, seconds, spread
 from fairmark.model.views import Details, Figures, Standing, Version
 
 app = App(name="agent", help="Show one agent, or set its scores by hand.\n\nExample: fairmark agent show coder")
@@ -35,7 +35,7 @@ def show(agent: Agent, *, target: Target = TARGET, json: Json = False) -> None:
     _show_affinities(details)
     if any(version.tasks for version in details.versions):
         output.heading("By version")
-        output.table(("version", ">tasks", ">success", "change"), map(_version, details.versions))
+        output.table(("version", "success", "change"), map(_version, details.versions))
 
 
 @app.command
@@ -99,14 +99,15 @@ def history(agent: Agent, *, limit: int = 20, target: Target = TARGET, json: Jso
 
 def _standing(standing: Standing) -> dict[str, str | None]:
     tier = f"tier {standing.tier}{', provisional' if standing.provisional else ''}"
-    success = f"{output.percent(standing.success_rate)} of {counted(standing.graded, 'graded task')}"
     return {
         "trust": phrases.trust(standing),
         "reputation": f"{output.number(standing.reputation)} ({tier})",
         "penalty": f"{standing.penalty_id}, {phrases.penalty(standing)}" if standing.level else "none",
         "tasks": f"{standing.tasks:,}",
-        "success": success if standing.graded else None,
-        "not yet graded": output.percent(standing.ungraded_share) if standing.ungraded_share else None,
+        "success": standing.record if standing.tasks else None,
+        "crashed or timed out": None
+        if standing.ran_share in (None, 1)
+        else output.percent(1 - (standing.ran_share or 0)),
     }
 
 
@@ -137,6 +138,8 @@ def _figures(figures: Figures) -> dict[str, str | None]:
         "messages answered": output.percent(figures.response_rate),
         "improvements": suggested and f"{suggested:,} suggested, {figures.improvements_adopted:,} adopted",
         "cost": output.dollars(figures.cost_usd),
+        "a task costs": spread(figures.typical_cost_usd, figures.high_cost_usd, dollars),
+        "a task takes": spread(figures.typical_duration_s, figures.slow_duration_s, seconds),
         "cost per success": output.dollars(figures.cost_per_success_usd),
         "last graded": figures.last_graded_at and output.utc(figures.last_graded_at),
     }
@@ -149,12 +152,11 @@ def _show_affinities(details: Details) -> None:
     remarks = dict.fromkeys(details.specialties, "specialty") | dict.fromkeys(details.weaknesses, "weakness")
     output.heading("By task type")
     output.table(
-        ("type", ">tasks", ">successes", ">affinity", ">95% interval", "tier", ""),
+        ("type", "success", ">affinity", ">95% interval", "tier", ""),
         (
             (
                 skill.task_type,
-                f"{skill.tasks:,}",
-                f"{skill.successes:,}",
+                skill.record,
                 f"{skill.affinity:.0f}",
                 f"{skill.low:.0f} to {skill.high:.0f}",
                 skill.tier,
@@ -168,4 +170,4 @@ def _show_affinities(details: Details) -> None:
 def _version(version: Version) -> tuple[str, ...]:
     certainty = "" if version.significant else ", within chance"
     change = output.ABSENT if version.change is None else f"{version.change * 100:+.0f} points{certainty}"
-    return version.version, f"{version.tasks:,}", output.percent(version.success_rate), change
+    return version.version, version.record, change

@@ -1,4 +1,4 @@
-"""Where agents stand: `leaderboard`, `explain`, `predict` and `ledger`."""
+"""Where agents stand: `overview`, `leaderboard`, `explain`, `predict` and `ledger`."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,38 @@ from fairmark.cli.shared.options import TARGET, Agent, Json, Target
 from fairmark.core.routing.levels import RUNGS
 from fairmark.model.spelling import counted
 from fairmark.model.views import Standing
+
+
+def overview(*, target: Target = TARGET, json: Json = False) -> None:
+    """Show the fleet in a few figures, and where its verdicts come from.
+
+    Example: fairmark overview
+    """
+    with open_fleet(target) as fleet:
+        whole = fleet.overview()
+    if json:
+        output.json(whole)
+        return
+    output.facts(
+        {
+            "agents": f"{whole.agents:,}, in {whole.mode} mode",
+            "success": whole.record,
+            "penalties": f"{whole.penalties:,} in force, {counted(whole.reviews, 'review')} open",
+            "early verdicts": f"{whole.early_verdicts:,} wait for their tasks" if whole.early_verdicts else None,
+            "expired verdicts": f"{whole.expired_verdicts:,}, whose tasks never came"
+            if whole.expired_verdicts
+            else None,
+        }
+    )
+    if whole.task_types:
+        output.heading("By task type")
+        output.table(("type", "success"), ((kind.task_type, kind.record) for kind in whole.task_types))
+    if whole.sources:
+        output.heading("Verdicts")
+        rows = ((s.source, f"{s.passes:,}", f"{s.fails:,}", "only complains" * s.only_complains) for s in whole.sources)
+        output.table(("source", ">passes", ">fails", ""), rows)
+    for pair in whole.agreement:
+        output.say(f"{' and '.join(pair.sources)} agree on {pair.agreed:,} of {counted(pair.tasks, 'task')}.")
 
 
 def leaderboard(*, task_type: str | None = None, target: Target = TARGET, json: Json = False) -> None:
@@ -63,6 +95,8 @@ def predict(agent: Agent, *, task_type: str | None = None, target: Target = TARG
         chance = fleet.predict(agent, task_type)
     work = f" at {task_type}" if task_type else ""
     interval = f"95% interval {chance.low:.0%} to {chance.high:.0%}, from {counted(chance.tasks, 'task')}"
+    if chance.graded < chance.tasks:
+        interval += f", {chance.graded:,} of them graded" if chance.graded else ", none of them graded"
     output.answer(chance, f"{agent}'s chance of success{work} is {chance.probability:.0%} ({interval}).", as_json=json)
 
 
@@ -91,16 +125,15 @@ def ledger(
 
 def _show_board(board: Sequence[Standing], task_type: str | None) -> None:
     output.table(
-        (">#", "agent", ">tasks", ">success", ">trust", ">reputation", "tier", "penalty"),
+        (">#", "agent", ">trust", ">reputation", "tier", "success", "penalty"),
         (
             (
                 str(place),
                 standing.agent,
-                f"{standing.tasks:,}",
-                output.percent(standing.success_rate),
                 f"{standing.trust:.0f}",
                 f"{standing.reputation:.0f}",
                 standing.tier + ("*" if standing.provisional else ""),
+                standing.record,
                 _penalty(standing),
             )
             for place, standing in enumerate(board, 1)
@@ -117,7 +150,9 @@ def _show_board(board: Sequence[Standing], task_type: str | None) -> None:
 def _penalty(standing: Standing) -> str:
     if not standing.level:
         return output.ABSENT
-    said = f"{standing.level} {RUNGS[standing.level].name}"
+    said = f"{standing.level} {RUNGS[standing.level].name}" + (
+        f" for {', '.join(standing.scope)}" if standing.scope else ""
+    )
     if standing.enforced_level >= standing.level:
         return said
     return f"{standing.enforced_level} ({said})" if standing.enforced_level else f"({said})"

@@ -8,6 +8,7 @@ from cyclopts import Parameter
 from fairmark.cli.shared import output
 from fairmark.cli.shared.opening import open_fleet
 from fairmark.cli.shared.options import TARGET, Flag, Json, Target
+from fairmark.core.routing.levels import caveats
 from fairmark.model.views import LogEntry
 
 # The fields that say the most about an entry in the fewest letters, and how each is said.
@@ -68,7 +69,8 @@ def log(
 def _row(entry: LogEntry) -> output.Cells:
     fields = dict(_fields(entry.data))
     gist = [phrase.format(fields[name]) for name, phrase in _GIST.items() if name in fields]
-    what = " ".join([entry.kind, *gist[:1]])
+    limits = caveats(entry.data.get("level", 0), entry.data.get("enforced_level"), entry.data.get("scope", ()))
+    what = ", ".join([" ".join([entry.kind, *gist[:1]]), *limits])
     return str(entry.seq), output.moment(entry.at), entry.agent, what, entry.actor
 
 

@@ -6,7 +6,7 @@ from cyclopts import Parameter
 
 from fairmark.cli.shared import output, phrases
 from fairmark.cli.shared.opening import open_fleet
-from fairmark.cli.shared.options import CHANGE, Agent, Change, Json, Reason
+from fairmark.cli.shared.options import CHANGE, Agent, Change, Flag, Json, Reason
 from fairmark.cli.shared.status import DONE, FAILED
 from fairmark.cli.shared.tasks import ANY_TASK, NO_RESULT, ResultFlags, TaskFlags
 from fairmark.model.terms import Outcome
@@ -57,6 +57,8 @@ def record(
     retries: int | None = None,
     version: str | None = None,
     provider: str | None = None,
+    trace_id: str | None = None,
+    crashed: Flag = False,
     task: TaskFlags = ANY_TASK,
     result: ResultFlags = NO_RESULT,
     change: Change = CHANGE,
@@ -76,6 +78,8 @@ def record(
         retries: How many more tries it took after the first.
         version: The agent's version.
         provider: Whose model the agent ran on.
+        trace_id: Its trace, which findings point to.
+        crashed: It failed without running to its end, so there was no answer to judge.
     """
     with open_fleet(change, create=True) as fleet:
         receipt = fleet.record(
@@ -88,6 +92,8 @@ def record(
             retries=retries,
             version=version,
             provider=provider,
+            trace_id=trace_id,
+            crashed=crashed,
             actor=change.actor,
             **vars(task),
             **vars(result),
@@ -97,7 +103,7 @@ def record(
 
 def grade(
     id: OutcomeId,
-    outcome: Ending,
+    outcome: Annotated[Outcome | None, Parameter(help="The verdict. Without it, --quality decides.")] = None,
     *,
     agent: Owner = None,
     reason: Reason = None,
@@ -105,13 +111,15 @@ def grade(
     change: Change = CHANGE,
     json: Json = False,
 ) -> None:
-    """Settle a task that was recorded as finished.
+    """Give a verdict on a task: an outcome, a score, or both.
 
-    Example: fairmark grade task-17 success --quality 0.9
+    Each source may grade a task once. With --agent, a verdict may come before its task, and then waits for it.
+
+    Example: fairmark grade task-17 --quality 0.9 --source judge
     """
     with open_fleet(change, create=True) as fleet:
         standing = fleet.grade(id, outcome, agent=agent, reason=reason, actor=change.actor, **vars(result))
-    phrases.show_standing(f"Graded {id} as {outcome}.", standing, json=json)
+    phrases.show_standing(f"Graded {id} as {outcome}." if outcome else f"Scored {id}.", standing, json=json)
 
 
 def amend(

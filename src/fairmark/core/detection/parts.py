@@ -1,9 +1,10 @@
 """Only this part: the narrowest share of an agent's work that explains a run of bad readings."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from fairmark.model.evidence import Gauge, Part, Reading
+from fairmark.model.discipline import Penalty
+from fairmark.model.evidence import Case, Gauge, Part, Reading
 from fairmark.model.state import Agent
 
 # In nats: what the rest of the work may add by a stray failure, and what shows a part to be in trouble, or well.
@@ -57,6 +58,20 @@ def joined(part: Part | None, earlier: Part | None) -> Part | None:
 def labels(part: Part) -> list[str]:
     """As `refunds`, `@v2` or `refunds@v2`."""
     return [f"{name}@{part.version}" if part.version else name for name in part.task_types or ("",)]
+
+
+def scope(parts: Iterable[Part]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(label for part in parts for label in labels(part)))
+
+
+def restricted(penalty: Penalty | None, case: Case) -> tuple[Part, ...]:
+    """What a penalty restricts once it rests on this case too. No part means all the work."""
+    parts = [finding.part for finding in case.findings]
+    if penalty and penalty.ordered_level:
+        return ()
+    if penalty and penalty.case and penalty.case.conclusive:
+        parts[:0] = penalty.parts or [None]
+    return () if None in parts else tuple(dict.fromkeys(filter(None, parts)))
 
 
 def _explaining(weights: dict[str, float]) -> tuple[tuple[str, ...], float]:

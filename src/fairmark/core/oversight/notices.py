@@ -3,7 +3,7 @@
 from fairmark.core.detection import sentences
 from fairmark.core.detection.measures import MEASURES
 from fairmark.core.discipline import lifecycles
-from fairmark.core.routing.levels import RUNGS
+from fairmark.core.routing.levels import RUNGS, caveats
 from fairmark.model import events
 from fairmark.model.discipline_views import Notice
 from fairmark.model.events import Entry, Event, kind_of
@@ -55,9 +55,11 @@ def _of_penalty(event: Event) -> str | None:
                 if event.case
                 else f"Cause: {lifecycles.MOVES[event.cause].when}."
             )
-            return f"You are at {_level(event.level)}. {why} You may appeal {event.penalty_id}."
+            level = _level(event.level, event.enforced_level, event.scope)
+            return f"You are at {level}. {why} You may appeal {event.penalty_id}."
         case events.PenaltyLowered():
-            return f"You are down to {_level(event.level)}. Cause: {lifecycles.MOVES[event.cause].when}."
+            level = _level(event.level, event.enforced_level, event.scope)
+            return f"You are down to {level}. Cause: {lifecycles.MOVES[event.cause].when}."
         case events.OrderServed():
             return f"The part of your penalty that a person set is down to {_level(event.level)}."
         case events.PenaltyHeld():
@@ -131,5 +133,6 @@ def _of_record(event: Event) -> str:
     return f"{spoken(kind_of(event)).capitalize()}."
 
 
-def _level(level: int) -> str:
-    return f"level {level} ({RUNGS[level].name}): {RUNGS[level].meaning}"
+def _level(level: int, enforced: int | None = None, scope: tuple[str, ...] = ()) -> str:
+    named = ", ".join([f"level {level} ({RUNGS[level].name})", *caveats(level, enforced, scope)])
+    return f"{named}: {RUNGS[level].meaning}"

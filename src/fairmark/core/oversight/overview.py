@@ -4,8 +4,10 @@ from datetime import datetime
 from heapq import nlargest, nsmallest
 
 from fairmark.core.discipline.penalties import cases
+from fairmark.core.discipline.penalties import views as penalties
 from fairmark.core.discipline.reviews import review_queue
 from fairmark.core.oversight import standings
+from fairmark.core.routing import gates
 from fairmark.core.scoring.scored_outcomes import decided, given_name
 from fairmark.model.overview_views import Agreement, Overview, Peer, Peers, RecentWork, SourceView, TypeRecord, Ungraded
 from fairmark.model.state import Agent, State
@@ -71,6 +73,9 @@ def peers(state: State, agent: Agent, since: datetime | None) -> Peers:
             level=state.level_of(of),
             tasks=len(went_well),
             successes=sum(went_well),
+            enforced_level=gates.enforced_level(state, of),
+            scope=penalties.scope_of(state, of),
+            graded=bool(of.work.overall.graded),
         )
 
     group = (other for other in state.agents.values() if other.profile.group == agent.profile.group)

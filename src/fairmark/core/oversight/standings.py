@@ -26,7 +26,7 @@ _NOTHING = Tally()
 
 
 def standing(state: State, agent: Agent, now: datetime) -> Standing:
-    policy, penalty = state.policy, state.penalty_of(agent)
+    policy = state.policy
     past = agent.inherited.overall if agent.inherited else _NOTHING
     work = _with_past(agent.work.overall, past)
     return Standing(
@@ -47,7 +47,7 @@ def standing(state: State, agent: Agent, now: datetime) -> Standing:
         record=record_of(work),
         ran_share=ratio(work.tasks - work.crashes, work.tasks),
         complaints=work.complaints,
-        scope=penalties.scope(penalty) if penalty else (),
+        scope=penalties.scope_of(state, agent),
     )
 
 

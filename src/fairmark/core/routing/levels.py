@@ -1,6 +1,6 @@
 """The six penalty levels and what each restricts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -38,3 +38,11 @@ def served_below(floor: int, level: int, term_ends: datetime, policy: Discipline
 
 def named(level: int) -> str:
     return f"level {level} ({RUNGS[level].name})" if level else "no penalty"
+
+
+def caveats(level: int, enforced: int | None, scope: Sequence[str]) -> list[str]:
+    """What to say beside a level that does not hold in full, or not for all of the agent's work."""
+    said = [f"only for {', '.join(scope)}"] if level and scope else []
+    if enforced is not None and enforced < level:
+        said.append(f"enforced as {enforced}" if enforced else "not enforced")
+    return said

@@ -22,6 +22,7 @@ class History(NamedTuple):
     course: Course
     trust: tuple[Stretch, ...]
     evidence: Stretch | None  # the tasks that the latest penalty rests on
+    ungraded: bool  # the line of success counts tasks that had only run to their end
 
 
 def history(
@@ -57,7 +58,8 @@ def history(
     )
     # The line ends at today's trust, which a verdict or a manual score may have moved since the last task.
     trust = tuple(Stretch(index, index + 1, step.trust / 100) for index, step in enumerate([*tasks[:-1], changes[-1]]))
-    return History(agent, len(tasks), course, trust, _evidence(tasks, penalties[0]) if penalties else None)
+    evidence = _evidence(tasks, penalties[0]) if penalties else None
+    return History(agent, len(tasks), course, trust, evidence, any(task.cause == "finished" for task in tasks))
 
 
 def _evidence(tasks: Sequence[TrustChange], penalty: PenaltyView) -> Stretch | None:

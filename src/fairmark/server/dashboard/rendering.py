@@ -11,9 +11,9 @@ from jinja2 import Environment
 
 from fairmark.audit import words
 from fairmark.core.detection.measures import MEASURES
-from fairmark.core.routing.levels import SUSPENDED
+from fairmark.core.routing.levels import SUSPENDED, caveats
 from fairmark.core.scoring.odds import wilson
-from fairmark.model.spelling import spoken
+from fairmark.model.spelling import dollars, seconds, spoken, spread
 from fairmark.model.terms import AGAINST
 from fairmark.reports import pages
 from fairmark.server.dashboard import wording
@@ -53,10 +53,14 @@ def _environment() -> Environment:
     templates.globals |= {
         "against": AGAINST,
         "asset": _address,
+        "caveats": caveats,
+        "dollars": dollars,
         "link": wording.link,
         "measures": MEASURES,
         "modes": wording.MODES,
         "review_causes": wording.REVIEW_CAUSES,
+        "seconds": seconds,
+        "spread": spread,
         "suspended": SUSPENDED,
         "verdicts": wording.VERDICTS,
         "wilson": wilson,

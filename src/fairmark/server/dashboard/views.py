@@ -4,12 +4,14 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
+from msgspec.structs import replace
+
 from fairmark.fleet import Fleet
 from fairmark.fleet.plumbing import Plumbing
 from fairmark.model.discipline_views import PenaltyView
 from fairmark.model.events import KINDS
 from fairmark.model.overview_views import Overview
-from fairmark.model.views import IncidentView
+from fairmark.model.views import Affinity, IncidentView
 from fairmark.policy_files import to_toml
 from fairmark.reports.charts import Column
 from fairmark.roles import Role
@@ -37,13 +39,12 @@ def fleet_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> Va
     names = [standing.agent for _, standing in board.rows]
     names += [review.agent for review in reviews[:_MOST_CARDS]] + [penalty.agent for penalty in others[:_MOST_CARDS]]
     work, outages = Plumbing(fleet).recent_work(names), _ongoing(fleet, overview.at)
+    graded_types = [kind for kind in overview.task_types if kind.graded][:_HEAT_COLUMNS]
     return {
         "board": board,
         "work": {of.agent: of for of in work},
-        "heat_rows": work[: len(board.rows)],
-        "heat_columns": sorted(
-            Column(kind.task_type, kind.tasks, kind.success_rate) for kind in overview.task_types[:_HEAT_COLUMNS]
-        ),
+        "heat_rows": [replace(of, skills=tuple(map(_graded_only, of.skills))) for of in work[: len(board.rows)]],
+        "heat_columns": sorted(Column(kind.task_type, kind.graded, kind.success_rate) for kind in graded_types),
         "reviews": reviews,
         "penalties": others,
         "incidents": outages,
@@ -52,6 +53,10 @@ def fleet_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> Va
         "most": _MOST_CARDS,
         "most_penalties": max(0, _MOST_CARDS - len(reviews)),
     }
+
+
+def _graded_only(skill: Affinity) -> Affinity:
+    return replace(skill, tasks=skill.graded, successes=round(skill.graded * (skill.success_rate or 0)))
 
 
 def agent_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> Values:

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from urllib.parse import urlencode
 
 from fairmark.audit import words
+from fairmark.core.routing.levels import caveats
 from fairmark.errors import FairmarkError
 from fairmark.model.spelling import counted, spoken
 from fairmark.model.views import LogEntry
@@ -37,6 +38,7 @@ _TEXTS = (
     "task_id",
     "provider",
     "version",
+    "source",
     "error_class",
     "message",
     "why",
@@ -72,6 +74,7 @@ def gist(entry: LogEntry) -> str:
     for part in ("report", "note", "profile", "alert", "token"):
         data = data | data.get(part, {})
     said = [words.level(data["level"])] if "level" in data else []
+    said += caveats(data.get("level", 0), data.get("enforced_level"), data.get("scope", ()))
     said += [spoken(data[field]) for field in _TERMS if data.get(field)]
     said += [data[field] for field in _TEXTS if data.get(field)]
     if "trust" in data:

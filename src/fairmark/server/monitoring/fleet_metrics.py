@@ -11,6 +11,7 @@ from fairmark.core.routing.levels import SUSPENDED
 from fairmark.engine.followers import Lag
 from fairmark.model.discipline import Alert
 from fairmark.model.discipline_views import Fairness, Recovery, Statistics
+from fairmark.model.overview_views import Overview
 from fairmark.model.terms import Mode, Status
 from fairmark.model.views import Standing
 
@@ -28,6 +29,7 @@ def fleet_metrics(fleet: Fleet) -> Iterator[Metric]:
         *_fairness(fleet.fairness()),
         *_alerts(fleet.alerts()),
         *_agents(fleet.leaderboard()),
+        *_verdicts(fleet.overview()),
         *_followers(fleet.followers()),
     ]
     return (family for family in families if family.samples)
@@ -101,10 +103,25 @@ def _agents(best_first: Sequence[Standing]) -> Iterator[Metric]:
         ("agent_trust", "trust", "An agent's trust, from 0 to 100."),
         ("agent_reputation", "reputation", "Its reputation."),
         ("agent_level", "level", "Its penalty level, or 0."),
-        ("agent_success_ratio", "success_rate", "The share of its graded tasks that succeeded."),
+        ("agent_enforced_level", "enforced_level", "As much of that level as the mode enforces."),
+        ("agent_success_ratio", "success_rate", "Its success rate, if any of its work is graded."),
+        ("agent_graded_tasks", "graded", "The tasks that its success rate rests on."),
+        ("agent_ran_ratio", "ran_share", "The share of its tasks that neither crashed nor timed out."),
+        ("agent_complaints", "complaints", "Its tasks that were failed by a source that never gives a pass."),
         ("agent_tasks", "tasks", "Its recorded outcomes."),
     ]:
         yield _by(name, "agent", meaning, {standing.agent: getattr(standing, field) for standing in shown})
+    parts = (([standing.agent, part], standing.level) for standing in shown for part in standing.scope)
+    yield _family("agent_scope_level", "Its level, where that holds only for some work.", ["agent", "part"], parts)
+
+
+def _verdicts(fleet: Overview) -> Iterator[Metric]:
+    given = (([s.source, result], n) for s in fleet.sources for result, n in (("pass", s.passes), ("fail", s.fails)))
+    yield _family("verdicts", "Verdicts on the record.", ["source", "result"], given)
+    agreed = ((pair.sources, pair.agreed / pair.tasks) for pair in fleet.agreement)
+    yield _family("source_agreement_ratio", "How often two sources agree on a task.", ["source", "other"], agreed)
+    yield _one("verdicts_waiting", "Verdicts that wait for their tasks.", fleet.early_verdicts)
+    yield _one("verdicts_expired", "Verdicts whose tasks never came.", fleet.expired_verdicts)
 
 
 def _followers(lags: Sequence[Lag]) -> Iterator[Metric]:

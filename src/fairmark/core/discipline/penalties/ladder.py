@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
+from fairmark.core.detection import parts
 from fairmark.core.discipline import lifecycles
 from fairmark.core.discipline.retraining import enrolment
 from fairmark.core.discipline.reviews import anomaly, committees, review_queue
@@ -71,6 +72,8 @@ def lower(
         cause=cause,
         expires_at=levels.expiry(level, state.policy.discipline, now),
         reason=reason,
+        enforced_level=_enforced(state, penalty, level, cause),
+        scope=_scope(penalty, cause),
         actor=actor,
     )
     if reinstated and cause == "ordered":
@@ -125,6 +128,8 @@ def _apply(
         after_tasks=agent.totals.tasks,
         policy_version=state.policy_version,
         reason=given.reason,
+        enforced_level=_enforced(state, state.penalty_of(agent), level, cause),
+        scope=_scope(state.penalty_of(agent), cause, case),
         actor=given.actor,
     )
     penalty = state.penalties[penalty_id]
@@ -134,6 +139,18 @@ def _apply(
         state, penalty, present, now, ordered=cause == "ordered", new_case=case is not None
     )
     yield from enrolment.after_move(state, agent, penalty, now, rose=level > present or case is not None)
+
+
+def _enforced(state: State, penalty: Penalty | None, level: int, cause: Rise | Fall) -> int | None:
+    """How much of a new level will hold, unless all of it will."""
+    ordered = penalty.ordered_level if penalty else 0
+    return None if state.mode == "enforce" or cause == "ordered" or ordered >= level else ordered
+
+
+def _scope(penalty: Penalty | None, cause: Rise | Fall, case: Case | None = None) -> tuple[str, ...]:
+    if case:
+        return parts.scope(parts.restricted(penalty, case))
+    return parts.scope(penalty.parts) if penalty and cause != "ordered" else ()
 
 
 def _why_hold(state: State, agent: Agent) -> str | None:

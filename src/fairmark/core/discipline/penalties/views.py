@@ -57,6 +57,7 @@ def review_view(state: State, penalty: Penalty, review: Review, now: datetime) -
         agent=penalty.agent,
         level=0 if penalty.closed_at else penalty.level,
         enforced_level=0 if penalty.closed_at else gates.enforced_level(state, state.agents[penalty.agent]),
+        scope=scope(penalty),
         summary=why_penalised(penalty),
         causes=tuple(review.causes),
         opened_at=review.opened_at,
@@ -76,7 +77,11 @@ def triggers(penalty: Penalty) -> tuple[Trigger, ...]:
 
 
 def scope(penalty: Penalty) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(label for part in penalty.parts for label in parts.labels(part)))
+    return parts.scope(penalty.parts)
+
+
+def scope_of(state: State, agent: Agent) -> tuple[str, ...]:
+    return scope(penalty) if (penalty := state.penalty_of(agent)) else ()
 
 
 def why_penalised(penalty: Penalty) -> str:

@@ -58,6 +58,8 @@ def progress(state: State, agent: Agent, now: datetime) -> Progress:
         summary=_summary(state, agent, status),
         penalty_id=agent.penalty_id,
         level=state.level_of(agent),
+        enforced_level=gates.enforced_level(state, agent),
+        scope=penalties.scope_of(state, agent),
         changes=tuple(_changes(agent, penalty)) if penalty else (),
         targets=penalties.targets(state, agent, penalty) if penalty else (),
         milestones=tuple(_milestones(state, agent, penalty, status)),

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from fairmark.core.detection import measures
+from fairmark.core.detection import measures, parts
 from fairmark.core.detection.apply import gauges
 from fairmark.core.routing import apply as allowances
 from fairmark.model import events
@@ -134,10 +134,7 @@ def _take_order(penalty: Penalty, event: events.PenaltyApplied | events.PenaltyL
 def _take_case(state: State, agent: Agent, penalty: Penalty, case: Case) -> None:
     if penalty.first_case is None and penalty.case and penalty.case.conclusive:
         penalty.first_case = penalty.case
-    is_whole = penalty.ordered_level or (penalty.case and penalty.case.conclusive and not penalty.parts)
-    earlier = penalty.parts if penalty.case and penalty.case.conclusive else ()
-    parts = [finding.part for finding in case.findings]
-    penalty.parts = () if is_whole or None in parts else tuple(dict.fromkeys(filter(None, [*earlier, *parts])))
+    penalty.parts = parts.restricted(penalty, case)
     penalty.case = case
     for finding in case.findings:
         if not measures.of(finding).monitor:
