@@ -175,6 +175,6 @@ def test_grades_come_in_any_order_and_a_bad_one_holds_up_no_other(served, rabbit
     rabbit.send({"grade": grade})
     rabbit.send({"agent": "coder", "outcome": "success", "source": "run"})
     rabbit.send({"agent": "coder", "outcome": "failure", "crashed": True})
-    until(lambda: tasks(served) == 2 and len(dead_letters("list")["messages"]) == 3)
+    until(lambda: tasks(served) == 2 and dead_letters("list")["total"] == 3)
     said = [(report.outcome, report.source, report.trace_id, report.crashed) for report in served.export_history()]
     assert said == [("failure", "judge", "abc", False), ("failure", None, None, True)]
