@@ -192,7 +192,7 @@ def test_ungraded_work_is_never_shown_as_success(fleet, operator):
     for _ in range(3):
         fleet.record("coder", "finished", task_type="api", duration_s=2)
     for path in ("/", "/agent?name=coder"):
-        assert "none graded; 100% of 3 ran to the end" in operator.get(path).text
+        assert "none graded; all of 3 ran to the end" in operator.get(path).text
     assert "Who is good at what" not in operator.get("/").text
 
     operator.fill_in("/supervision", "grade", outcome="success")
