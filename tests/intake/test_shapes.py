@@ -40,6 +40,13 @@ SHAPES = {
     "the same, with unknown names only": wide("item,alpha_correct,beta_correct"),
     "the same, with a title and totals": "Results\n\n" + wide("task,alpha,beta") + "Mean,0.67,0.33\n",
     "the same, in JSON": json.dumps([{"task": t} | {a: RESULTS[a][t] for a in RESULTS} for t in RESULTS["alpha"]]),
+    "a column for each task": "model,t1,t2,t3\nalpha,1,0,1\nbeta,0,0,1\n",
+    "inside each task's object": json.dumps(
+        [
+            {"id": t, "prompt": "Why?", "results": [{"model": a, "ok": RESULTS[a][t]} for a in RESULTS]}
+            for t in RESULTS["beta"]
+        ]
+    ),
     "keyed by agent and task": json.dumps(RESULTS),
     "keyed by task and agent": json.dumps(
         {t: {a: {"score": int(RESULTS[a][t])} for a in RESULTS} for t in ("t1", "t2", "t3")}
@@ -105,6 +112,27 @@ def test_the_agent_is_the_files_name_unless_it_is_given(opened, read):
 def test_an_object_with_a_status_is_not_taken_for_its_records(read):
     run = {"model": "alpha", "status": "success", "results": records("alpha")}
     assert [report.outcome for report in read(json.dumps(run))] == ["success", "failure", "success"]
+
+
+def test_a_replys_own_success_is_not_taken_for_its_records(read):
+    assert len(read(json.dumps({"model": "alpha", "success": True, "data": records("alpha")}))) == 3
+
+
+def test_every_key_of_a_keyed_object_is_read(read):
+    tasks = {task: [{"task_id": task, "base_status": "pass", "plus_status": "fail"}] for task in ("t1", "t2")}
+    assert [(r.agent, r.task_id) for r in read(json.dumps({"eval": tasks}))] == [("log1", "t1"), ("log1", "t2")]
+
+
+def test_each_models_answer_beside_its_verdict_is_no_agent(read):
+    answers = {"gpt-4.1": {"answer": "y", "correct": False}, "claude": {"answer": "n", "correct": True}}
+    reports = read(json.dumps([{"question": "Why?", "responses": answers}]))
+    assert [(r.agent, r.outcome) for r in reports] == [("gpt-4.1", "failure"), ("claude", "success")]
+
+
+def test_an_error_beside_a_verdict_excuses_it_only_if_it_was_raised(read):
+    errors = ["openai.RateLimitError: slow down", "expected status 503", "AssertionError: no RateLimitError"]
+    reports = read("agent,passed,error\n" + "".join(f"a,false,{error}\n" for error in errors))
+    assert [report.outcome for report in reports] == ["system_error", "failure", "failure"]
 
 
 def test_a_task_that_only_ran_is_ungraded_and_one_that_raised_has_crashed(opened):

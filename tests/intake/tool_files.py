@@ -51,6 +51,10 @@ TERMINAL_BENCH = json.dumps(
         "accuracy": 0.33,
     }
 )
+HARBOR = json.dumps(
+    {"task_name": "t", "trial_name": "t__1", "agent_info": {"name": "terminus", "model_info": {"name": "m"}}}
+    | {"verifier_result": {"rewards": {"reward": 1.0}}, "exception_info": {"exception_type": "AgentTimeoutError"}}
+)
 SWEBENCH = json.dumps(
     {
         "resolved_ids": ["a__b-1"],

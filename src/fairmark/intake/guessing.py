@@ -153,12 +153,12 @@ class _Guessing:
 
     def _find_verdict(self) -> None:
         self._take("outcome", [name for name in self._fitting("outcome") if names.is_status(name)])
+        self._take("error", self._named("error"))
         outcome = self._column("outcome")
         if outcome and not any(has_run(outcome, cell, self._options.outcomes) for cell in set(self._sample[outcome])):
             return
         self._has_status = outcome is not None
         self._take("quality", [self._table.hints["quality"]] if "quality" in self._table.hints else self._scores())
-        self._take("error", self._named("error"))
         if (score := self.taken.get("quality")) and (others := self._scores()):
             self.notes.append(f"Also graded by {', '.join(map(shown, others[:_LISTED]))}: --scorer NAME takes one.")
         if not (outcome or self._column("quality") or (self._column("error") and self._named_agent())):

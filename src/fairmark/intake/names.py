@@ -87,6 +87,8 @@ def score_rank(name: str) -> int | None:
         return 0
     if fold(steps[-1]) in _SCORES:
         return 1
+    if words[-1] == "status":
+        return None if is_status(name) else 3
     if (words[-1] in _VERDICTS and "false" not in words) or {words[0], words[-1], *map(fold, steps[-2:-1])} & {
         *_SCORES
     }:

@@ -37,7 +37,7 @@ from fairmark.model.parsing import parse
 from fairmark.model.terms import Outcome
 
 _SETTLED = frozenset(get_args(Outcome)) - {"finished"}
-_NEED_SETTLING = ADDED_FIELDS | {"started", "error"}
+_NEED_SETTLING = ADDED_FIELDS | {"started"}
 _ERRORS_KEPT = 5
 _PLANNED_COLUMNS_KEPT = 50_000
 _UNITS = folded("s sec seconds usd $ utc")
@@ -182,7 +182,7 @@ class FileReader:
     def _is_plain(self, fields: set[str]) -> bool:
         """Whether these columns can be taken at their word, which is the fast way."""
         layout = self._layout
-        is_changed = layout.guessed or layout.seconds != 1 or self._options.pass_mark is not None
+        is_changed = layout.guessed.keys() - {"error"} or layout.seconds != 1 or self._options.pass_mark is not None
         return self.is_tidy and not is_changed and not layout.status_may_mislead and not fields & _NEED_SETTLING
 
     def _plan(self, header: Header, cells: Sequence[str]) -> _Plan:
@@ -210,7 +210,7 @@ class FileReader:
             return digest
         if name in TEXT_FIELDS and name != "lesson" and not self.is_tidy:
             return lambda text: read(without_prose(text))
-        if name == "task_id":
+        if name == "task_id" and fold(header) == "task":
             return lambda text: read(text) if len(text.strip()) <= limits.NAME_CHARS else digest(text)
         return read
 
@@ -286,7 +286,8 @@ class FileReader:
 
 
 def _is_settled(values: Mapping[str, Any]) -> bool:
-    return values["outcome"] in _SETTLED and "error_class" not in values and type(values.get("quality")) is not bool
+    has_error = "error_class" in values or "error" in values
+    return values["outcome"] in _SETTLED and not has_error and type(values.get("quality")) is not bool
 
 
 def _zoned(moment: datetime) -> datetime:

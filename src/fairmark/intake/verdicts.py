@@ -10,6 +10,7 @@ _CLASS = re.compile(r"\b[A-Z][A-Za-z]{1,60}(?:Error|Exception|Exceeded|Timeout)\
 _CODE = re.compile(r"(?:[a-z]+_){0,3}(?:error|exceeded|exhausted|limit|limited|unavailable|quota|overloaded)", re.I)
 _STATUS = re.compile(r"(?:^|(?:error|code|status|http)\W{1,4})([45]\d\d)\b", re.I)
 _PHRASE = re.compile(r"rate.?limit|overloaded|connection error|context (?:length|window)", re.I)
+_RAISED = re.compile(r"[\w.]+(?:Error|Exception)\b(?<!AssertionError)|(?:API error|Error code)", re.I)
 _TEXT_READ = 500
 
 
@@ -44,6 +45,8 @@ def settle(values: dict[str, Any], options: Options) -> None:
 
 def _blamed(values: dict[str, Any], error: str) -> str:
     """`error_class` also labels wrong answers, so it speaks only where it is spelled as errors are."""
+    if not values.get("crashed") and not _RAISED.match(error):
+        error = ""  # why an answer was wrong, which may well quote a status
     label = values.get("error_class", "")[:_TEXT_READ]
     named, stated = _CLASS.search(label) or _CLASS.search(error), _STATUS.search(error) or _STATUS.fullmatch(label)
     classes = [named[0]] if named else []

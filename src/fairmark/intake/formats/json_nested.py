@@ -9,7 +9,7 @@ from fairmark.errors import InputError, shown
 from fairmark.intake import names
 from fairmark.intake.formats.json_document import JsonDocument, LongList, Record, list_of
 from fairmark.intake.formats.json_records import flattened, record_rows
-from fairmark.intake.headers import fold, is_usual_name
+from fairmark.intake.headers import is_usual_name
 from fairmark.intake.options import Options
 from fairmark.intake.table import Table
 from fairmark.intake.text import TextFile
@@ -60,7 +60,10 @@ def open_nested(text: TextFile, document: JsonDocument, options: Options) -> Tab
 def holds_records(record: Record, options: Options) -> bool:
     """Whether what looks like one outcome is the heading of many."""
     route = _Search(options).route(record, 1, is_repeated=False)
-    return route is not None and route.has_verdict and route.repeats and not _has_firm_verdict(record, options)
+    if route is None or not (route.has_verdict and route.repeats):
+        return False
+    is_envelope = names.is_container(str(route.steps[0])) and not any(is_usual_name(key, "task_id") for key in record)
+    return is_envelope or not _has_firm_verdict(record, options)
 
 
 class _Search(NamedTuple):
@@ -101,7 +104,12 @@ class _Search(NamedTuple):
             routes = [self.route(value, depth + 1, is_repeated=True) for value in values if value]
             is_keyed = len(node) > 1 or not names.is_container(members[0][0])
             alike = len({route and route.steps for route in routes}) == 1
-            if is_keyed and alike and routes[0] and all(route and route.has_verdict for route in routes):
+            if (
+                is_keyed
+                and alike
+                and routes[0]
+                and all(route and (route.has_verdict or route.repeats) for route in routes)
+            ):
                 return routes[0].behind(_EACH_KEY, len(node))
         inner = ((key, self.route(value, depth + 1, is_repeated=False)) for key, value in members)
         return max((route.behind(key) for key, route in inner if route), key=_merit, default=None)
@@ -158,8 +166,10 @@ def _records(node: Any, steps: tuple[str | int, ...], context: Record, key_numbe
     elif isinstance(node, dict) and steps[0] in node:
         around = _cells({key: value for key, value in node.items() if key != steps[0]})
         shared = {name: cell for name, cell in around.items() if any(names.could_hold(f, name) for f in _INHERITED)}
-        if "id" in shared and _EACH_KEY not in steps:
-            del shared["id"]  # of a run, more likely than of a task
+        prompts = {name: cell for name, cell in around.items() if names.is_prompt(name)}
+        if not prompts:
+            shared.pop("id", None)  # of a run, more likely than of a task
+        shared |= prompts
         yield from _records(node[str(steps[0])], steps[1:], context | shared, key_number)
 
 
@@ -169,7 +179,8 @@ def _meanings_of_keys(steps: tuple[str | int, ...], sample: list[Record]) -> dic
     hints = {}
     if keys and not any(names.could_hold("agent", name) for record in sample[:1] for name in _cells(record)):
         best = min(keys, key=lambda name: (not any(map(names.is_model, keys[name])), len(keys[name])))
-        has_task = any(fold(name) == "id" or names.could_hold("task_id", name) for name in (sample or [{}])[0])
+        first = sample[0] if sample else {}
+        has_task = any(names.could_hold("task_id", name) and cell != first.get(best) for name, cell in first.items())
         if len(keys) > 1 or any(map(names.is_model, keys[best])) or (has_task and steps[-1] != _EACH_KEY):
             hints["agent"] = best
     others = [name for name in reversed(keys) if name not in hints.values()]

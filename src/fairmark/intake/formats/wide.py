@@ -1,4 +1,4 @@
-"""A table with a column for each agent, as one with a row for each outcome."""
+"""A table with a column for each agent or each task, as one with a row for each outcome."""
 
 import re
 from collections.abc import Generator
@@ -12,9 +12,9 @@ from fairmark.intake.headers import TOTALS, fold, is_usual_name
 from fairmark.intake.options import Options
 from fairmark.intake.table import Row, Sample, Table
 from fairmark.intake.values.cells import is_placeholder
-from fairmark.intake.values.scores import are_verdicts
+from fairmark.intake.values.scores import are_verdicts, number_in
 
-_AGENT, _SCORE = "each column's name", "each cell"
+_NAME, _SCORE = "each column's name", "each cell"
 # A row's cost or duration is no single agent's.
 _SHARED = ("task_id", "task_type", "difficulty", "priority", "at")
 
@@ -23,8 +23,12 @@ def lengthened(table: Table, sample: Sample, options: Options) -> Table | None:
     if {"agent", "outcome", "quality"} & set(options.columns) or options.scorer or options.agent:
         return None
     graded = [name for name, values in sample.items() if name.strip() and are_verdicts(values, options)]
-    if "agent" in table.hints or any(names.could_hold("agent", name) for name in sample if name not in graded):
+    if "agent" in table.hints:
         return None
+    if agent := next((name for name in sample if name not in graded and names.could_hold("agent", name)), None):
+        return _by_task(table, sample, agent, graded)
+    if any(names.score_rank(name) is not None and names.is_model(name) for name in graded):
+        graded = [name for name in graded if names.score_rank(name) is not None]  # and not each model's answer
     columns = [name for name in graded if names.is_model(name)]
     if len(columns) < 2 and any(names.could_hold("outcome", name) for name in sample if name not in graded):
         return None
@@ -36,23 +40,33 @@ def lengthened(table: Table, sample: Sample, options: Options) -> Table | None:
     agents = _without_common_words([name for name in graded if name in columns])
     shared = [name for name in sample if name not in agents and _is_shared(name, options)]
     label = next((name for name in sample if name not in graded), None)
-    hints = {"agent": _AGENT, "quality": _SCORE}
+    hints = {"agent": _NAME, "quality": _SCORE}
     if label is not None and label not in shared:
         shared.append(label)
         hints["task_id"] = label
     return replace(
         table,
         rows=partial(_rows, table, agents, shared),
-        header=(*shared, _AGENT, _SCORE),
+        header=(*shared, _NAME, _SCORE),
         hints={**table.hints, **hints},
         expected_rows=table.expected_rows and table.expected_rows * len(agents),
         notes=[*table.notes, f"{len(agents)} columns are each an agent's. If they are scorers, give --scorer NAME."],
     )
 
 
+def _by_task(table: Table, sample: Sample, agent: str, graded: list[str]) -> Table | None:
+    """A row for each agent and a column for each task. With scores between, the columns would be benchmarks."""
+    tasks = [name for name in graded if _could_be_agent(name) and names.score_rank(name) is None]
+    is_grid = len(sample) - 1 == len(tasks) > 2 and len(set(sample[agent])) == len(sample[agent])
+    if not is_grid or any(number_in(cell) not in (None, 0, 1) for name in tasks for cell in sample[name]):
+        return None
+    rows = partial(_rows, table, {task: task for task in tasks}, [agent])
+    return replace(table, rows=rows, header=(agent, _NAME, _SCORE), hints={"task_id": _NAME, "quality": _SCORE})
+
+
 def _is_scorer(name: str) -> bool:
     """`alpha_correct` may be an agent's, but `correct`, `exact_match` and `llm_judge` are not."""
-    is_plain = names.score_rank(name) in (0, 1) or is_usual_name(name, "outcome")
+    is_plain = names.score_rank(name) in (0, 1, 3) or is_usual_name(name, "outcome")
     return is_plain or names.is_metric(name) or (names.is_other_party(name) and "baseline" not in name.lower())
 
 
@@ -69,11 +83,14 @@ def _without_common_words(columns: list[str]) -> dict[str, str]:
     """`alpha_correct` and `beta_correct` are of the agents `alpha` and `beta`."""
     parts = [re.split(r"[_ .|/:]+(?=[A-Za-z]+$)", name, maxsplit=1) for name in columns]
     is_shared = len({part[-1] for part in parts}) == 1 and names.score_rank(parts[0][-1]) is not None
-    return {name: part[0] if is_shared else name for name, part in zip(columns, parts, strict=True)}
+    agents = [part[0] for part in parts] if is_shared else columns
+    if len({agent.partition(".")[0] for agent in agents}) == 1 and not names.is_model(agents[0].partition(".")[0]):
+        agents = [agent.partition(".")[2] or agent for agent in agents]  # the key that they are all under
+    return dict(zip(columns, agents, strict=True))
 
 
 def _rows(table: Table, agents: dict[str, str], shared: list[str]) -> Generator[Row, None, None]:
-    long_header = (*shared, _AGENT, _SCORE)
+    long_header = (*shared, _NAME, _SCORE)
     with closing(table.rows()) as rows:
         for line, header, cells in rows:
             if isinstance(cells, InputError):

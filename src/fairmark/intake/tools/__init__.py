@@ -10,6 +10,7 @@ from fairmark.intake.table import Table
 from fairmark.intake.text import TextFile
 from fairmark.intake.tools import (
     deepeval,
+    harbor,
     inspect_ai,
     junit,
     langfuse,
@@ -33,6 +34,7 @@ TOOLS = (
     deepeval.TEST_RUN,
     tau2.SIMULATIONS,
     terminal_bench.RESULTS,
+    harbor.TRIAL,
     swebench.REPORT,
     langfuse.TRACES,
     langfuse.OBSERVATIONS,

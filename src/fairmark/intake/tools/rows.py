@@ -100,7 +100,8 @@ class ToolRows:
 
     def _say_scorers(self, is_scored: bool) -> None:
         others = ", ".join(shown(scorer) for scorer in self._scorers if scorer != self._scorer)
-        if self._scorer and not is_scored:
+        # One file of many may hold a single trial, which erred before any scorer saw it.
+        if self._scorer and not is_scored and (others or not self._text.source.within):
             remedy = f"Give --scorer one of {others}." if others else "Leave out --scorer."
             raise InputError(f"nothing is scored by {shown(self._scorer)}", remedy, place=self._text.source.name)
         self._notes[:] = [f"Also scored by {others}: --scorer NAME takes one."] if others else []
