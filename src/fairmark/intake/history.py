@@ -175,7 +175,7 @@ def _entries(
     task_types: set[str] = set()
     for file, reader in enumerate(readers):
         ids = _row_ids(reader) if options.derive_ids else None
-        tally, skipped = tallies[file], bad_rows.skipped.count
+        tally, graded, skipped = tallies[file], 0, bad_rows.skipped.count
         for line, report, basis in reader.reports(bad_rows):
             agent, task_type = report.agent, report.task_type
             if report.at is not None and report.at > latest:
@@ -188,8 +188,12 @@ def _entries(
                 agents.add(agent)
                 if task_type:
                     task_types.add(task_type)
-                tally[_kind_of(report)] += 1
+                if report.outcome in ("success", "failure") and not report.crashed:
+                    graded += 1  # nearly every row, so it is spared the call
+                else:
+                    tally[_kind_of(report)] += 1
                 yield file, line, report, ids.derive(basis) if ids else None
+        tally["graded"] += graded
         tally["skipped"] = bad_rows.skipped.count - skipped
 
 

@@ -19,7 +19,7 @@ from fairmark.otlp.spans import Item
 _JSON_START = re.compile(
     rb'[^\w{\["]*[{\[].{0,1000}?(?<![\\"])"(?:resource_?(?:[Ss]pans|[Ll]ogs|[Mm]etrics)"\s*:\s*\['
     rb'|batches"\s*:\s*\[\s*\{\s*"(?:resource|scopeSpans|instrumentationLibrarySpans)"'  # Tempo
-    rb'|(?:traceID|spanID)"\s*:(?=.*"operationName"\s*:))',  # Jaeger
+    rb'|(?:traceID|spanID)"\s*:(?=.*"operationName"\s*:)|processes"\s*:\s*\{\s*"p\d+")',  # Jaeger
     re.DOTALL,
 )
 _SPAN_IDS = re.compile(rb"\x0a\x10.{16}\x12\x08", re.DOTALL)
