@@ -51,6 +51,12 @@ bench-speed: $(VENV)/bench.stamp ## Measure recording, routing and opening, besi
 bench-fair: $(VENV)/bench.stamp ## Measure who gets restricted, and how soon
 	$(BIN)/python -m benchmarks.fair $(ARGS)
 
+bench-field: $(VENV)/bench.stamp ## Measure the same with sampled and late grades and runs of hard tasks; DATA adds real logs
+	$(BIN)/python -m benchmarks.field $(DATA) $(ARGS)
+
+bench-done: $(VENV)/core.stamp ## Measure routing around a dead provider, and with DATA at a price
+	$(BIN)/python -m benchmarks.done $(DATA) $(ARGS)
+
 bench-useful: $(VENV)/core.stamp ## Measure routing and prediction, on the folder DATA or on generated fleets
 	$(BIN)/python -m benchmarks.useful $(DATA) $(ARGS)
 

@@ -37,6 +37,7 @@ class OutcomeFields(TypedDict, total=False):
     source: str | None
     trace_id: str | None
     crashed: bool
+    retry_after_s: float | None
 
 
 class Work(Base):
@@ -87,9 +88,18 @@ class Work(Base):
         deadline: datetime | str | None = None,
         task_id: str | None = None,
         tokens: float = 1,
+        exclude: Sequence[str] | None = None,
+        min_chance: float | None = None,
+        max_cost_usd: float | None = None,
+        max_seconds: float | None = None,
         actor: str | None = None,
     ) -> Assignment:
-        """Choose an agent for a task. The task holds its capacity until the outcome, or until the lease ends."""
+        """Choose an agent for a task. The task holds its capacity until the outcome, or until the lease ends.
+
+        `min_chance` asks for the cheapest agent that is good enough. `max_cost_usd` and `max_seconds` leave out those
+        expected to exceed them. If nobody qualifies, the nearest gets the task. Giving a `task_id` again passes over
+        the agents that have failed it.
+        """
         task = parse(
             Task,
             {
@@ -101,16 +111,21 @@ class Work(Base):
                 "deadline": deadline,
                 "task_id": task_id,
                 "tokens": tokens,
+                "exclude": exclude,
+                "min_chance": min_chance,
+                "max_cost_usd": max_cost_usd,
+                "max_seconds": max_seconds,
                 "actor": actor,
             },
         )
 
         def command(now: datetime) -> Assignment:
             machine = self._engine.machine
-            choice = assignment.assign(machine.state, task, now, machine.rankings)
-            if isinstance(choice, assignment.Nobody):
-                wait = (choice.retry_at - now).total_seconds() if choice.retry_at else None
-                return Assignment(agent=None, reason=choice.why, retry_after=wait)
+            placed = assignment.assign(machine.state, task, now, machine.rankings)
+            if isinstance(placed, assignment.Nobody):
+                wait = (placed.retry_at - now).total_seconds() if placed.retry_at else None
+                return Assignment(agent=None, reason=placed.why, retry_after=wait)
+            choice, fallbacks = placed
             machine.run((choice,), now)
             return Assignment(
                 agent=choice.agent,
@@ -120,6 +135,8 @@ class Work(Base):
                 reason=choice.why,
                 probe=choice.way == "probe",
                 lease_until=choice.until,
+                fallbacks=fallbacks,
+                version=machine.state.agents[choice.agent].profile.version,
             )
 
         return self._engine.write(command)

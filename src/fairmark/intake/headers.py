@@ -51,6 +51,7 @@ _OTHER_NAMES = {
     "timing": "",
     "source": "verdict_source graded_by",
     "trace_id": "",
+    "retry_after_s": "",
     "crashed": "",
 }
 

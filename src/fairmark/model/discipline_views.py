@@ -68,6 +68,8 @@ class Admission(Struct, frozen=True, kw_only=True):
     level: int  # as enforced
     would_refuse: str | None  # in shadow mode
     brief: str | None  # for its prompt, while it is on a course
+    available: bool = True  # if not, `retry_after` says when to try, even where it is allowed
+    version: str | None = None  # the version to run
 
 
 class Target(Struct, frozen=True, kw_only=True):

@@ -23,7 +23,7 @@ from fairmark.model.evidence import Case, Doubt, Finding
 from fairmark.model.inheritance import PastFailure, PastWork
 from fairmark.model.inputs import Conditions, Note, Profile, Report, Revision, Seed
 from fairmark.model.policy import Policy
-from fairmark.model.terms import Grounds, Mode, Priority, Qa, Status, Trigger, Verdict
+from fairmark.model.terms import Grounds, Mode, Priority, Qa, Status, Trigger, Verdict, Way
 from fairmark.model.tokens import Token
 from fairmark.model.work import ScoredOutcome
 
@@ -145,7 +145,7 @@ class Assigned(AgentFact, frozen=True, kw_only=True):
     difficulty: float | None = None
     deadline: datetime | None = None
     until: datetime
-    way: Literal["best", "longest_waiting", "probe", "last_resort", "second_opinion"] = "best"
+    way: Way = "best"
     supervised: bool = False
     qa: Qa
     why: str

@@ -99,6 +99,7 @@ class Report(Input, frozen=True, kw_only=True):
     source: Name | None = None  # who gave the verdict
     trace_id: Name | None = None
     crashed: bool = False  # it did not run to its end, so nobody judged its answer
+    retry_after_s: Amount | None = None  # what the provider asked for, with a system error
 
     def __post_init__(self) -> None:
         if self.crashed and self.outcome in FOR:
@@ -132,6 +133,10 @@ class Task(Input, frozen=True, kw_only=True):
     deadline: Moment | None = None
     task_id: Name | None = None
     tokens: Amount = 1.0
+    exclude: Annotated[tuple[Name, ...], Meta(max_length=limits.FLEET_AGENTS)] | None = None
+    min_chance: Share | None = None
+    max_cost_usd: Amount | None = None
+    max_seconds: Amount | None = None
     actor: Name | None = None
 
     def __post_init__(self) -> None:

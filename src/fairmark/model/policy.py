@@ -105,7 +105,19 @@ class Routing(Section, frozen=True, kw_only=True):
     never_strand: bool = True
     admit_probe_minutes: Minutes = 10
     second_opinions: FewOrNone = 16
+    runner_up_every_tasks: Count = 50  # 0 means never
+    newcomer_every_tasks: Many = 10  # of those that ask for the cheapest
+    fallbacks: FewOrNone = 3
     lease_minutes: Minutes = 60
+
+
+class Availability(Section, frozen=True, kw_only=True):
+    errors_running: FewOrNone = 3  # 0 means that system errors move no traffic
+    first_rest_seconds: Many = 10
+    longest_rest_minutes: Minutes = 5
+    longest_retry_after_minutes: Minutes = 60
+    forget_minutes: Minutes = 2  # the half-life of errors on some calls
+    refuse: bool = False
 
 
 class Detection(Section, frozen=True, kw_only=True):
@@ -280,6 +292,7 @@ class Policy(Section, frozen=True, kw_only=True):
     trust: Trust = Trust()
     reputation: Reputation = Reputation()
     routing: Routing = Routing()
+    availability: Availability = Availability()
     verdicts: Verdicts = Verdicts()
     detection: Detection = Detection()
     context: Context = Context()

@@ -28,6 +28,7 @@ PRESETS: Mapping[str, Mapping[str, Mapping[str, object]]] = {
             "p0_trust_over": 70,
             "p2_trust_over": 40,
             "longest_waiting_every_tasks": 0,
+            "runner_up_every_tasks": 0,
             "probes": "at_least",
             "never_strand": False,
         },

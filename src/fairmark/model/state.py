@@ -22,14 +22,16 @@ from fairmark.model.evidence import (
 from fairmark.model.inheritance import PastWork
 from fairmark.model.inputs import Conditions, Profile, Revision
 from fairmark.model.policy import Policy
-from fairmark.model.terms import NEVER, Mode, Trigger
+from fairmark.model.terms import NEVER, Mode, Spent, Trigger
 from fairmark.model.tokens import Token
 from fairmark.model.work import (
     Attempts,
+    Circuit,
     Fault,
     Followed,
     Form,
     Lease,
+    Mean,
     Pace,
     Priors,
     ScoredOutcome,
@@ -72,6 +74,8 @@ class Agent(Struct, kw_only=True):
     faults: dict[tuple[str, str], Fault] = {}  # by task type and error class
     versions: dict[str, Skill] = {}
     version_since: datetime | None = None
+    spending: dict[tuple[Spent, str | None], Mean] = {}  # by task type, and under None for all its work
+    circuit: Circuit | None = None  # from its first system error on
     pace: Pace = field(default_factory=Pace)
 
     gauges: dict[Channel, Gauge] = {}
@@ -128,9 +132,14 @@ class State(Struct, kw_only=True):
     queue: dict[str, None] = {}  # agents, longest without an assignment first
     restricted: dict[str, None] = {}  # agents that are owed a way back
     has_assigned: bool = False
+    assignments: int = 0
+    type_sizes: dict[tuple[Spent, str], Mean] = {}  # what a type takes, beside its agents' other work
+    circuits: dict[str, Circuit] = {}  # by provider
+    troubled: dict[str, None] = {}  # agents that are unavailable, or have lately had system errors
     turns: int = 0  # low-risk assignments so far
     probed_turn: int = 0
     waited_turn: int = 0
+    spared_turn: int = 0  # the last that went to a runner-up or a newcomer
 
     sources: dict[str, Source] = {}
     complainers: list[str] = []  # sources that have never given a pass
@@ -159,6 +168,10 @@ class State(Struct, kw_only=True):
     alerts: dict[str, Alert] = {}
     stirred_seq: int = 0
     stirred_at: datetime = NEVER  # the time of the last event that could raise or resolve an alert
+
+    def stir(self) -> None:
+        """For `apply`: the entry being applied may raise or resolve an alert."""
+        self.stirred_seq, self.stirred_at = self.seq, self.clock
 
     def agent(self, name: str) -> Agent:
         try:

@@ -33,6 +33,8 @@ class Standing(Struct, frozen=True, kw_only=True):
     ran_share: float | None  # of the tasks that count, those that neither crashed nor timed out
     complaints: int
     scope: tuple[str, ...]  # what its penalty restricts; empty for all its work
+    available: bool
+    retry_at: datetime | None  # while it is unavailable: when it is next tried
 
 
 class Assignment(Struct, frozen=True, kw_only=True):
@@ -46,6 +48,8 @@ class Assignment(Struct, frozen=True, kw_only=True):
     probe: bool = False
     lease_until: datetime | None = None
     retry_after: float | None = None
+    fallbacks: tuple[str, ...] = ()  # the next choices, those of other providers first
+    version: str | None = None  # the version to run
 
 
 class Receipt(Struct, frozen=True):
@@ -85,6 +89,8 @@ class Prediction(Struct, frozen=True, kw_only=True):
     high: float
     tasks: int
     graded: int
+    cost_usd: float | None  # this and the next are the fleet's typical ones, where the agent has none of its own
+    duration_s: float | None
 
 
 class Affinity(Struct, frozen=True, kw_only=True):

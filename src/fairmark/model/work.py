@@ -211,3 +211,25 @@ class Followed(Struct, array_like=True, gc=False):
     successes: int = 0
     failures: int = 0
     failures_running: int = 0  # since the last success, and not yet among `failures`
+
+
+class Mean(Struct, array_like=True, gc=False):
+    """A running mean, in which the latest amounts weigh most."""
+
+    count: int = 0
+    value: float = 0.0
+
+
+class Circuit(Struct):
+    """How calls to an agent or a provider have been getting through."""
+
+    streak: int = 0  # system errors running
+    agents: tuple[str, ...] = ()  # two at most of those that had them
+    down_since: datetime | None = None
+    rests: int = 0
+    retry_at: datetime = NEVER
+    retry_turn: int = 0
+    errors: float = 0.0  # this and the next fade from the moment and turn after them
+    calls: float = 0.0
+    counted_at: datetime = NEVER
+    counted_turn: int = 0

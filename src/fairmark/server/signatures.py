@@ -36,6 +36,8 @@ _CHECKED_AS: Mapping[str, Any] = {
     **dict.fromkeys(("incident_id", "penalty_id", "task_id", "task_type", "token_id"), Name),
     **dict.fromkeys(("evidence", "feedback", "lesson", "reason", "text"), Text),
     **dict.fromkeys(("cpu", "latency_ms", "memory", "network", "tokens", "value_usd"), Amount),
+    **dict.fromkeys(("max_cost_usd", "max_seconds"), Amount),
+    "min_chance": Share,
     **dict.fromkeys(("backlog", "capacity", "interventions", "tasks"), Count),
     **dict.fromkeys(("after", "before", "seq"), Seq),
     **dict.fromkeys(("affinity", "score"), Score),

@@ -130,7 +130,15 @@ TOOLS = (
         "Choose the agent for one task. Give the task to `agent`, and pass `task_id` to `record` when it ends. `qa` "
         "says how closely to check the work. If `agent` is null, nobody may take it now, and `reason` says why. Each "
         "call reserves an agent: to look without reserving, use `leaderboard`.",
-        _TASK | {"among": "Choose only from these agents."},
+        _TASK
+        | {
+            "among": "Choose only from these agents.",
+            "exclude": "Never choose these agents.",
+            "task_id": "Give an earlier task's id to retry it. Agents that have failed it are passed over.",
+            "min_chance": "Choose the cheapest agent with at least this chance of success, from 0 to 1.",
+            "max_cost_usd": "Leave out agents that are expected to cost more.",
+            "max_seconds": "Leave out agents that are expected to take longer.",
+        },
     ),
     Tool(
         "record",

@@ -22,6 +22,10 @@ def assign(
     among: list[str] | None = None,
     value_usd: float | None = None,
     tokens: float = 1,
+    exclude: list[str] | None = None,
+    min_chance: float | None = None,
+    max_cost_usd: float | None = None,
+    max_seconds: float | None = None,
     task: TaskFlags = ANY_TASK,
     change: Change = CHANGE,
     json: Json = False,
@@ -36,9 +40,23 @@ def assign(
         among: Choose only from these agents. Repeatable.
         value_usd: What a success is worth, to weigh against each agent's cost.
         tokens: How much of the agent's rate the task uses.
+        exclude: Never choose these agents. Repeatable.
+        min_chance: Choose the cheapest agent with at least this chance of success, from 0 to 1.
+        max_cost_usd: Leave out agents that are expected to cost more.
+        max_seconds: Leave out agents that are expected to take longer.
     """
     with open_fleet(change, create=True) as fleet:
-        job = fleet.assign(among=among, value_usd=value_usd, tokens=tokens, actor=change.actor, **vars(task))
+        job = fleet.assign(
+            among=among,
+            value_usd=value_usd,
+            tokens=tokens,
+            exclude=exclude,
+            min_chance=min_chance,
+            max_cost_usd=max_cost_usd,
+            max_seconds=max_seconds,
+            actor=change.actor,
+            **vars(task),
+        )
     if json:
         output.json(job)
     else:
@@ -59,6 +77,7 @@ def record(
     provider: str | None = None,
     trace_id: str | None = None,
     crashed: Flag = False,
+    retry_after_s: float | None = None,
     task: TaskFlags = ANY_TASK,
     result: ResultFlags = NO_RESULT,
     change: Change = CHANGE,
@@ -80,6 +99,7 @@ def record(
         provider: Whose model the agent ran on.
         trace_id: Its trace, which findings point to.
         crashed: It failed without running to its end, so there was no answer to judge.
+        retry_after_s: With a system error, how long the provider asked to be left alone.
     """
     with open_fleet(change, create=True) as fleet:
         receipt = fleet.record(
@@ -94,6 +114,7 @@ def record(
             provider=provider,
             trace_id=trace_id,
             crashed=crashed,
+            retry_after_s=retry_after_s,
             actor=change.actor,
             **vars(task),
             **vars(result),
@@ -152,7 +173,9 @@ def _show_assignment(job: Assignment) -> None:
     output.facts(
         {
             "task": job.task_id,
+            "version": job.version,
             "why": job.reason,
+            "fallbacks": ", ".join(job.fallbacks) or None,
             "QA": job.qa,
             "supervised": "yes" if job.supervised else None,
             "held until": output.utc(job.lease_until) if job.lease_until else None,

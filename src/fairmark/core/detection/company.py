@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from heapq import nlargest
+from itertools import chain
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -17,10 +18,10 @@ _SHARED, _SHARED_LATELY = 2.5, 7.0
 _TIMES_THE_ODDS = 5.0
 # An agent that routing has barely tried may just be weak, so it is expected to fail at least this often.
 _OF_A_NEWCOMER = 0.25
-_SUSPECT, _STEADY = 1.5, -0.5
+_SUSPECT, _FAILING = 1.5, 0.8
 _ENOUGH_READINGS, _MOST_READINGS = 8, 400
 # A busy agent's trouble can begin after the others last reported it.
-_JUST_BEFORE = timedelta(seconds=1)
+_JUST_BEFORE, _LATELY = timedelta(seconds=1), timedelta(minutes=5)
 
 
 class Company(NamedTuple):
@@ -38,14 +39,16 @@ def of(state: State, agent: Agent, finding: Finding, now: datetime) -> Company:
     is_unclear = False
     for provider in dict.fromkeys([None, latest.provider]):
         circle = [other for other in others if provider is None or provider in other.providers]
-        readings = nlargest(_MOST_READINGS, _since(circle, finding, provider), key=lambda pair: pair[1].at)[::-1]
+        news = chain(_since(circle, finding, provider), _unavailable(state, circle, finding))
+        readings = nlargest(_MOST_READINGS, news, key=lambda pair: pair[1].at)[::-1]
         total, trailing, since = _weighed(readings, finding.since)
-        if total > _SHARED * finding.caution and _is_widespread(readings, finding.since - _JUST_BEFORE):
+        if total > _SHARED * finding.caution and _is_widespread(readings, finding.since - _LATELY):
             return Company(False, finding.since, provider)
         if trailing > _SHARED_LATELY * finding.caution and _is_widespread(readings, since):
             return Company(False, since, provider)
         may_report = any(state.has_assigned or (other.graded_at or lately) > lately for other in circle)
-        is_unclear |= may_report and (len(readings) < _ENOUGH_READINGS or trailing > _SUSPECT)
+        is_suspect = trailing > _SUSPECT and (len(circle) == 1 or _is_widespread(readings, since))
+        is_unclear |= may_report and (len(readings) < _ENOUGH_READINGS or is_suspect)
     return Company(is_unclear)
 
 
@@ -60,6 +63,15 @@ def _since(circle: list[Agent], finding: Finding, provider: str | None) -> Itera
             is_alike = provider in (None, reading.provider) and (not task_types or reading.task_type in task_types)
             if is_alike and (reading.has_past or finding.basis == "own_past"):
                 yield other.name, reading
+
+
+def _unavailable(state: State, circle: list[Agent], finding: Finding) -> Iterator[tuple[str, Reading]]:
+    """System errors are nobody's fault, but an agent that they have just brought down is company in trouble."""
+    for other in circle if state.troubled else ():
+        if other.circuit and other.circuit.down_since and other.circuit.down_since >= finding.since - _LATELY:
+            yield from (
+                (other.name, Reading(0, at, "", 1.0)) for at in other.outside_faults if at >= finding.since - _LATELY
+            )
 
 
 def _weight(reading: Reading) -> float:
@@ -78,4 +90,4 @@ def _is_widespread(readings: list[tuple[str, Reading]], since: datetime) -> bool
     weights: dict[str, float] = defaultdict(float)
     for name, reading in readings:
         weights[name] += _weight(reading) if reading.at >= since else 0
-    return sum(weight > 0 for weight in weights.values()) > sum(weight < _STEADY for weight in weights.values())
+    return sum(weight > _FAILING for weight in weights.values()) > sum(weight < 0 for weight in weights.values())

@@ -55,7 +55,12 @@ def next_change(state: State) -> tuple[datetime, list[Event]] | None:
 
 
 def _differences(state: State, now: datetime, *, audit: bool) -> list[Event]:
-    holding = (*_of_agents(state, now), *_of_fleet(state, now), *(_of_audit(state, now) if audit else ()))
+    holding = (
+        *_of_agents(state, now),
+        *_of_availability(state),
+        *_of_fleet(state, now),
+        *(_of_audit(state, now) if audit else ()),
+    )
     wanted = {f"{found.kind}:{found.subject}": found for found in holding}
     resolved = [
         AlertResolved(alert=alert)
@@ -120,6 +125,21 @@ def _of_agents(state: State, now: datetime) -> Iterator[_Found]:
         if count > state.policy.fairness.alert_penalties_in_a_day:
             message = f"{name} has had {count} penalties in 24 hours."
             yield _Found("repeated_penalties", name, "critical", message, "Read its ledger; retrain or retire it.")
+
+
+def _of_availability(state: State) -> Iterator[_Found]:
+    """One alert for a provider's agents, which lasts through the ups and downs of one that errs on some calls."""
+    told: set[str | None] = set()
+    for name in sorted(state.troubled, key=lambda name: f"unavailable:{name}" not in state.alerts):
+        agent = state.agents[name]
+        own, shared = agent.circuit, state.circuits.get(agent.profile.provider or "")
+        provider = agent.profile.provider if shared and shared.down_since else None
+        is_down = provider or (own and (own.down_since or (own.errors and f"unavailable:{name}" in state.alerts)))
+        if is_down and provider not in told and not agent.retired:
+            told.update(filter(None, [provider]))
+            at = f" at {agent.profile.provider}" if agent.profile.provider else ""
+            message = f"{name} is unavailable: its calls{at} end in system errors, so its work goes elsewhere."
+            yield _Found("unavailable", name, "warning", message, "Check its provider. It comes back by itself.")
 
 
 def _sign_offs_due(state: State) -> Iterator[tuple[str, datetime]]:

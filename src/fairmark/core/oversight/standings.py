@@ -9,8 +9,8 @@ from statistics import pvariance
 from msgspec.structs import astuple, replace
 
 from fairmark.core.discipline.penalties import views as penalties
-from fairmark.core.routing import gates
-from fairmark.core.scoring import prediction, reputation, trust
+from fairmark.core.routing import availability, gates
+from fairmark.core.scoring import prediction, reputation, spending, trust
 from fairmark.core.scoring.odds import Z_95, differ, wilson
 from fairmark.core.scoring.scored_outcomes import decided
 from fairmark.model.inheritance import Tally, graded_in
@@ -28,7 +28,7 @@ _NOTHING = Tally()
 def standing(state: State, agent: Agent, now: datetime) -> Standing:
     policy = state.policy
     past = agent.inherited.overall if agent.inherited else _NOTHING
-    work = _with_past(agent.work.overall, past)
+    work, retry_at = _with_past(agent.work.overall, past), availability.retry_at(state, agent, now)
     return Standing(
         agent=agent.name,
         trust=plain(agent.trust),
@@ -48,6 +48,8 @@ def standing(state: State, agent: Agent, now: datetime) -> Standing:
         ran_share=ratio(work.tasks - work.crashes, work.tasks),
         complaints=work.complaints,
         scope=penalties.scope_of(state, agent),
+        available=retry_at is None,
+        retry_at=retry_at,
     )
 
 
@@ -86,6 +88,8 @@ def predicted(state: State, agent: Agent, task_type: str | None) -> Prediction:
         high=high,
         tasks=skill.tasks,
         graded=skill.graded,
+        cost_usd=spending.forecast(state, agent, "cost_usd", task_type),
+        duration_s=spending.forecast(state, agent, "duration_s", task_type),
     )
 
 

@@ -1,8 +1,8 @@
 """The policy, and who is in the fleet."""
 
 from fairmark.core.detection.apply import baselines
-from fairmark.core.routing import apply as allowances
 from fairmark.core.routing import probes
+from fairmark.core.routing.apply import allowances
 from fairmark.core.scoring import apply as figures
 from fairmark.model import events
 from fairmark.model.events import Entry
@@ -67,13 +67,15 @@ def retired(state: State, event: events.Retired, entry: Entry) -> None:
     state.agents[event.agent].retired = True
     state.queue.pop(event.agent, None)
     state.restricted.pop(event.agent, None)
+    state.troubled.pop(event.agent, None)
+    state.agents[event.agent].circuit = None
 
 
 def trust_set(state: State, event: events.TrustSet, entry: Entry) -> None:
     agent = state.agents[event.agent]
     agent.trust = agent.ordered_trust = event.trust
     agent.trust_set_seq, agent.probed_at = entry.seq, entry.at
-    state.stirred_seq, state.stirred_at = entry.seq, entry.at
+    state.stir()
     allowances.track_restriction(state, agent)
 
 

@@ -5,7 +5,7 @@ from math import nextafter
 
 from msgspec.structs import replace
 
-from fairmark.core.routing import gates, levels, probes
+from fairmark.core.routing import availability, gates, levels, probes
 from fairmark.core.routing.capacity import Wait, wait_for
 from fairmark.core.routing.levels import DEPRIORITISED, DOWNGRADED, SUSPENDED
 from fairmark.model.inputs import Task
@@ -17,6 +17,8 @@ def refusal(state: State, agent: Agent, task: Task, now: datetime) -> Wait | Non
     """Only what the caller states is checked. With no priority given, an agent on probation may work its way back."""
     if is_assigned(state, agent, task, now) and not gates.exclusion(state, agent):
         return None
+    if state.policy.availability.refuse and (due := availability.retry_at(state, agent, now)) and due > now:
+        return objection(state, agent, task, now) or Wait(availability.why_down(state, agent), due)
     if is_probe(state, agent, task, now):
         task = replace(task, priority=None)
     return objection(state, agent, task, now) or wait_for(state, agent, task.tokens, now)

@@ -1,6 +1,6 @@
 """The way back: a share of low-risk work goes to restricted agents, so that they can show they are well."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from fairmark.core.routing import gates
@@ -24,7 +24,6 @@ def due_for_probe(
     priority: Priority,
     difficulty: float | None,
     now: datetime,
-    can_work: Callable[[Agent], bool],
 ) -> Agent | None:
     """The restricted agent that should get this low-risk task, if it is time for a probe."""
     policy = state.policy.routing
@@ -42,7 +41,7 @@ def due_for_probe(
         # Simple work is the right probe, but a fleet that has none must not leave the agent without any.
         return waited >= (patience if difficulty is None or difficulty <= SIMPLE_UP_TO else 2 * patience)
 
-    due = [agent for agent in restricted if is_due(agent) and can_work(agent)]
+    due = [agent for agent in restricted if is_due(agent)]
     return min(due, key=lambda agent: (not agent.owed_probes, agent.last_turn), default=None)
 
 

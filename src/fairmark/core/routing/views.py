@@ -4,12 +4,13 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from fairmark.core.routing import admission, gates, throttle
+from fairmark.core.routing import admission, availability, gates, throttle
 from fairmark.core.routing.capacity import Wait
 from fairmark.core.routing.levels import DEPRIORITISED, DOWNGRADED, RETRAINING, RUNGS, SUSPENDED, named
 from fairmark.core.scoring import trust
 from fairmark.model.discipline_views import Admission, Limits, Restrictions
 from fairmark.model.inputs import Task
+from fairmark.model.spelling import seconds
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import PRIORITIES, difficulty_of
 
@@ -26,15 +27,21 @@ def admission_view(
         reason = f"{agent.name} may take this task as a probe, under supervision, although its trust is low."
     else:
         reason = f"{agent.name} may take this task" + (f", at {named(level)}." if level else ".")
+    retry_at = availability.retry_at(state, agent, now)
+    if retry_at and not refusal:
+        reason += f" But {availability.why_down(state, agent)}: try it in {seconds((retry_at - now).total_seconds())}."
+    until = refusal.until if refusal else retry_at
     return Admission(
         agent=agent.name,
         allowed=refusal is None,
         reason=reason,
-        retry_after=(refusal.until - now).total_seconds() if refusal and refusal.until else None,
+        retry_after=(until - now).total_seconds() if until else None,
         limits=replace(allowed, supervised=True) if probe else allowed,
         level=level,
         would_refuse=None if refusal else _would_refuse(state, agent, task, now),
         brief=brief,
+        available=retry_at is None,
+        version=agent.profile.version,
     )
 
 

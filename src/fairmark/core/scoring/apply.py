@@ -3,22 +3,26 @@
 from bisect import bisect_left
 from datetime import datetime, timedelta
 from operator import attrgetter
+from typing import TypeVar
 
 from fairmark.core.scoring import pooling
 from fairmark.core.scoring.reputation import MOST_RETRIES
 from fairmark.core.scoring.scored_outcomes import is_complaint, is_first_pass
 from fairmark.model.policy import Reputation
 from fairmark.model.state import Agent, State
-from fairmark.model.terms import AGAINST, COUNTED, FOR
-from fairmark.model.work import Fault, Form, ScoredOutcome, Skill, Work
+from fairmark.model.terms import AGAINST, COUNTED, FOR, Spent
+from fairmark.model.work import Fault, Form, Mean, ScoredOutcome, Skill, Work
 
 # Enough for the longest window that a policy may ask for. Lists are cut back only now and then, which is cheaper.
 KEPT, CUT_AT = 240, 300
 # Where complaints come late, this many tasks can wait to be read as not complained of.
 _KEPT_FOR_COMPLAINTS = 2000
+_SPENDING_MEMORY = 30  # tasks
 _MOST_FAULTS = 200
 _MOST_LESSONS = 3
 _FADES_PER_HALF_LIFE = 100
+
+Key = TypeVar("Key")
 
 
 def count(state: State, agent: Agent, scored: ScoredOutcome, sign: int) -> None:
@@ -65,6 +69,14 @@ def count(state: State, agent: Agent, scored: ScoredOutcome, sign: int) -> None:
         fault = _fault(agent, scored)
         fault.count = max(0, fault.count + sign)
         fault.last_at = max(fault.last_at, scored.at)
+
+
+def spend(state: State, agent: Agent, spent: Spent, task_type: str | None, amount: float) -> None:
+    overall = _move(agent.spending, (spent, None), amount)
+    if task_type:
+        _move(agent.spending, (spent, task_type), amount)
+        if overall.value and overall.count > 1:
+            _move(state.type_sizes, (spent, task_type), amount / overall.value)
 
 
 def take_complaints_as_verdicts(state: State, agent: Agent, source: str) -> None:
@@ -160,6 +172,13 @@ def step_priors(state: State, now: datetime) -> None:
         skills += len(agent.work.by_type)
     # A step costs a pass over the fleet, so a larger fleet waits longer between steps.
     priors.next_at_tasks = tasks + max(1 + agents // 10, min(tasks // 4, 200 + 20 * agents + 2 * skills))
+
+
+def _move(means: dict[Key, Mean], key: Key, amount: float) -> Mean:
+    mean = means.get(key) or means.setdefault(key, Mean())
+    mean.count += 1
+    mean.value += (amount - mean.value) / (mean.count if mean.count < _SPENDING_MEMORY else _SPENDING_MEMORY)
+    return mean
 
 
 def _count_unproven(

@@ -28,6 +28,11 @@ def predict(state: State, agent: Agent, task_type: str | None) -> tuple[float, f
     return chance, error * chance / rate if rate else error
 
 
+def in_words(state: State, agent: Agent, task_type: str | None) -> str:
+    chance, error = predict(state, agent, task_type)
+    return f"{100 * chance:.0f}% ± {100 * error:.0f}"
+
+
 def promise(state: State, agent: Agent, task_type: str | None) -> float:
     """The probability of success, plus what trying the agent would teach: an approximate Gittins index.
 

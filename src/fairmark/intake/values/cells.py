@@ -24,6 +24,7 @@ NUMBER_UNITS: dict[str, Units] = {
     "quality": PERCENT,
     "difficulty": PERCENT,
     "retries": {},
+    "retry_after_s": SECONDS,
 }
 TEXT_FIELDS = frozenset(
     {"agent", "id", "task_id", "task_type", "error_class", "lesson", "version", "provider", "source", "trace_id"}

@@ -9,7 +9,7 @@ from fairmark.core.discipline.reviews import apply as reviews
 from fairmark.core.oversight import apply as alerts
 from fairmark.core.recording.apply import outcomes, tokens, upkeep, verdicts
 from fairmark.core.roster import apply as roster
-from fairmark.core.routing import apply as allowances
+from fairmark.core.routing.apply import allowances
 from fairmark.model import events
 from fairmark.model.events import Entry
 from fairmark.model.state import State
@@ -78,5 +78,5 @@ def evolve(state: State, entry: Entry) -> None:
     if not event.setup:
         state.clock = entry.at
     if event.stirring:
-        state.stirred_seq, state.stirred_at = entry.seq, state.clock
+        state.stir()
     _APPLY[type(event)](state, event, entry)

@@ -7,8 +7,8 @@ from fairmark.core.detection.apply import channels, gauges, meters
 from fairmark.core.detection.measures import MEASURES
 from fairmark.core.discipline.penalties.apply import incidents
 from fairmark.core.recording.apply import verdicts
-from fairmark.core.routing import apply as allowances
 from fairmark.core.routing import gates, probes
+from fairmark.core.routing.apply import allowances, circuits
 from fairmark.core.scoring import apply as figures
 from fairmark.core.scoring import reputation
 from fairmark.core.scoring.scored_outcomes import scored_outcome
@@ -36,6 +36,16 @@ def recorded(state: State, event: Recorded, entry: Entry) -> None:
         _keep_outcome(state, agent, scored)
     elif scored.outcome != "cancelled":
         agent.outside_faults = [*agent.outside_faults, scored.at][-_MOST_OUTSIDE_FAULTS:]
+
+    if scored.outcome == "system_error":
+        circuits.erred(state, agent, scored, report.retry_after_s, entry.at)
+    elif scored.outcome != "cancelled":
+        if (state.troubled or state.circuits) and scored.outcome != "timeout":
+            circuits.got_through(state, agent, scored, entry.at)
+        if scored.cost_usd is not None:
+            figures.spend(state, agent, "cost_usd", scored.task_type, scored.cost_usd)
+        if scored.duration_s is not None:
+            figures.spend(state, agent, "duration_s", scored.task_type, scored.duration_s)
 
     agent.is_timed = report.timing == "clock"
     if scored.outcome not in COUNTED:

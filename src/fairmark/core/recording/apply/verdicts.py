@@ -11,7 +11,8 @@ from fairmark.model.terms import AGAINST
 from fairmark.model.work import Attempts, ScoredOutcome, Source
 
 _TASKS_KEPT, _TASKS_CUT_AT = 10_000, 12_000
-_MOST_NAMES = 16
+_MOST_NAMES = 32
+_FAILED = AGAINST | {"system_error"}
 
 
 def held(state: State, event: VerdictHeld, entry: Entry) -> None:
@@ -58,15 +59,17 @@ def follow(state: State, agent: Agent, scored: ScoredOutcome) -> None:
 
 
 def count_attempt(state: State, agent: Agent, scored: ScoredOutcome, sign: int) -> None:
-    if not (scored.task_id and scored.counts and scored.outcome != "finished"):
+    """An attempt that says nothing of the task, such as a system error, still shows who should not get it again."""
+    has_result, has_failed = scored.counts and scored.outcome != "finished", scored.outcome in _FAILED
+    if not (scored.task_id and (has_result or has_failed)):
         return
     attempts = state.tasks.pop(scored.task_id, None) or Attempts()
     state.tasks[scored.task_id] = attempts
-    attempts.tries = max(0, attempts.tries + sign)
-    if scored.outcome in AGAINST:
-        attempts.failures = max(0, attempts.failures + sign)
+    if has_result:
+        attempts.tries = max(0, attempts.tries + sign)
+        attempts.failures = max(0, min(attempts.tries, attempts.failures + sign * has_failed))
+    if has_failed:
         others = tuple(name for name in attempts.failed_by if name != agent.name)
         attempts.failed_by = (*others, agent.name)[-_MOST_NAMES:] if sign > 0 else others
-    attempts.failures = min(attempts.failures, attempts.tries)
     if len(state.tasks) > _TASKS_CUT_AT:
         state.tasks = dict(islice(state.tasks.items(), len(state.tasks) - _TASKS_KEPT, None))

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from fairmark.core.detection import measures, parts
 from fairmark.core.detection.apply import gauges
-from fairmark.core.routing import apply as allowances
+from fairmark.core.routing.apply import allowances
 from fairmark.model import events
 from fairmark.model.discipline import Checkpoint, Penalty, Step
 from fairmark.model.events import Entry

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from fairmark.core.routing import gates, probes, throttle
+from fairmark.core.routing.apply import circuits
 from fairmark.core.scoring.trust import CLEAR_OF_PROBATION
 from fairmark.model.discipline import Bucket, Ramp
 from fairmark.model.events import Admitted, Assigned, Entry
@@ -30,6 +31,9 @@ def assigned(state: State, event: Assigned, entry: Entry) -> None:
     spend(state, agent, event.tokens, entry.at)
 
     state.has_assigned = True
+    state.assignments += 1
+    for name in [*state.troubled]:
+        circuits.forget_if_well(state, state.agents[name], entry.at)
     state.turns += event.priority in LOW_RISK
     if gates.for_task(state, agent, event.task_type) is agent:  # other work must not put off its probes
         agent.last_turn = state.turns
@@ -39,6 +43,10 @@ def assigned(state: State, event: Assigned, entry: Entry) -> None:
         agent.owed_probes = max(0, agent.owed_probes - 1)
     elif event.way == "longest_waiting":
         state.waited_turn = state.turns
+    elif event.way == "runner_up":
+        state.spared_turn = state.turns
+    elif event.way == "trial":
+        circuits.tried(state, agent, entry.at)
     elif event.way == "second_opinion":
         for wait in filter(None, (state.agents[name].waiting for name in state.waiting)):
             wait.opinions = max(0, wait.opinions - 1)
@@ -57,7 +65,7 @@ def give_trust(state: State, agent: Agent, trust: float) -> None:
     if (was if was < trust else trust) < warning_from:
         track_restriction(state, agent)
     if was < warning_from + CLEAR_OF_PROBATION <= trust and state.alerts:
-        state.stirred_seq, state.stirred_at = state.seq, state.clock
+        state.stir()
 
 
 def track_restriction(state: State, agent: Agent) -> None:

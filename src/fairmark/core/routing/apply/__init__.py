@@ -1,0 +1,1 @@
+"""What assignments and outcomes do to leases, buckets and circuits."""
