@@ -139,7 +139,8 @@ class State(Struct, kw_only=True):
     turns: int = 0  # low-risk assignments so far
     probed_turn: int = 0
     waited_turn: int = 0
-    spared_turn: int = 0  # the last that went to a runner-up or a newcomer
+    spared_turn: int = 0  # the last that went to a runner-up
+    welcomed_turn: int = 0  # and, among all assignments, to a newcomer
 
     sources: dict[str, Source] = {}
     complainers: list[str] = []  # sources that have never given a pass

@@ -21,6 +21,8 @@ def side_turn(search: Search, free: Sequence[Agent]) -> Choice | None:
     state = search.state
     if (state.troubled or state.circuits) and (choice := _trial(search)):
         return choice
+    if search.wishes and search.priority != "P0" and (choice := _newcomer(search)):
+        return choice
     if search.priority not in LOW_RISK:
         return None
     return (
@@ -72,15 +74,20 @@ def _longest_waiting(search: Search) -> Choice | None:
     return None
 
 
+def _newcomer(search: Search) -> Choice | None:
+    """Only a trial tells a price."""
+    state = search.state
+    by_price = search.task.min_chance is not None or search.task.value_usd is not None
+    if by_price and state.assignments + 1 - state.welcomed_turn >= state.policy.routing.newcomer_every_tasks:
+        for agent in search.these(state.queue):
+            if not (agent.totals.tasks or agent.busy or search.objection(agent)):
+                return Choice(agent, "newcomer", f"{agent.name} has never worked, and gets this to show its price.")
+    return None
+
+
 def _runner_up(search: Search, free: Sequence[Agent]) -> Choice | None:
-    """Only a trial tells a price, so where price decides, those that have never worked come first and sooner."""
     state, policy = search.state, search.state.policy.routing
     waited = state.turns + 1 - state.spared_turn
-    by_price = search.task.min_chance is not None or search.task.value_usd is not None
-    if by_price and waited >= policy.newcomer_every_tasks:
-        for agent in search.these(state.queue):
-            if not (agent.totals.tasks or agent.last_turn or search.objection(agent)):
-                return Choice(agent, "runner_up", f"{agent.name} has never worked, and gets this to show its price.")
     every = policy.runner_up_every_tasks
     runners_up = [agent for agent in free[1:3] if not agent.penalty_id] if 0 < every <= waited else []
     if (idlest := _idlest(runners_up)) and state.turns - idlest.last_turn >= every:

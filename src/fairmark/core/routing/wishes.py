@@ -26,6 +26,8 @@ class Wishes:
         self._state, self._task, self._now = state, task, now
         by_chance = task.min_chance is not None or task.value_usd is not None
         self._strategy: Strategy = "prediction" if by_chance and strategy not in _BENEFIT else strategy
+        if task.value_usd is not None and self._strategy == "prediction":
+            self._strategy = "optimism"  # with the stakes stated in dollars, what a trial would teach has a price too
         self._typical: dict[Spent, float | None] = {}
 
     def rank(self, agent: Agent) -> tuple[float, ...]:

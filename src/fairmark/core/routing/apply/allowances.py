@@ -45,6 +45,8 @@ def assigned(state: State, event: Assigned, entry: Entry) -> None:
         state.waited_turn = state.turns
     elif event.way == "runner_up":
         state.spared_turn = state.turns
+    elif event.way == "newcomer":
+        state.welcomed_turn = state.assignments
     elif event.way == "trial":
         circuits.tried(state, agent, entry.at)
     elif event.way == "second_opinion":
