@@ -57,6 +57,9 @@ bench-field: $(VENV)/bench.stamp ## Measure the same with sampled and late grade
 bench-done: $(VENV)/core.stamp ## Measure routing around a dead provider, and with DATA at a price
 	$(BIN)/python -m benchmarks.done $(DATA) $(ARGS)
 
+bench-rollouts: $(VENV)/core.stamp ## Measure how rollouts end, and how soon
+	$(BIN)/python -m benchmarks.rollouts $(ARGS)
+
 bench-useful: $(VENV)/core.stamp ## Measure routing and prediction, on the folder DATA or on generated fleets
 	$(BIN)/python -m benchmarks.useful $(DATA) $(ARGS)
 

@@ -32,6 +32,7 @@ from fairmark.model.inheritance import PastFailure, PastWork, Tally
 from fairmark.model.inputs import Conditions, Conduct, Profile, Report
 from fairmark.model.overview_views import Agreement, Overview, Peer, Peers, SourceView, TypeRecord, Ungraded
 from fairmark.model.policy import Policy
+from fairmark.model.rollouts import RolloutState, RolloutView, Side, Weighing
 from fairmark.model.terms import (
     Concern,
     Difficulty,
@@ -138,9 +139,12 @@ __all__ = [
     "Restrictions",
     "ReviewView",
     "Role",
+    "RolloutState",
+    "RolloutView",
     "Run",
     "Settings",
     "Severity",
+    "Side",
     "SourceView",
     "Standing",
     "Statistics",
@@ -162,4 +166,5 @@ __all__ = [
     "Vote",
     "Watch",
     "WebhookView",
+    "Weighing",
 ]

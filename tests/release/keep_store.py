@@ -130,6 +130,9 @@ def _field_work(fleet, clock):
     _work_until(fleet, clock, "spender", ".", "concern_raised", cost_usd=1)
     _work_until(fleet, clock, "spender", ".", "concern_ended", cost_usd=0.1)
     _work_until(fleet, clock, "spender", "x", "wait_ended")
+    fleet.rollout("spender", "2", **_PERSON)
+    fleet.record("spender", "failure", version="2")
+    fleet.roll_back("spender", **_PERSON)
     fleet.retire("spender")
 
 

@@ -9,6 +9,7 @@ from fairmark.core.discipline.penalties import ladder, outages
 from fairmark.core.discipline.retraining import enrolment
 from fairmark.core.oversight.log import stored_entry
 from fairmark.core.recording import conduct, grading, outcomes
+from fairmark.core.rollouts import steps
 from fairmark.core.roster import membership
 from fairmark.core.scoring.scored_outcomes import scored_outcome
 from fairmark.errors import ConflictError, NotFoundError
@@ -98,6 +99,14 @@ class PolicyReplay(Replay):
                 return outages.declare(state, scope, now, self._outcomes_since)
             case events.IncidentEnded() if (known := state.incidents.get(event.incident_id)) and not known.detected:
                 return outages.end(state, event.incident_id, now, None)
+            case events.RolloutStarted() | events.RolloutMoved(by_hand=True, state="running"):
+                return steps.start(state, ManualAction(agent=event.agent), event.version, now)
+            case events.RolloutMoved(by_hand=True, state="paused"):
+                return steps.pause(state, ManualAction(agent=event.agent), now)
+            case events.RolloutMoved(state="promoted"):
+                return steps.promote(state, ManualAction(agent=event.agent), now)
+            case events.RolloutMoved(state="rolled_back"):
+                return steps.roll_back(state, ManualAction(agent=event.agent), now, self._outcomes_since)
             case events.TrustSet():
                 return membership.set_trust(state, ManualAction(agent=event.agent), event.trust)
             case events.PenaltyApplied(cause="ordered") | events.PenaltyLowered(cause="ordered"):

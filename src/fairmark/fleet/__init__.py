@@ -12,6 +12,7 @@ from fairmark.fleet.notes import Notes
 from fairmark.fleet.overview import Overseeing
 from fairmark.fleet.reads import Reads
 from fairmark.fleet.rehabilitation import Rehabilitation
+from fairmark.fleet.rollouts import Rollouts
 from fairmark.fleet.tokens import Tokens
 from fairmark.fleet.upkeep import Upkeep
 from fairmark.fleet.webhooks import Webhooks
@@ -29,6 +30,7 @@ class Fleet(
     Reads,
     Discipline,
     Rehabilitation,
+    Rollouts,
     Overseeing,
     Webhooks,
     Upkeep,

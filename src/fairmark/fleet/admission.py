@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from fairmark.core.discipline.retraining import briefs
-from fairmark.core.routing import admission, gates, throttle
+from fairmark.core.routing import admission, gates, throttle, versions
 from fairmark.core.routing import views as admissions
 from fairmark.fleet.base import Base, checked_actor
 from fairmark.model.discipline_views import Admission
@@ -43,14 +43,16 @@ class Admitting(Base, Watching):
             refusal = admission.refusal(state, asker, task, now)
             to_pay = refusal is None and task.tokens and not admission.is_assigned(state, asker, task, now)
             probe = admission.is_probe(state, asker, task, now)
-            to_write = to_pay and (probe or throttle.rate(state, asker, now) is not None)
+            version = None if refusal else versions.new_version_for(state, asker, task)
+            to_write = to_pay and (probe or versions.running(asker) or throttle.rate(state, asker, now) is not None)
             if to_write and not may_write:
                 return None
             if to_write:
-                self._engine.machine.run([Admitted(agent=agent, tokens=task.tokens, probe=probe)], now)
+                admitted = Admitted(agent=agent, tokens=task.tokens, probe=probe, task_id=task.task_id, version=version)
+                self._engine.machine.run([admitted], now)
                 asker = gates.for_task(state, state.agents[agent], task.task_type)
             brief = briefs.for_prompt(state, asker)
-            return admissions.admission_view(state, asker, task, refusal, brief, now, probe=probe)
+            return admissions.admission_view(state, asker, task, refusal, brief, now, probe=probe, version=version)
 
         # Most admissions change nothing, and need not wait for the write lock.
         engine = self._engine

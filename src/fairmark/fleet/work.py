@@ -136,7 +136,7 @@ class Work(Base):
                 probe=choice.way == "probe",
                 lease_until=choice.until,
                 fallbacks=fallbacks,
-                version=machine.state.agents[choice.agent].profile.version,
+                version=choice.version or machine.state.agents[choice.agent].profile.version,
             )
 
         return self._engine.write(command)

@@ -23,6 +23,7 @@ from fairmark.model.evidence import Case, Doubt, Finding
 from fairmark.model.inheritance import PastFailure, PastWork
 from fairmark.model.inputs import Conditions, Note, Profile, Report, Revision, Seed
 from fairmark.model.policy import Policy
+from fairmark.model.rollouts import Leaning, RolloutState, Weighing
 from fairmark.model.terms import Grounds, Mode, Priority, Qa, Status, Trigger, Verdict, Way
 from fairmark.model.tokens import Token
 from fairmark.model.work import ScoredOutcome
@@ -150,6 +151,7 @@ class Assigned(AgentFact, frozen=True, kw_only=True):
     qa: Qa
     why: str
     tokens: float = 1.0
+    version: str | None = None  # during a rollout, if it is the new one
 
 
 class Recorded(AgentFact, frozen=True, kw_only=True):
@@ -164,6 +166,7 @@ class Recorded(AgentFact, frozen=True, kw_only=True):
     would_refuse: str | None = None
     provider: str | None = None  # the agent's own, if the report names none
     escalated: bool = False
+    rollout_id: str | None = None  # it ran on a version that is being tried, and moves no mark
 
 
 class Noted(AgentFact, frozen=True, kw_only=True):
@@ -352,6 +355,8 @@ class Admitted(AgentFact, frozen=True, kw_only=True):
     routine = True
     tokens: float
     probe: bool = False  # it was let through in spite of its trust
+    task_id: str | None = None  # this and the next: during a rollout
+    version: str | None = None
 
 
 class FavourEnded(AgentFact, frozen=True, kw_only=True):
@@ -439,6 +444,30 @@ class TrialEnded(AgentFact, frozen=True, kw_only=True):
     result: TrialResult
 
 
+class RolloutStarted(AgentFact, frozen=True, kw_only=True):
+    stirring = True
+    rollout_id: str
+    version: str
+    baseline: str | None = None
+    share: float
+    reason: str | None = None
+
+
+class RolloutMoved(AgentFact, frozen=True, kw_only=True):
+    """A rollout's share grew, or it took another state, or it reached a verdict that is only `advice`."""
+
+    stirring = True
+    rollout_id: str
+    version: str
+    state: RolloutState
+    share: float
+    why: str
+    evidence: Weighing
+    advice: Leaning | None = None
+    by_hand: bool = False
+    reason: str | None = None
+
+
 class AlertRaised(Fact, frozen=True, kw_only=True):
     stirring = True
     alert: Alert
@@ -502,6 +531,8 @@ Event = (
     | TrialStarted
     | TrialExtended
     | TrialEnded
+    | RolloutStarted
+    | RolloutMoved
     | AlertRaised
     | AlertResolved
 )

@@ -241,6 +241,17 @@ class Retraining(Section, frozen=True, kw_only=True):
     after_failed_trial: Literal["retrain", "review"] = "retrain"
 
 
+class Rollouts(Section, frozen=True, kw_only=True):
+    margin: Annotated[float, Meta(ge=0.005, le=0.3, description="a share from 0.005 to 0.3")] = 0.05
+    shares: tuple[Rate, Rate, Rate] = (0.1, 0.25, 0.5)
+    grow_after_verdicts: tuple[Many, Many] = (15, 40)  # on the new version
+    promote_odds: Odds = 20
+    roll_back_odds: Odds = 40
+    slower_factor: Factor = 2
+    dearer_factor: Factor = 2
+    stall_hours: Hours = 72
+
+
 class Seat(Section, frozen=True, kw_only=True):
     """A place on the review committee. Without names, a `peer` seat is open to any uninvolved agent."""
 
@@ -299,5 +310,6 @@ class Policy(Section, frozen=True, kw_only=True):
     discipline: Discipline = Discipline()
     throttle: Throttle = Throttle()
     retraining: Retraining = Retraining()
+    rollouts: Rollouts = Rollouts()
     appeals: Appeals = Appeals()
     fairness: Fairness = Fairness()

@@ -22,6 +22,7 @@ from fairmark.model.evidence import (
 from fairmark.model.inheritance import PastWork
 from fairmark.model.inputs import Conditions, Profile, Revision
 from fairmark.model.policy import Policy
+from fairmark.model.rollouts import Rollout
 from fairmark.model.terms import NEVER, Mode, Spent, Trigger
 from fairmark.model.tokens import Token
 from fairmark.model.work import (
@@ -73,9 +74,11 @@ class Agent(Struct, kw_only=True):
     graded_at: datetime | None = None
     faults: dict[tuple[str, str], Fault] = {}  # by task type and error class
     versions: dict[str, Skill] = {}
+    tried: dict[str, Skill] = {}  # what versions did in rollouts, which is in no other figure
     version_since: datetime | None = None
     spending: dict[tuple[Spent, str | None], Mean] = {}  # by task type, and under None for all its work
     circuit: Circuit | None = None  # from its first system error on
+    rollouts: list[Rollout] = []  # the latest at the end; only that one can be open
     pace: Pace = field(default_factory=Pace)
 
     gauges: dict[Channel, Gauge] = {}
@@ -156,6 +159,7 @@ class State(Struct, kw_only=True):
     baselines: dict[Channel, dict[str, Baseline]] = {}  # then by group
     watches: dict[Channel, Watch] = {}
     waiting: dict[str, None] = {}  # agents whose conviction waits
+    rolling: dict[str, None] = {}  # agents that have had a rollout
     concerned: dict[str, None] = {}  # agents that have a concern
     waves: dict[str, Wave] = {}  # by provider; the whole fleet's is under the empty name
     incidents: dict[str, Incident] = {}

@@ -16,6 +16,8 @@ MANAGERS_KINDS = (
     "review_opened",
     "review_closed",
     "status_changed",
+    "rollout_started",
+    "rollout_moved",
     "alert_raised",
     "alert_resolved",
 )

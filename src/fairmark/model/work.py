@@ -47,10 +47,11 @@ class ScoredOutcome(Struct, frozen=True, array_like=True, gc=False):
     qa: QaVerdict | None = None
     severity: Severity | None = None
     overruled: tuple[Grade, ...] = ()
+    rollout_id: str | None = None  # it ran on a version that was being tried
 
     @property
     def counts(self) -> bool:
-        return self.outcome in COUNTED and not self.excused
+        return self.outcome in COUNTED and not self.excused and self.rollout_id is None
 
     @property
     def ran(self) -> bool:

@@ -9,6 +9,7 @@ from fairmark.core.detection import measures, sentences
 from fairmark.core.discipline import recovery
 from fairmark.core.discipline.reviews import review_queue
 from fairmark.core.oversight import fairness
+from fairmark.core.rollouts import views as rollouts
 from fairmark.core.routing.levels import REDUCED, SUSPENDED
 from fairmark.core.scoring import trust
 from fairmark.model.discipline import Alert, AlertSeverity
@@ -42,6 +43,8 @@ def next_change(state: State) -> tuple[datetime, list[Event]] | None:
             moments.add(next_audit + fairness.AUDITED + _HOUR)
         elif alert.kind == "clock_set_back":
             moments.add(max(since, state.set_back_at + _WEEK))
+        elif alert.kind == "rolled_back":
+            moments.add(max(since, alert.raised_at + _DAY))
         elif alert.kind == "penalty_surge":
             # Not as each penalty leaves the hour: a surge has hundreds, and every look costs a pass over them all.
             moments.update(look for step in range(1, 13) if (look := on_the_hour + step * _HOUR / 6) > since)
@@ -58,6 +61,7 @@ def _differences(state: State, now: datetime, *, audit: bool) -> list[Event]:
     holding = (
         *_of_agents(state, now),
         *_of_availability(state),
+        *_of_rollouts(state, now),
         *_of_fleet(state, now),
         *(_of_audit(state, now) if audit else ()),
     )
@@ -140,6 +144,21 @@ def _of_availability(state: State) -> Iterator[_Found]:
             at = f" at {agent.profile.provider}" if agent.profile.provider else ""
             message = f"{name} is unavailable: its calls{at} end in system errors, so its work goes elsewhere."
             yield _Found("unavailable", name, "warning", message, "Check its provider. It comes back by itself.")
+
+
+def _of_rollouts(state: State, now: datetime) -> Iterator[_Found]:
+    for name in state.rolling:
+        last = state.agents[name].rollouts[-1]
+        if last.state == "rolled_back" and not last.by_hand and now < last.changed_at + _DAY:
+            kind, advice = "rolled_back", "Compare the versions to see what broke."
+        elif last.is_open and (last.advice or last.state == "stalled"):
+            kind, advice = (
+                "rollout_advice" if last.advice else "rollout_stalled",
+                "Promote it, roll it back, or resume it.",
+            )
+        else:
+            continue
+        yield _Found(kind, name, "warning", rollouts.summary(name, last, last.history[-1]), advice)
 
 
 def _sign_offs_due(state: State) -> Iterator[tuple[str, datetime]]:

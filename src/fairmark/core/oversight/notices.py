@@ -3,6 +3,7 @@
 from fairmark.core.detection import sentences
 from fairmark.core.detection.measures import MEASURES
 from fairmark.core.discipline import lifecycles
+from fairmark.core.rollouts import views as rollouts
 from fairmark.core.routing.levels import RUNGS, caveats
 from fairmark.model import events
 from fairmark.model.discipline_views import Notice
@@ -128,6 +129,10 @@ def _of_record(event: Event) -> str:
             return f"Your {MEASURES[event.trigger].title.lower()} {now}."
         case events.Doubted():
             return sentences.of_doubt(event.doubt)
+        case events.RolloutStarted():
+            return f"Version {event.version} of {event.agent} is being tried on {event.share:.0%} of its low-risk work."
+        case events.RolloutMoved():
+            return rollouts.summary(event.agent, event, event.evidence)
         case events.Retired():
             return "You were retired."
     return f"{spoken(kind_of(event)).capitalize()}."

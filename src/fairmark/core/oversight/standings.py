@@ -186,6 +186,10 @@ def less(whole: Skill, parts: Iterable[Skill]) -> Skill:
     return Skill(*(total - sum(rest) for total, *rest in zip(astuple(whole), *map(astuple, parts), strict=True)))
 
 
+def _plus(one: Skill, other: Skill) -> Skill:
+    return Skill(*map(sum, zip(astuple(one), astuple(other), strict=True)))
+
+
 def _differ(one: Skill, other: Skill) -> bool:
     return differ(*(n for s in (one, other) for n in (round((s.success_rate or 0) * s.graded), s.graded)))
 
@@ -236,8 +240,9 @@ def _figures(state: State, agent: Agent, now: datetime) -> Figures:
 
 def _versions(agent: Agent) -> tuple[Version, ...]:
     unversioned = less(agent.work.overall, agent.versions.values())
+    records = [(name, _plus(skill, agent.tried.get(name, Skill()))) for name, skill in agent.versions.items()]
     versions = []
-    for (_, before), (name, skill) in pairwise([("", unversioned), *agent.versions.items()]):
+    for (_, before), (name, skill) in pairwise([("", unversioned), *records]):
         rate, earlier = skill.success_rate, before.success_rate
         versions.append(
             Version(

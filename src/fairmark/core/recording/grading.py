@@ -10,10 +10,11 @@ from msgspec.structs import replace
 from fairmark import limits
 from fairmark.core.discipline.penalties import corrections, judging
 from fairmark.core.discipline.retraining import enrolment
+from fairmark.core.rollouts import steps
 from fairmark.core.roster import membership
 from fairmark.core.scoring import scored_outcomes
 from fairmark.errors import ConflictError, FairmarkError, InputError, shown
-from fairmark.model.events import Event, VerdictHeld, VerdictsReleased
+from fairmark.model.events import Corrected, Event, VerdictHeld, VerdictsReleased
 from fairmark.model.inputs import Profile, Revision
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST, GRADE, RECORD, RUN
@@ -68,16 +69,21 @@ def hold(state: State, name: str, given: Revision, now: datetime) -> Iterator[Ev
     yield VerdictHeld(agent=name, verdict=given, until=until, actor=given.actor)
 
 
-def release(state: State, agent: Agent, names: Iterable[str | None], seq: int, now: datetime) -> Iterator[Event]:
-    """Apply the verdicts that were waiting for the outcome at entry `seq`, which counts."""
+def release(
+    state: State, agent: Agent, names: Iterable[str | None], scored: ScoredOutcome, now: datetime
+) -> Iterator[Event]:
+    """Apply the verdicts that were waiting for an outcome."""
     for name in filter(None, names):
         if early := agent.early.get(name):
             yield VerdictsReleased(agent=agent.name, id=name)
             for verdict in early.verdicts:
                 # One that no longer fits, as on a task that crashed, must not cost the outcome its place.
                 with suppress(FairmarkError):
-                    if agent.recent and agent.recent[-1].seq == seq:
-                        yield from grade(state, agent, agent.recent[-1], verdict, now)
+                    for event in grade(state, agent, _latest(agent, scored), verdict, now):
+                        scored = (
+                            event.changes[0][1] if isinstance(event, Corrected) and event.cause == "grade" else scored
+                        )
+                        yield event
 
 
 def expiry(agent: Agent) -> Iterator[tuple[datetime, Event]]:
@@ -100,6 +106,11 @@ def check_sources(state: State, sources: set[str | None]) -> None:
             f"a fleet holds at most {limits.FLEET_SOURCES} sources of verdicts, and {shown(min(new))} is a new one",
             "Name the kind of grader, such as judge or user, and give the person as actor.",
         )
+
+
+def _latest(agent: Agent, scored: ScoredOutcome) -> ScoredOutcome:
+    """An outage that was found meanwhile may have changed it."""
+    return agent.recent[-1] if agent.recent and agent.recent[-1].seq == scored.seq else scored
 
 
 def _checked(state: State, given: Revision, source: str, *, may_be_finished: bool = False) -> Revision:
@@ -132,3 +143,5 @@ def _apply(
         yield from enrolment.after_failure(state, agent, priority, was.task_type, now)
     if was.evidence:
         yield from judging.after_evidence(state, agent, seq, now)
+    if agent.rollouts:
+        yield from steps.review(state, agent, now)

@@ -10,8 +10,9 @@ from fairmark.core.detection import incidents
 from fairmark.core.discipline.penalties import judging
 from fairmark.core.discipline.retraining import enrolment
 from fairmark.core.recording import grading
+from fairmark.core.rollouts import steps
 from fairmark.core.roster import membership
-from fairmark.core.routing import gates
+from fairmark.core.routing import gates, versions
 from fairmark.core.scoring import reputation, scored_outcomes, tasks, trust
 from fairmark.errors import InputError
 from fairmark.model.events import Event, Recorded
@@ -51,10 +52,11 @@ def record(state: State, report: Report, now: datetime, fingerprint: str | None,
     provider = report.provider or agent.profile.provider
     sheltered = bool(incidents.covering(state, provider, report.task_type, at))
     escalated = report.task_id in state.tasks and tasks.is_escalation(state, agent, report.task_id)
-    excused = sheltered and outcome in AGAINST
+    rollout_id = versions.trying(state, agent, report.version, now) if agent.rollouts else None
+    excused = sheltered and outcome in AGAINST and not rollout_id
     was = score = agent.trust
     balance = 0.0
-    if outcome in COUNTED and not excused and state.mode != "manual":
+    if outcome in COUNTED and not (excused or rollout_id) and state.mode != "manual":
         late = bool(scored_outcomes.missed_deadline(report, at))
         like = trust.record_on(state, report.task_type, escalated=escalated) if outcome in AGAINST else None
         score = trust.after_outcome(state, was, outcome, report.priority or "P2", like, late=late)
@@ -69,8 +71,8 @@ def record(state: State, report: Report, now: datetime, fingerprint: str | None,
             )
             balance = reputation.balance_moved(agent.balance, points, policy.reputation) - agent.balance
 
-    evidence = not (sheltered or _is_stale(state, at) or _is_repeat(state, agent, report.task_id))
-    yield Recorded(
+    evidence = not (sheltered or rollout_id or _is_stale(state, at) or _is_repeat(state, agent, report.task_id))
+    recorded = Recorded(
         agent=agent.name,
         report=report,
         fingerprint=fingerprint,
@@ -82,8 +84,10 @@ def record(state: State, report: Report, now: datetime, fingerprint: str | None,
         would_refuse=_would_refuse(state, agent, report, now) if state.mode == "shadow" else None,
         provider=None if report.provider else provider,
         escalated=escalated,
+        rollout_id=rollout_id,
         actor=actor,
     )
+    yield recorded
     seq = state.seq
     if score < policy.trust.warning_from or was < policy.trust.warning_from:
         yield from trust.announce(state, agent, was=was)
@@ -92,7 +96,11 @@ def record(state: State, report: Report, now: datetime, fingerprint: str | None,
     if evidence and outcome in COUNTED and (state.waiting or judging.may_matter(state, agent, seq)):
         yield from judging.after_evidence(state, agent, seq, now)
     if agent.early:
-        yield from grading.release(state, agent, (report.id, report.task_id), seq, now)
+        yield from grading.release(
+            state, agent, (report.id, report.task_id), scored_outcomes.scored_outcome(seq, now, recorded), now
+        )
+    if agent.rollouts:
+        yield from steps.review(state, agent, now)
 
 
 def _introduce(state: State, agent: Agent | None, report: Report) -> Iterator[Event]:

@@ -12,6 +12,8 @@ from fairmark.core.discipline.penalties import concerns, judging, outages, penal
 from fairmark.core.discipline.retraining import courses, trials
 from fairmark.core.oversight import alerts
 from fairmark.core.recording import conduct, grading
+from fairmark.core.rollouts import steps
+from fairmark.core.routing import versions
 from fairmark.model.events import Event, FavourEnded
 from fairmark.model.state import Agent, State
 
@@ -25,7 +27,9 @@ class Timer(NamedTuple):
 
 def has_timers(agent: Agent) -> bool:
     in_discipline = agent.penalty_id or agent.course or agent.trial or agent.favoured_until
-    return bool(in_discipline or agent.blocked or agent.waiting or agent.concerns or agent.early)
+    return bool(
+        in_discipline or agent.blocked or agent.waiting or agent.concerns or agent.early or versions.running(agent)
+    )
 
 
 def next_for_agent(state: State, agent: Agent) -> Timer | None:
@@ -55,6 +59,7 @@ def _of_agent(state: State, agent: Agent) -> Iterator[tuple[datetime | None, Fir
         yield courses.stage_due(state, agent, agent.course), partial(courses.close_stage, state, agent, agent.course)
     if agent.trial:
         yield trials.due(state, agent, agent.trial), partial(trials.conclude, state, agent, agent.trial)
+    yield steps.stall_due(state, agent), partial(steps.stall, state, agent)
     if agent.waiting:
         yield agent.waiting.until, partial(judging.judge, state, agent, may_wait=False)
     for at, event in (*concerns.new_normal(state, agent), *grading.expiry(agent)):

@@ -82,7 +82,8 @@ def trust_set(state: State, event: events.TrustSet, entry: Entry) -> None:
 def _take_new_version(state: State, agent: Agent, version: str, entry: Entry) -> None:
     agent.versions[version] = agent.versions.pop(version, Skill())
     if len(agent.versions) > _MOST_VERSIONS:
-        del agent.versions[next(iter(agent.versions))]
+        agent.tried.pop(oldest := next(iter(agent.versions)), None)
+        del agent.versions[oldest]
     if agent.totals.tasks:
         agent.version_since, overall = entry.at, agent.work.overall
         figures.fade(

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from fairmark.core.routing import availability, gates
+from fairmark.core.routing import availability, gates, versions
 from fairmark.core.routing.candidates import Objection, Search, Weight
 from fairmark.core.routing.ranking import Rankings
 from fairmark.core.routing.side_turns import Choice, side_turn
@@ -65,6 +65,7 @@ def assign(state: State, task: Task, now: datetime, rankings: Rankings) -> Place
         why=choice.why,
         # A penalty's throttle does not hold for work outside its scope.
         tokens=task.tokens if agent is state.agents[agent.name] or agent.profile.rate else 0,
+        version=versions.new_version_for(state, agent, task) if agent.rollouts else None,
         actor=task.actor,
     )
     return Placed(event, _fallbacks(search, agent, free, objected))

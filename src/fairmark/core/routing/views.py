@@ -18,7 +18,15 @@ _BARE = {priority: Task(priority=priority) for priority in PRIORITIES}
 
 
 def admission_view(
-    state: State, agent: Agent, task: Task, refusal: Wait | None, brief: str | None, now: datetime, *, probe: bool
+    state: State,
+    agent: Agent,
+    task: Task,
+    refusal: Wait | None,
+    brief: str | None,
+    now: datetime,
+    *,
+    probe: bool,
+    version: str | None,
 ) -> Admission:
     level, allowed = gates.enforced_level(state, agent), limits(state, agent, now)
     if refusal:
@@ -41,7 +49,7 @@ def admission_view(
         would_refuse=None if refusal else _would_refuse(state, agent, task, now),
         brief=brief,
         available=retry_at is None,
-        version=agent.profile.version,
+        version=version or agent.profile.version,
     )
 
 

@@ -33,6 +33,9 @@ def count(state: State, agent: Agent, scored: ScoredOutcome, sign: int) -> None:
         totals.excused += sign
     if scored.excused or outcome not in COUNTED:
         return
+    if scored.rollout_id:
+        _count_trial(agent, scored, sign)
+        return
 
     work, task_type = agent.work, scored.task_type or ""
     of_type, of_fleet = work.by_type.get(task_type), state.work.by_type.get(task_type)
@@ -179,6 +182,15 @@ def _move(means: dict[Key, Mean], key: Key, amount: float) -> Mean:
     mean.count += 1
     mean.value += (amount - mean.value) / (mean.count if mean.count < _SPENDING_MEMORY else _SPENDING_MEMORY)
     return mean
+
+
+def _count_trial(agent: Agent, scored: ScoredOutcome, sign: int) -> None:
+    """A version that is being tried has a record, and the agent's is left alone."""
+    skill = agent.tried.setdefault(scored.version or "", Skill())
+    skill.tasks += sign
+    skill.successes += sign * (scored.outcome == "success")
+    skill.ungraded += sign * (scored.outcome == "finished")
+    skill.crashes += sign * (not scored.ran)
 
 
 def _count_unproven(

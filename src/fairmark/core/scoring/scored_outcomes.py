@@ -109,4 +109,6 @@ def scored_outcome(seq: int, logged_at: datetime, event: Recorded, provider: str
         report.trace_id,
         report.qa,
         report.severity,
+        (),
+        event.rollout_id,
     )

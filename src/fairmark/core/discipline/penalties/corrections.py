@@ -29,11 +29,11 @@ def revise(
     cause: Literal["grade", "amend"],
 ) -> Iterator[Event]:
     """Put `scored` in the place of `was`."""
-    covered = bool(incidents.covering(state, was.provider, was.task_type, was.at))
+    covered = not was.rollout_id and bool(incidents.covering(state, was.provider, was.task_type, was.at))
     excused = scored.outcome in AGAINST and (was.excused or covered)
     scored = replace(scored, excused=excused, evidence=was.evidence and not covered)
     trust_before = score = agent.trust
-    if state.mode != "manual" and scored.source == revision.source:
+    if state.mode != "manual" and not was.rollout_id and scored.source == revision.source:
         if (scored.outcome, scored.excused) != (was.outcome, was.excused):
             score, points = _trust_put_right(state, agent, was, scored)
             scored = replace(scored, points=points)

@@ -8,6 +8,7 @@ from fairmark.core.discipline.retraining import apply as courses
 from fairmark.core.discipline.reviews import apply as reviews
 from fairmark.core.oversight import apply as alerts
 from fairmark.core.recording.apply import outcomes, tokens, upkeep, verdicts
+from fairmark.core.rollouts import apply as rollouts
 from fairmark.core.roster import apply as roster
 from fairmark.core.routing.apply import allowances
 from fairmark.model import events
@@ -67,6 +68,8 @@ _APPLY: dict[type, Callable[[State, Any, Entry], None]] = {
     events.TrialStarted: courses.trial_started,
     events.TrialExtended: courses.trial_extended,
     events.TrialEnded: courses.trial_ended,
+    events.RolloutStarted: rollouts.started,
+    events.RolloutMoved: rollouts.moved,
     events.AlertRaised: alerts.raised,
     events.AlertResolved: alerts.resolved,
 }

@@ -7,6 +7,7 @@ from fairmark.core.detection.apply import channels, gauges, meters
 from fairmark.core.detection.measures import MEASURES
 from fairmark.core.discipline.penalties.apply import incidents
 from fairmark.core.recording.apply import verdicts
+from fairmark.core.rollouts import apply as rollouts
 from fairmark.core.routing import gates, probes
 from fairmark.core.routing.apply import allowances, circuits
 from fairmark.core.scoring import apply as figures
@@ -32,6 +33,19 @@ def recorded(state: State, event: Recorded, entry: Entry) -> None:
     figures.count(state, agent, scored, 1)
     _keep_account(state, agent, report, scored)
     _keep_pace(agent.pace, entry.at)
+    if agent.rollouts:
+        rollouts.count(state, agent, scored, 1, entry)
+    if not scored.rollout_id:
+        _judge_by(state, agent, event, scored, entry)
+    if report.task_id:
+        _release(state, agent, report.task_id)
+        if report.task_id in state.tasks and scored.outcome in COUNTED:
+            verdicts.follow(state, agent, scored)
+        verdicts.count_attempt(state, agent, scored, 1)
+
+
+def _judge_by(state: State, agent: Agent, event: Recorded, scored: ScoredOutcome, entry: Entry) -> None:
+    report = event.report
     if scored.counts:
         _keep_outcome(state, agent, scored)
     elif scored.outcome != "cancelled":
@@ -56,11 +70,6 @@ def recorded(state: State, event: Recorded, entry: Entry) -> None:
             meters.observe(state, agent, scored)
     else:
         incidents.shelter(state, agent, scored, entry.at)
-    if report.task_id:
-        _release(state, agent, report.task_id)
-        if report.task_id in state.tasks and scored.outcome in COUNTED:
-            verdicts.follow(state, agent, scored)
-        verdicts.count_attempt(state, agent, scored, 1)
     if event.would_refuse:
         agent.would_refuse[event.would_refuse] = agent.would_refuse.get(event.would_refuse, 0) + 1
     agent.balance += event.balance
@@ -76,6 +85,8 @@ def corrected(state: State, event: Corrected, entry: Entry) -> None:
             verdicts.count_sources(state, scored, sign)
             figures.count(state, agent, scored, sign)
             _count_deadline(agent.totals, scored, sign)
+        for scored, sign in ((before, -1), (after, 1)) if agent.rollouts else ():
+            rollouts.count(state, agent, scored, sign, entry)
         verdicts.count_attempt(state, agent, before, -1)
         figures.substitute(agent, after)
         agent.balance = reputation.balance_moved(agent.balance, after.balance - before.balance, state.policy.reputation)
@@ -83,7 +94,7 @@ def corrected(state: State, event: Corrected, entry: Entry) -> None:
             figures.keep_lesson(agent, after, event.lesson)
         if event.incident_id and after.excused:
             incidents.count_excused(state.incidents[event.incident_id], agent, after.at, entry.at)
-        elif event.cause == "grade" and not before.grades and not after.evidence:
+        elif event.cause == "grade" and not (before.grades or after.evidence or after.rollout_id):
             incidents.shelter(state, agent, after, entry.at)
     figures.add_up_form(state, agent)
     _swell(state, agent, channels.correct(state, agent, event.changes, entry.at))

@@ -1,8 +1,9 @@
 """Who holds which task, who is owed a way back, and the token buckets with their ramps."""
 
 from datetime import datetime
+from itertools import islice
 
-from fairmark.core.routing import gates, probes, throttle
+from fairmark.core.routing import gates, probes, throttle, versions
 from fairmark.core.routing.apply import circuits
 from fairmark.core.scoring.trust import CLEAR_OF_PROBATION
 from fairmark.model.discipline import Bucket, Ramp
@@ -30,6 +31,8 @@ def assigned(state: State, event: Assigned, entry: Entry) -> None:
 
     spend(state, agent, event.tokens, entry.at)
 
+    if agent.rollouts:
+        _remember_version(agent, event.task_id, event.version)
     state.has_assigned = True
     state.assignments += 1
     for name in [*state.troubled]:
@@ -81,6 +84,7 @@ def track_restriction(state: State, agent: Agent) -> None:
 def admitted(state: State, event: Admitted, entry: Entry) -> None:
     agent = state.agents[event.agent]
     spend(state, agent, event.tokens, entry.at)
+    _remember_version(agent, event.task_id, event.version)
     if event.probe:
         agent.probed_at = entry.at
 
@@ -102,3 +106,11 @@ def follow_level(state: State, agent: Agent, now: datetime, *, at_once: bool = F
     agent.ramp = Ramp(wanted if wanted == 0 else throttle.share(state, agent, now), wanted, now)
     if at_once:
         agent.ramp = agent.bucket = None
+
+
+def _remember_version(agent: Agent, task_id: str | None, version: str | None) -> None:
+    """So that a task keeps its version when the share grows."""
+    if task_id and (rollout := versions.running(agent)):
+        rollout.given.setdefault(task_id, version is not None)
+        if len(rollout.given) > 2 * _LEASES_KEPT:
+            rollout.given = dict(islice(rollout.given.items(), _LEASES_KEPT, None))
