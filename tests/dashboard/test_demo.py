@@ -11,7 +11,10 @@ from fairmark.simulation.live import LiveFleet
 @pytest.mark.parametrize("seed", range(3))
 def test_a_regression_an_outage_and_an_appeal_are_waiting(seed):
     with LiveFleet(seed).fleet as fleet:
-        assert {penalty.agent for penalty in fleet.penalties()} == {"flint", "harbor"}
+        assert {penalty.agent for penalty in fleet.penalties()} == {"flint", "harbor", "birch"}
+        assert fleet.standing("birch").scope == ("sql",)
+        assert [alert.agent for alert in fleet.alerts() if alert.kind == "dearer"] == ["ember"]
+        assert 0.4 < fleet.standing("atlas").ungraded_share < 0.6
         assert fleet.details("flint").versions[-1].significant
         assert [(incident.detected, incident.end) for incident in fleet.incidents()] == [(True, None)]
         assert fleet.penalties("harbor")[0].appeal_status == "pending"

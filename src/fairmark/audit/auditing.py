@@ -37,6 +37,9 @@ def audit(
     found += map(findings.of_outage, replay.outages.values())
     found.sort(key=_importance)
     overall, task_types = standings.contests(replay, rows, episodes)
+    ledger = replay.ledger.cells(
+        changed={f.agent for f in found if f.agent and not f.ended and f.kind != "below_peers"}
+    )
     courses = {
         name: standings.course_of(replay, name, timed=timed, ordered=name not in history.unordered_agents)
         for name in replay.tracks
@@ -70,8 +73,8 @@ def audit(
         ranked_on=ranked_on,
         verdict_sources=overview(replay.state, replay.state.clock).sources,
         spared=tuple(findings.spared(replay, timed=timed)),
-        offers=savings.offers(replay),
-        savings=savings.savings(replay),
+        offers=savings.offers(replay, ledger),
+        savings=savings.savings(replay, ledger),
         courses=courses,
     )
     return replace(

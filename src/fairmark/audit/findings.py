@@ -153,13 +153,14 @@ def _concern(row: AgentRow, concern: Concern, timed: bool) -> Finding:
         f"It began at about {_said(began)}, and Fairmark would have raised an alert at task {noticed.task:,}.",
         of_finding("It", grounds),
         outcome,
+        f"That had come and gone {counted(concern.earlier, 'time')} before." * bool(concern.earlier),
         measures.of(grounds).remedy,
     ]
     return Finding(
         kind=kind,
         agent=row.agent,
-        headline=_headline(row, kind, grounds) + " for a while" * bool(ended),
-        text=" ".join(said),
+        headline=_headline(row, kind, grounds) + (" now and then" if concern.earlier else " for a while") * bool(ended),
+        text=" ".join(filter(None, said)),
         measure=grounds.drifting or grounds.trigger,
         began=began,
         noticed=noticed,

@@ -4,6 +4,8 @@ Every attempt at a task falls in the same group, whoever made it. So the spread 
 allow for repeated attempts and gain from agents doing the same tasks, and no task has to be remembered.
 """
 
+from collections.abc import Collection, Iterable
+
 from fairmark.audit import tallies
 from fairmark.audit.series import Counts
 from fairmark.core.scoring.odds import lot
@@ -12,17 +14,19 @@ from fairmark.model.work import ScoredOutcome
 
 GROUPS = 32
 COSTED, COST = tallies.RESULTS, tallies.RESULTS + 1  # their places in a group's counts
-_MOST_CELLS = 5000
+_MOST_CELLS = 5000  # of an agent and a task type. Past that the ledger is given up.
+
+Cells = dict[str, list[Counts]]  # an agent's groups, by task type
 
 
 class Ledger:
     def __init__(self, state: State) -> None:
         self._state = state
-        self.cells: dict[str, dict[str, list[Counts]]] = {}  # by agent, task type and group
-        self.overflowed = False
-        self._size = 0
-        self._since_seq: dict[str, int] = {}
+        self._present: dict[str, Cells] = {}
+        self._earlier: dict[str, Cells] = {}
+        self._changed_seq: dict[str, int] = {}
         self._opened_seq: int | None = None  # a log with no costs needs no ledger
+        self._cells = 0
 
     def count(self, agent: str, scored: ScoredOutcome, sign: int = 1) -> None:
         if self._opened_seq is None:
@@ -30,24 +34,33 @@ class Ledger:
                 return
             self._opened_seq = scored.seq
         # An escalation is harder than the work that others get.
-        if self.overflowed or scored.escalated or not scored.counts:
+        if scored.escalated or not scored.counts or scored.seq < self._opened_seq or self._cells > _MOST_CELLS:
             return
-        if scored.seq < self._since_seq.get(agent, self._opened_seq):
-            return
-        of_agent = self.cells.get(agent) or self.cells.setdefault(agent, {})
-        groups = of_agent.get(scored.task_type or "") or self._open(of_agent, scored.task_type or "")
-        counts = groups[lot(0, scored.task_id or scored.seq) % GROUPS]
+        period = self._present if scored.seq > self._changed_seq.get(agent, 0) else self._earlier
+        cells, task_type = period.get(agent) or period.setdefault(agent, {}), scored.task_type or ""
+        if task_type not in cells:
+            cells[task_type] = [[0] * (COST + 1) for _ in range(GROUPS)]
+            self._cells += task_type not in self._earlier.get(agent, ())
+        counts = cells[task_type][lot(0, scored.task_id or scored.seq) % GROUPS]
         counts[tallies.result_of(self._state, scored)] += sign
         if scored.cost_usd is not None:
             counts[COSTED] += sign
             counts[COST] += sign * scored.cost_usd
 
-    def restart(self, agent: str, seq: int) -> None:
-        """The agent has changed, so its earlier work says little of what it would do now."""
-        self._size -= len(self.cells.pop(agent, ()))
-        self._since_seq[agent] = seq
+    def mark_change(self, agent: str) -> None:
+        self._earlier[agent] = self._whole(agent)
+        self._present[agent], self._changed_seq[agent] = {}, self._state.seq
 
-    def _open(self, of_agent: dict[str, list[Counts]], task_type: str) -> list[Counts]:
-        self._size += 1
-        self.overflowed = self._size > _MOST_CELLS
-        return of_agent.setdefault(task_type, [[0] * (COST + 1) for _ in range(GROUPS)])
+    def cells(self, changed: Collection[str]) -> dict[str, Cells]:
+        """The earlier work of an agent that has `changed` for good says little of what it would do now."""
+        present = self._present if self._cells <= _MOST_CELLS else {}
+        found = {agent: cells if agent in changed else self._whole(agent) for agent, cells in present.items()}
+        return {agent: cells for agent, cells in found.items() if cells}
+
+    def _whole(self, agent: str) -> Cells:
+        earlier, present = self._earlier.get(agent, {}), self._present.get(agent, {})
+        return earlier | present | {name: joined([earlier[name], present[name]]) for name in earlier.keys() & present}
+
+
+def joined(cells: Iterable[list[Counts]]) -> list[Counts]:
+    return [tallies.summed(group) for group in zip(*cells, strict=True)]

@@ -78,10 +78,10 @@ class Replay:
                 track = self.tracks[event.agent]
                 track.doubts[event.doubt.why] = track.here, event.doubt
             case events.ConcernRaised() if self.tracks[event.agent].in_order:
-                self.tracks[event.agent].concern(event.finding)
-                self.ledger.restart(event.agent, entry.seq)
+                self.tracks[event.agent].raise_concern(event.finding)
+                self.ledger.mark_change(event.agent)
             case events.ConcernEnded():
-                self._concern_ended(entry, event)
+                self.tracks[event.agent].end_concern(event.trigger, new_normal=event.new_normal)
             case events.PenaltyApplied():
                 self._applied(entry, event)
             case events.PenaltyLowered():
@@ -102,14 +102,6 @@ class Replay:
         track.add(scored)
         track.in_order = event.report.timing != "unordered"
         self.ledger.count(event.agent, scored)
-
-    def _concern_ended(self, entry: events.Entry, event: events.ConcernEnded) -> None:
-        track = self.tracks[event.agent]
-        for concern in track.concerns:
-            if concern.finding.trigger == event.trigger and concern.ended is None:
-                concern.ended, concern.new_normal = track.here, event.new_normal
-                if not event.new_normal:
-                    self.ledger.restart(event.agent, entry.seq)
 
     def _applied(self, entry: events.Entry, event: events.PenaltyApplied) -> None:
         track = self.tracks[event.agent]
@@ -152,5 +144,5 @@ class Replay:
 
     def _signal(self, name: str, finding: Finding) -> Signal:
         if finding.basis == "own_past":
-            self.ledger.restart(name, self.state.seq)
+            self.ledger.mark_change(name)
         return self.tracks[name].signal(finding)

@@ -153,7 +153,7 @@ class AgentRow(Struct, frozen=True, kw_only=True):
 
 
 class Offer(Struct, frozen=True, kw_only=True):
-    """An agent's success and mean cost a task, since its latest change. Nobody beats an `unbeaten` one on both."""
+    """An agent's success and mean cost a task, since any lasting change. Nobody beats an `unbeaten` one on both."""
 
     agent: str
     success: Estimate

@@ -6,7 +6,7 @@ from statistics import pvariance
 from typing import NamedTuple
 
 from fairmark.audit import tallies
-from fairmark.audit.ledger import COST, COSTED, GROUPS
+from fairmark.audit.ledger import COST, COSTED, GROUPS, Cells, joined
 from fairmark.audit.replay import Replay
 from fairmark.audit.results import Estimate, Offer, Saving
 from fairmark.audit.series import Counts
@@ -33,9 +33,9 @@ class _Sample(NamedTuple):
     graded: float  # as evidence: five tries at one task are not five tasks
 
 
-def offers(replay: Replay) -> tuple[Offer, ...]:
+def offers(replay: Replay, ledger: Mapping[str, Cells]) -> tuple[Offer, ...]:
     """The cheapest first. There are none unless two agents can be compared."""
-    samples = _samples(replay, _all_work(replay), slice(None))
+    samples = _samples(replay, _all_work(ledger), slice(None))
     found = [
         Offer(
             agent=agent,
@@ -51,14 +51,14 @@ def offers(replay: Replay) -> tuple[Offer, ...]:
     return tuple(sorted(found, key=lambda offer: (offer.cost_usd.value, offer.agent))) if len(found) > 1 else ()
 
 
-def savings(replay: Replay) -> tuple[Saving, ...]:
+def savings(replay: Replay, ledger: Mapping[str, Cells]) -> tuple[Saving, ...]:
     """For each task type where the log can tell, the largest first. If it can for none, then for all work."""
     by_type: dict[str, dict[str, list[Counts]]] = {}
-    for agent, cells in _cells(replay).items():
+    for agent, cells in ledger.items():
         for task_type in filter(None, cells):
             by_type.setdefault(task_type, {})[agent] = cells[task_type]
     found = [saving for task_type, field in by_type.items() for saving in _saving(replay, task_type, field)]
-    found = found or [s for s in _saving(replay, None, _all_work(replay)) if _do_alike(replay, s.agent, s.against)]
+    found = found or [s for s in _saving(replay, None, _all_work(ledger)) if _do_alike(replay, s.agent, s.against)]
     return tuple(sorted(found, key=lambda saving: -saving.saved_usd.value))
 
 
@@ -97,15 +97,8 @@ def _saving(replay: Replay, task_type: str | None, field: Mapping[str, list[Coun
         )
 
 
-def _cells(replay: Replay) -> Mapping[str, Mapping[str, list[Counts]]]:
-    return {} if replay.ledger.overflowed else replay.ledger.cells
-
-
-def _all_work(replay: Replay) -> dict[str, list[Counts]]:
-    return {
-        agent: [tallies.summed(group) for group in zip(*cells.values(), strict=True)]
-        for agent, cells in _cells(replay).items()
-    }
+def _all_work(ledger: Mapping[str, Cells]) -> dict[str, list[Counts]]:
+    return {agent: joined(cells.values()) for agent, cells in ledger.items()}
 
 
 def _samples(replay: Replay, field: Mapping[str, list[Counts]], half: slice) -> dict[str, _Sample]:

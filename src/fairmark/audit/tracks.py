@@ -16,7 +16,7 @@ from fairmark.core.detection.measures import MEASURES, Measure
 from fairmark.core.scoring.scored_outcomes import at_hand
 from fairmark.model.evidence import Channel, Doubt, Finding, Part
 from fairmark.model.state import Agent, State
-from fairmark.model.terms import COUNTED, RUN
+from fairmark.model.terms import COUNTED, RUN, Trigger
 from fairmark.model.work import ScoredOutcome
 
 EXCUSED = tallies.RESULTS  # its place in the counts of a track's series
@@ -75,6 +75,7 @@ class Concern:
     noticed: Place
     ended: Place | None = None
     new_normal: bool = False
+    earlier: int = 0  # times that it had been raised before
 
 
 class Track:
@@ -148,9 +149,20 @@ class Track:
         self.signals.append(Signal(finding, subject, onset, series.pin(), earlier))
         return self.signals[-1]
 
-    def concern(self, finding: Finding) -> None:
-        began = Place(self._tasks_before(finding.first_seq) + 1, finding.since)
-        self.concerns.append(Concern(finding, began, self.here))
+    def raise_concern(self, finding: Finding) -> None:
+        """It takes the place of one of its kind that had passed, so a concern that comes and goes is told once."""
+        concern = Concern(finding, Place(self._tasks_before(finding.first_seq) + 1, finding.since), self.here)
+        if last := self._passing(finding.trigger):
+            self.concerns.remove(last)
+            concern.earlier = last.earlier + 1
+        self.concerns.append(concern)
+
+    def end_concern(self, trigger: Trigger, *, new_normal: bool) -> None:
+        if concern := self._passing(trigger):
+            concern.ended, concern.new_normal = self.here, new_normal
+
+    def _passing(self, trigger: Trigger) -> Concern | None:
+        return next((c for c in self.concerns if c.finding.trigger == trigger and not c.new_normal), None)
 
     def _count_result(self, counts: Counts, scored: ScoredOutcome, sign: int) -> None:
         """Excused failures are among the results, so that an outage shows."""

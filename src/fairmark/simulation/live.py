@@ -1,11 +1,16 @@
 """A small fleet with a past, which goes on working in real time. The live demo shows it."""
 
+from collections import deque
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from random import Random
 from typing import NamedTuple
 
+from fairmark.core.scoring.odds import shifted
+from fairmark.errors import FairmarkError
 from fairmark.fleet import Fleet
+from fairmark.simulation.example import HardRuns
 
 PACE = timedelta(seconds=2)  # from one task to the next
 
@@ -13,6 +18,7 @@ _TASK_TYPES = ("bug-fix", "code-review", "sql", "docs", "tests")
 _ERRORS = ("TestsFailed", "WrongAnswer", "IncompleteChange")
 _PAST = timedelta(hours=3)
 _OUTAGE_AFTER_START = timedelta(minutes=30)
+_GRADED, _GRADED_AFTER_TASKS = 0.5, 30
 
 
 class _Member(NamedTuple):
@@ -24,6 +30,7 @@ class _Member(NamedTuple):
 class _Trouble(NamedTuple):
     failures: float
     error_class: str
+    crashes: bool = False  # otherwise they are wrong answers, which only a grade shows
 
 
 _MEMBERS = {
@@ -45,7 +52,8 @@ _MEMBERS = {
 class LiveFleet:
     """The story is in what the agents do. Every penalty and incident is the fleet's own judgement of that.
 
-    flint gets worse with a new version, harbor's sandbox breaks and it appeals, and provider-c goes down.
+    A judge grades half the work a minute late, and hard tasks come in runs. flint gets worse with a new version, birch
+    breaks at sql, ember gets dearer, harbor's sandbox breaks and it appeals, and provider-c goes down.
     """
 
     def __init__(self, seed: int = 0) -> None:
@@ -53,6 +61,9 @@ class LiveFleet:
         self._then: datetime | None = self._start - _PAST
         self._luck, self._numbers = Random(seed), count(1)
         self._troubles: dict[str, _Trouble] = {}
+        self._prices = {name: member.cost_usd for name, member in _MEMBERS.items()}
+        self._runs = HardRuns(self._luck)
+        self._verdicts: deque[tuple[int, _Trouble | None]] = deque()  # each task's number, and what went wrong in it
         self.fleet = Fleet(":memory:", clock=self._now, seed=seed)
         self._play_the_past()
         self._then = None
@@ -65,18 +76,39 @@ class LiveFleet:
             return
         if self._now() > self._start + _OUTAGE_AFTER_START:
             self._troubles.pop("provider-c", None)
-        member = _MEMBERS[name]
-        usual = _Trouble(member.failures[_TASK_TYPES.index(task_type)], luck.choice(_ERRORS))
-        trouble = self._troubles.get(name) or self._troubles.get(member.provider) or usual
+        member, number = _MEMBERS[name], next(self._numbers)
+        usual = _Trouble(
+            shifted(member.failures[_TASK_TYPES.index(task_type)], self._runs.odds(name)), luck.choice(_ERRORS)
+        )
+        trouble = next(filter(None, map(self._troubles.get, (name, f"{name} at {task_type}", member.provider))), usual)
         failed = luck.random() < trouble.failures
+        crashed = failed and trouble.crashes
         self.fleet.record(
             name,
-            "failure" if failed else "success",
-            task_id=f"task-{next(self._numbers)}",
+            "failure" if crashed else "finished",
+            id=f"run-{number}",
+            task_id=f"task-{number}",
             task_type=task_type,
-            error_class=trouble.error_class if failed else None,
-            cost_usd=round(member.cost_usd * luck.lognormvariate(0, 0.3), 4),
+            error_class=trouble.error_class if crashed else None,
+            crashed=crashed,
+            duration_s=round(40 * luck.lognormvariate(0, 0.5), 1),
+            cost_usd=round(self._prices[name] * luck.lognormvariate(0, 0.3), 4),
         )
+        if not crashed and luck.random() < _GRADED:
+            self._verdicts.append((number, trouble if failed else None))
+        self._grade(up_to=number - _GRADED_AFTER_TASKS)
+
+    def _grade(self, *, up_to: int) -> None:
+        while self._verdicts and self._verdicts[0][0] <= up_to:
+            number, fault = self._verdicts.popleft()
+            # A visitor may have amended or pruned the task meanwhile.
+            with suppress(FairmarkError):
+                self.fleet.grade(
+                    f"run-{number}",
+                    "failure" if fault else "success",
+                    source="judge",
+                    error_class=fault.error_class if fault else None,
+                )
 
     def _now(self) -> datetime:
         return self._then or datetime.now(UTC)
@@ -85,17 +117,18 @@ class LiveFleet:
         fleet = self.fleet
         for name, member in _MEMBERS.items():
             fleet.register(name, provider=member.provider, version="1.4")
+        self._work_until(minutes_ago=100)
+        self._troubles["birch at sql"] = _Trouble(0.9, "UnknownColumn")
         self._work_until(minutes_ago=70)
+        self._prices["ember"] *= 3
         fleet.register("flint", version="1.5")
-        self._troubles["flint"] = _Trouble(0.5, "MalformedToolCall")
+        self._troubles["flint"] = _Trouble(0.6, "MalformedToolCall")
         self._work_until(minutes_ago=45)
         fleet.retrain("grove", reason="It is weak at bug fixes.", actor="reviewer")
         self._work_until(minutes_ago=30)
-        self._troubles["harbor"] = _Trouble(0.75, "SandboxReadOnly")
+        self._troubles["harbor"] = _Trouble(0.75, "SandboxReadOnly", crashes=True)
         self._work_until(minutes_ago=8)
-        self._troubles["provider-c"] = _Trouble(0.9, "EmptyReply")
-        for name in ("atlas", "cedar", "ember"):
-            fleet.record(name, "finished", task_id=f"task-{next(self._numbers)}", task_type="docs", duration_s=48)
+        self._troubles["provider-c"] = _Trouble(0.9, "EmptyReply", crashes=True)
         self._work_until(minutes_ago=2)
         del self._troubles["harbor"]
         self._appeal("harbor", "My sandbox's disk was mounted read-only, so no change of mine could be saved.")

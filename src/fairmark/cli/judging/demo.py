@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from fairmark.audit import audit, example
+from fairmark.audit import audit
 from fairmark.cli.judging.audit import show_findings, write_page
 from fairmark.cli.judging.policy_compare import named_policy
 from fairmark.cli.shared import output
@@ -14,6 +14,7 @@ from fairmark.cli.shared.options import Flag
 from fairmark.errors import InputError
 from fairmark.intake import Options, read_history, write_reports
 from fairmark.reports import audit_page
+from fairmark.simulation import example
 
 _CAPTION = "This is a generated example: no real agent did this work."
 
