@@ -9,8 +9,8 @@ from fairmark.simulation.live import LiveFleet
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_regression_an_outage_and_an_appeal_are_waiting(seed):
-    with LiveFleet(seed).fleet as fleet:
+def test_a_regression_an_outage_and_an_appeal_are_waiting(seed, clock):
+    with LiveFleet(seed, clock).fleet as fleet:
         assert {penalty.agent for penalty in fleet.penalties()} == {"flint", "harbor", "birch"}
         assert fleet.standing("birch").scope == ("sql",)
         assert [alert.agent for alert in fleet.alerts() if alert.kind == "dearer"] == ["ember"]

@@ -54,15 +54,15 @@ _COLUMNS = (
     Column("Ran", lambda r: words.percent(r.ran_share), lambda r: r.crashes or r.ungraded),
     Column("Complaints", lambda r: f"{r.complaints:,}", lambda r: r.complaints),
     Column("Score", lambda r: words.score(r.mean_quality), lambda r: r.scored),
-    Column(
-        "Per success", lambda r: words.dollars(r.cost_per_success_usd), lambda r: r.cost_per_success_usd is not None
-    ),
 )
 _AMOUNTS = (
     Column("Typical time", lambda r: words.seconds(r.typical_duration_s), lambda r: r.slow_duration_s),
     Column("Slow (95%)", lambda r: words.seconds(r.slow_duration_s), lambda r: r.slow_duration_s),
     Column("Typical cost", lambda r: words.dollars(r.typical_cost_usd), lambda r: r.high_cost_usd),
     Column("High (95%)", lambda r: words.dollars(r.high_cost_usd), lambda r: r.high_cost_usd),
+    Column(
+        "Per success", lambda r: words.dollars(r.cost_per_success_usd), lambda r: r.cost_per_success_usd is not None
+    ),
 )
 
 

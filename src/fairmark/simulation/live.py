@@ -1,6 +1,7 @@
 """A small fleet with a past, which goes on working in real time. The live demo shows it."""
 
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import count
@@ -56,8 +57,8 @@ class LiveFleet:
     breaks at sql, ember gets dearer, harbor's sandbox breaks and it appeals, and provider-c goes down.
     """
 
-    def __init__(self, seed: int = 0) -> None:
-        self._start = datetime.now(UTC)
+    def __init__(self, seed: int = 0, clock: Callable[[], datetime] = lambda: datetime.now(UTC)) -> None:
+        self._clock, self._start = clock, clock()
         self._then: datetime | None = self._start - _PAST
         self._luck, self._numbers = Random(seed), count(1)
         self._troubles: dict[str, _Trouble] = {}
@@ -111,7 +112,7 @@ class LiveFleet:
                 )
 
     def _now(self) -> datetime:
-        return self._then or datetime.now(UTC)
+        return self._then or self._clock()
 
     def _play_the_past(self) -> None:
         fleet = self.fleet
