@@ -62,7 +62,7 @@ def test_the_demo_tells_its_story_and_calls_it_generated(capsys, tmp_path):
         "grove got better",
         "birch got worse at sql",
         "ember got dearer",
-        "had an outage",
+        "provider-a had an outage",
         "best at sql",
     ):
         assert words in printed and words in report.read_text(encoding="utf-8")

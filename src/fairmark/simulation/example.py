@@ -39,9 +39,9 @@ class _Event(NamedTuple):
 
 
 _AGENTS = (
-    _Agent("atlas", "provider-a", 0.42, 55, (0.97, 0.92, 0.89, 0.91)),
+    _Agent("atlas", "provider-a", 0.42, 55, (0.97, 0.92, 0.86, 0.91)),
     _Agent("birch", "provider-a", 0.18, 31, (0.88, 0.89, 0.88, 0.91)),
-    _Agent("cedar", "provider-a", 0.11, 24, (0.83, 0.85, 0.98, 0.84)),
+    _Agent("cedar", "provider-a", 0.11, 24, (0.83, 0.85, 0.995, 0.84)),
     _Agent("delta", "provider-c", 0.09, 18, (0.84, 0.86, 0.83, 0.88)),
     _Agent("ember", "provider-c", 0.12, 36, (0.87, 0.88, 0.85, 0.89)),
     _Agent("flint", "provider-b", 0.30, 47, (0.89, 0.90, 0.88, 0.90)),
