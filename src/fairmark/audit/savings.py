@@ -75,6 +75,9 @@ def _saving(replay: Replay, task_type: str | None, field: Mapping[str, list[Coun
     if not dearer:
         return
     own, rival = testing[chosen], testing[dearer[0]]
+    # The rival may have led the first half by luck, and then matching it proves little.
+    if any(testing[agent].whole.success > own.whole.success + MARGIN for agent in dearer):
+        return
     works = [replay.state.agents[agent].work for agent in dearer]
     moved = [(work.by_type[task_type] if task_type else work.overall).tasks for work in works]
 
