@@ -5,6 +5,7 @@ As a script it serves until interrupted: python tests/mock_provider.py PORT
 
 import json
 import socket
+import struct
 import sys
 import threading
 import time
@@ -23,6 +24,19 @@ class Failure:
     message: str = "The service is unavailable."
     code: str | None = None
     headers: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Raw:
+    """A failure in any provider's dialect, byte for byte."""
+
+    status: int
+    body: bytes
+    headers: dict[str, str] = field(default_factory=dict)
+    is_cut: bool = False  # the connection closes before the length that was promised
+
+
+HANG_UP, RESET = "hang up", "reset"  # failures with no reply at all
 
 
 class MockProvider:
@@ -88,7 +102,9 @@ class _Handler(BaseHTTPRequestHandler):
         provider.requests.append(request)
         time.sleep(provider.delay)
         head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": int(time.time()), "model": request.get("model")}
-        if failure := provider.failure:
+        if (failure := provider.failure) and not isinstance(failure, Failure):
+            self._misbehave(failure)
+        elif failure:
             error = {"message": failure.message, "type": "error", "param": None, "code": failure.code}
             self._reply(failure.status, {"error": error}, failure.headers)
         elif request.get("stream"):
@@ -96,6 +112,16 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             choice = {"index": 0, "message": {"role": "assistant", "content": ANSWER}, "finish_reason": "stop"}
             self._reply(200, {**head, "object": "chat.completion", "choices": [choice], "usage": USAGE}, {})
+
+    def _misbehave(self, failure):
+        self.close_connection = True
+        if failure == RESET:
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            self.connection.close()
+        elif failure != HANG_UP:
+            length = len(failure.body) + failure.is_cut
+            self._begin(failure.status, {"Content-Length": length, "Connection": "close", **failure.headers})
+            self.wfile.write(failure.body)
 
     def _reply(self, status, content, headers):
         body = json.dumps(content).encode()

@@ -1,13 +1,15 @@
-"""The header Retry-After, for the client and for webhooks alike."""
+"""The header Retry-After, for the client, webhooks and providers' errors alike."""
 
+import re
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 
 
 def seconds(header: str | None, *, otherwise: float) -> float:
     """The wait that it asks for, as a count of seconds or as a date."""
-    if header and header.isdecimal():
+    if header and re.fullmatch(r"\d+(\.\d+)?", header):
         return float(header)
+    from email.utils import parsedate_to_datetime  # slow to load, and seldom needed
+
     try:
         at = parsedate_to_datetime(header or "")
     except (ValueError, OverflowError):

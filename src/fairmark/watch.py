@@ -6,14 +6,17 @@ import os
 import sys
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterator, Mapping
-from contextlib import aclosing, contextmanager
+from contextlib import AbstractAsyncContextManager, aclosing, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from numbers import Real
 from types import TracebackType
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from fairmark.blame import Blame, blame
+from fairmark.blame import report_of
 from fairmark.errors import FairmarkError, InputError, RefusedError, shown
+
+if TYPE_CHECKING:
+    from asyncio import Timeout
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -22,6 +25,7 @@ Grader = Callable[[Any], Grade | Awaitable[Grade]]
 
 _ASKED = frozenset({"task_type", "priority", "difficulty", "task_id"})
 _OUTCOMES = ("success", "failure", "timeout", "rejected", "system_error", "cancelled", "finished")
+_END = object()
 
 _log = logging.getLogger("fairmark")
 # One Watch may be entered by many threads and tasks at once, so each context keeps its own runs.
@@ -40,6 +44,7 @@ class Run:
             self.fields.setdefault("trace_id", f"{span.get_span_context().trace_id:032x}")
         self.started = time.monotonic()
         self.in_block = False
+        self.timer: Timeout | None = None
 
     def report(self, outcome: str | None = None, **fields: Any) -> None:
         """Give the outcome, or any other field that `record` takes."""
@@ -55,7 +60,8 @@ class Watch:
     """A decorator and a context manager, for sync and async code alike."""
 
     def __init__(self, fleet: Any, agent: str, grader: Grader | None, fields: dict[str, Any]) -> None:
-        self._fleet, self._agent, self._grader, self._fields = fleet, agent, grader, fields
+        self._fleet, self._agent, self._grader, self._fields = fleet, agent, grader, dict(fields)
+        self._time_limit_s: float | None = self._fields.pop("time_limit_s", None)
         self._open: list[Run] = []
 
     def __enter__(self) -> Run:
@@ -65,10 +71,20 @@ class Watch:
         self._end(self._closed(), error)
 
     async def __aenter__(self) -> Run:
-        return self._opened(await off_the_loop(self._begin))
+        run = self._opened(await off_the_loop(self._begin))
+        run.timer = await self._timer(run).__aenter__()
+        return run
 
     async def __aexit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
-        await off_the_loop(self._end, self._closed(), error)
+        run = self._closed()
+        try:
+            if run.timer:
+                await run.timer.__aexit__(None if error is None else type(error), error, trace)
+        except TimeoutError as late:
+            error = late
+            raise
+        finally:
+            await off_the_loop(self._end, run, error)
 
     def __call__(self, function: F) -> F:
         import inspect  # slow to load, and a process that only records never needs it
@@ -104,7 +120,7 @@ class Watch:
             run, items = await off_the_loop(self._begin), []
             try:
                 async with aclosing(function(*args, **kwargs)) as stream:
-                    async for item in stream:
+                    while (item := await self._in_time(run, anext(stream, _END))) is not _END:
                         if self._grader:
                             items.append(item)
                         yield item
@@ -123,12 +139,26 @@ class Watch:
 
     async def _awaited(self, run: Run, work: Callable[[], Awaitable[Any]]) -> Any:
         try:
-            result = await work()
+            result = await self._in_time(run, work())
         except BaseException as error:
             await off_the_loop(self._end, run, error)
             raise
         await self._finish_async(run, result)
         return result
+
+    async def _in_time(self, run: Run, work: Awaitable[T]) -> T:
+        async with self._timer(run):
+            return await work
+
+    def _timer(self, run: Run) -> AbstractAsyncContextManager["Timeout | None"]:
+        if self._time_limit_s is None:
+            return nullcontext()
+        import asyncio
+
+        return asyncio.timeout(run.started + self._time_limit_s - time.monotonic())
+
+    def _is_late(self, run: Run) -> bool:
+        return self._time_limit_s is not None and (run.fields["duration_s"] or 0) >= self._time_limit_s
 
     def _opened(self, run: Run) -> Run:
         self._open.append(run)
@@ -198,17 +228,19 @@ class Watch:
                 ", ".join(_OUTCOMES),
             )
 
-    def _blame(self, run: Run, error: BaseException) -> Blame:
-        return blame(error)
+    def _blame(self, run: Run, error: BaseException) -> dict[str, Any]:
+        return report_of(error)
 
     def _end(self, run: Run, error: BaseException | None) -> None:
         run.stop()
         fields = dict(run.fields)
         outcome = run.outcome or "finished"
         if error is not None:
-            outcome = self._blame(run, error)
-            fields.setdefault("error_class", type(error).__name__[:200])
-            fields["crashed"] = outcome in ("failure", "timeout")
+            found = self._blame(run, error)
+            outcome, fields["crashed"] = found.pop("outcome"), found.pop("crashed")
+            fields = found | fields
+        elif self._is_late(run) and outcome in ("finished", "success"):  # work that could not be interrupted
+            outcome, fields["quality"] = "timeout", None
         try:
             self._fleet.record(self._agent, outcome, **fields)
         except FairmarkError as failure:
@@ -261,18 +293,26 @@ def _waited_for(pending: Awaitable[T]) -> T:
 class Watching:
     """Gives `watch` to anything that has `admit` and `record`."""
 
-    def watch(self, agent: str, *, grader: Grader | None = None, **fields: Any) -> Watch:
+    def watch(
+        self, agent: str, *, grader: Grader | None = None, time_limit_s: float | None = None, **fields: Any
+    ) -> Watch:
         """Wrap an agent's work, as a decorator or in a `with` or `async with` block.
 
         A refused admission raises `RefusedError`. An exception is recorded as the agent's or its provider's, and then
         let through. `grader`, sync or async, turns a decorated function's result into True, False, an outcome, a score
         from 0 to 1, or None. A generator's result is what it returns, or else the list of what it yielded. `fields`
         are those of `record`, where `source` names the grader.
+
+        Work that outlasts `time_limit_s` is a `timeout`. Async work is stopped then, with `TimeoutError`. Sync work
+        runs to its end, and its result is still returned.
         """
         if grader is not None and not callable(grader):
             raise InputError(f"grader cannot be {shown(grader)}", "Give a function of the result.")
+        is_seconds = isinstance(time_limit_s, int | float) and not isinstance(time_limit_s, bool) and time_limit_s > 0
+        if time_limit_s is not None and not is_seconds:
+            raise InputError(f"time_limit_s cannot be {shown(time_limit_s)}", "Give a number of seconds above 0.")
         self._check_watch(agent, fields)
-        return Watch(self, agent, grader, fields)
+        return Watch(self, agent, grader, fields | {"time_limit_s": time_limit_s})
 
     def _check_watch(self, agent: str, fields: Mapping[str, Any]) -> None:
         """A host that can check the fields itself does so here, so that a mistake shows before the work is done."""

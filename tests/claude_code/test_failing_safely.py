@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from claude_code.samples import BACKGROUND, CALL, COMPLETED, FAILURE, FOREGROUND, PRIVATE, STOP, TURN_ENDS
+from claude_code.samples import BACKGROUND, CALL, COMPLETED, FAILURE, FOREGROUND, PRIVATE, TURN_ENDS
 from fairmark import Fleet
 from fairmark.adapters.claude_code import kit, process
 
@@ -52,7 +52,7 @@ def test_junk_is_passed_over_and_leaves_nothing(hook, junk):
 @pytest.mark.parametrize("store", ["junk.db", ".", "", "redis://on-call:secret@127.0.0.1", "http://on-call:secret@/"])
 def test_a_store_that_cannot_be_used_is_reported_without_blocking(hook, store):
     Path("junk.db").write_text("not a database" * 100)
-    for payload in (CALL, STOP):
+    for payload in (CALL, COMPLETED):
         status, out, err = hook(payload, "--store", store, "--token", "any")
         assert (status, out) == (1, "")
         assert err.startswith("fairmark hook: ")

@@ -39,6 +39,28 @@ def test_a_suspended_subagent_is_denied_with_the_reason_and_those_who_can_work(h
     assert 'the best first: "steady", "warned".' in denial
 
 
+@pytest.mark.parametrize("asked", ["Code Reviewer", "code_reviewer", "CodeReviewer"])
+def test_another_spelling_does_not_get_past_a_suspension(hook, gated, asked):
+    gated.register("Code Reviewer")
+    penalize(gated, "code-reviewer", 6)
+    assert "code-reviewer" in hook(CALL | {"tool_input": {"subagent_type": asked}}).denial
+
+
+def test_a_message_does_not_resume_a_suspended_subagent(hook, gated):
+    def send(to, message="Carry on."):
+        return hook(CALL | {"tool_name": "SendMessage", "tool_input": {"to": to, "message": message}})
+
+    gated.register("spark", rate=1, burst=1)
+    for payload in (CALL | {"tool_input": CALL["tool_input"] | {"name": "scout"}}, *FOREGROUND[1:]):
+        hook(payload)
+    assert send("scout").is_silent
+    penalize(gated, "spark", 6)
+    assert "suspended" in send("scout").denial
+    assert "suspended" in send(START["agent_id"]).denial
+    assert send("a stranger").is_silent
+    assert send("scout", {"type": "shutdown_request"}).is_silent
+
+
 def test_a_throttled_subagent_pays_once_a_run_and_is_told_when_to_come_back(hook, gated):
     gated.register("spark", rate=1, burst=2)
     assert all(hook(payload).is_silent for payload in FOREGROUND * 2)
@@ -67,7 +89,8 @@ def test_while_the_server_is_down_a_suspension_holds_and_outcomes_wait(hook, ser
     assert "last seen suspended" in hook(barred).denial
     assert all(hook(payload).is_silent for payload in FOREGROUND * 2)
     with served.up():
-        hook(FOREGROUND[2] | {"agent_id": "a2", "agent_type": "steady"})
+        for payload in FOREGROUND[1:3]:
+            hook(payload | {"agent_id": "a2", "agent_type": "steady"})
     assert runs(served.fleet) == [("spark", "finished", 4.2), ("steady", "finished", None)]
 
 

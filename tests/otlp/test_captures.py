@@ -3,6 +3,7 @@
 import random
 
 import pytest
+from msgspec.structs import replace
 
 from fairmark import Fleet
 from fairmark.fleet.plumbing import Plumbing
@@ -72,7 +73,7 @@ def test_a_file_gives_the_same_in_either_encoding(read, fleet, name):
     assert told(reports) == RUNS[name]
     assert read(capture(name, "json")) == reports
     take(fleet, *spans_of(name))
-    assert list(fleet.export_history()) == reports
+    assert list(fleet.export_history()) == [replace(report, error_signs=None) for report in reports]
 
 
 @pytest.mark.parametrize("name", RUNS)

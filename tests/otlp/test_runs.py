@@ -34,6 +34,22 @@ def test_whose_fault_an_error_is(node):
     assert [(report.outcome, report.error_class) for report in node.reports()] == [case[2:] for case in cases]
 
 
+def test_a_call_that_several_layers_trace_is_paid_for_once(node):
+    price, reply = {"gen_ai.usage.cost": 0.25}, {"gen_ai.usage.cost": 0.25, "gen_ai.response.id": "reply-1"}
+    node.send(chat(1, price, parent=2), span(2, parent=3), chat(3, price, parent=4), chat(4, parent=5), run(5))
+    node.send(chat(6, reply, parent=8), chat(7, reply, parent=8), run(8))
+    # Two tries inside one call are two calls, and so are two replies at different times from a server with one id.
+    node.send(chat(9, price, parent=11), chat(10, price, parent=11), chat(11, parent=12), run(12))
+    node.send(chat(13, reply, parent=9_000_000), chat(8_000_000, reply, parent=9_000_000), run(9_000_000))
+    assert [report.cost_usd for report in node.reports()] == [0.25, 0.25, 0.5, 0.5]
+
+
+def test_a_failed_response_ends_an_openai_agent_unless_it_called_its_model_again(node):
+    failed = failing("Error streaming response: {'error': 'Error code: 503'}")
+    node.send(chat(1, parent=2, **failed), run(2), chat(3, parent=5, **failed), chat(4, parent=5), run(5))
+    assert [report.outcome for report in node.reports()] == ["system_error", "finished"]
+
+
 def test_an_error_that_wraps_the_providers_is_the_providers_unless_the_run_recovered(node):
     limited, wrapped = failing("", "RateLimitError"), failing("", "RuntimeError")
     node.send(chat(1, parent=2, **limited), run(2, **wrapped))

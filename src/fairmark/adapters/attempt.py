@@ -4,7 +4,7 @@ import logging
 from typing import Any
 
 from fairmark.adapters.bill import Bill
-from fairmark.blame import Blame, causes
+from fairmark.blame.signs import causes
 from fairmark.errors import InputError, RefusedError, StoreError, shown
 from fairmark.model.terms import AGAINST
 from fairmark.watch import Grader, Run, Watch, Watching, off_the_loop
@@ -82,12 +82,12 @@ class Attempt(Watch):
         run, self._run = self._run, None
         return run
 
-    def _blame(self, run: Run, error: BaseException) -> Blame:
+    def _blame(self, run: Run, error: BaseException) -> dict[str, Any]:
         """One error is one agent's fault: the caller of a delegate that failed was only cut short by it."""
         found = super()._blame(run, error)
         if any(vars(cause).get(_CHARGED, run.started) > run.started for cause in causes(error)):
-            return "cancelled"
-        if found in AGAINST:
+            return found | {"outcome": "cancelled", "crashed": False}
+        if found["outcome"] in AGAINST:
             vars(error)[_CHARGED] = run.started
         return found
 

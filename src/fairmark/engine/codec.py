@@ -86,6 +86,8 @@ def as_stored(text: str) -> str:
 
 def fingerprint(given: Report | Note) -> str:
     """Tells a repeat from another use of the same id, even after the text has been redacted."""
+    if isinstance(given, Report) and given.error_signs:  # which an export lacks, and a client's new release may change
+        given = msgspec.structs.replace(given, error_signs=None)
     if isinstance(given, Report) and given.timing != "clock":
         # A nominal time, and how far the order can be believed, both change as a file grows.
         given = msgspec.structs.replace(given, at=None, timing="clock")

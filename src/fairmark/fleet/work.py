@@ -38,6 +38,7 @@ class OutcomeFields(TypedDict, total=False):
     trace_id: str | None
     crashed: bool
     retry_after_s: float | None
+    error_signs: str | None
 
 
 class Work(Base):

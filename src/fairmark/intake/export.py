@@ -12,6 +12,7 @@ from fairmark.model.parsing import parse_value
 
 ExportFormat = Literal["csv", "tsv", "json", "jsonl"]
 
+_COLUMNS = tuple(name for name in Report.__struct_fields__ if name != "error_signs")  # which no store keeps
 # A spreadsheet runs a cell that starts with one of these, full-width forms included. The apostrophe that stops it
 # must itself be guarded, or reading back could not tell it from the user's own.
 _GUARDED_STARTS = (*"=+-@'", "\uff1d", "\uff0b", "\uff0d", "\uff20")
@@ -23,9 +24,9 @@ def write_reports(reports: Iterable[Report], stream: TextIO, format: ExportForma
     count = 0
     if format in ("csv", "tsv"):
         writer = csv.writer(stream, delimiter="," if format == "csv" else "\t")
-        writer.writerow(Report.__struct_fields__)
+        writer.writerow(_COLUMNS)
         for report in reports:
-            writer.writerow(map(_cell, msgspec.structs.astuple(report)))
+            writer.writerow(_cell(getattr(report, name)) for name in _COLUMNS)
             count += 1
     elif format == "jsonl":
         for report in reports:

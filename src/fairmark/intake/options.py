@@ -14,7 +14,7 @@ DateOrder = Literal["dmy", "mdy"]
 DecimalMark = Literal["point", "comma"]
 DurationUnit = Literal["s", "ms", "us", "ns", "min"]
 
-FIELDS = (*Report.__struct_fields__, "time_of_day", "started", "error")
+FIELDS = (*(name for name in Report.__struct_fields__ if name != "error_signs"), "time_of_day", "started", "error")
 SECONDS_IN: Mapping[str, float] = {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60}
 
 

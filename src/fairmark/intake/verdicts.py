@@ -3,20 +3,16 @@
 import re
 from typing import Any
 
-from fairmark.blame import blame_for
+from fairmark.blame import judge, signs
 from fairmark.intake.options import Options
 
-_CLASS = re.compile(r"\b[A-Z][A-Za-z]{1,60}(?:Error|Exception|Exceeded|Timeout)\b")
-_CODE = re.compile(r"(?:[a-z]+_){0,3}(?:error|exceeded|exhausted|limit|limited|unavailable|quota|overloaded)", re.I)
-_STATUS = re.compile(r"(?:^|(?:error|code|status|http)\W{1,4})([45]\d\d)\b", re.I)
-_PHRASE = re.compile(r"rate.?limit|overloaded|connection error|context (?:length|window)", re.I)
-_RAISED = re.compile(r"[\w.]+(?:Error|Exception)\b(?<!AssertionError)|(?:API error|Error code)", re.I)
-_TEXT_READ = 500
+_CLASS = re.compile(r"\b(?:\w{1,60}\.){0,6}[A-Z][A-Za-z]{1,60}(?:Error|Exception|Exceeded|Timeout)\b")
+_RAISED = re.compile(r"[\w.]+(?:Error|Exception)\b(?<!AssertionError)|API error|Error code|Traceback", re.I)
 
 
 def settle(values: dict[str, Any], options: Options) -> None:
     """Leaves only fields of a report. An error's text is read for whose fault it was, and goes no further."""
-    error = values.pop("error", "")[:_TEXT_READ]
+    error = values.pop("error", "")
     outcome, score = values.get("outcome", "finished"), values.get("quality")
     if outcome.isdigit():
         error, outcome = f"{outcome} {error}", "crashed"
@@ -44,16 +40,16 @@ def settle(values: dict[str, Any], options: Options) -> None:
 
 
 def _blamed(values: dict[str, Any], error: str) -> str:
-    """`error_class` also labels wrong answers, so it speaks only where it is spelled as errors are."""
+    """`error_class` may be a class, a provider's code or a status. It also labels wrong answers."""
     if not values.get("crashed") and not _RAISED.match(error):
         error = ""  # why an answer was wrong, which may well quote a status
-    label = values.get("error_class", "")[:_TEXT_READ]
-    named, stated = _CLASS.search(label) or _CLASS.search(error), _STATUS.search(error) or _STATUS.fullmatch(label)
-    classes = [named[0]] if named else []
-    if coded := _CODE.fullmatch(label) or _PHRASE.search(error):
-        classes.append(re.sub(r"[\W_]", "", coded[0].title()))
-    blame = blame_for(classes, int(stated[1]) if stated else None)
-    outcome = blame if blame == "system_error" or (blame and values.get("crashed")) else "failure"
-    if not label and (named or stated) and (values.get("crashed") or outcome != "failure"):
-        values["error_class"] = named[0] if named else stated and f"HTTP{stated[1]}"
+    label = values.get("error_class", "")[: signs.TEXT_READ]
+    kinds = [found[0] for text in (label, error[: signs.TEXT_READ]) if (found := _CLASS.search(text))]
+    chain = signs.of_text(error, kinds, signs.http_status(label.removeprefix("HTTP"), error.partition(" ")[0]))
+    labelled = signs.of_text("", [label.replace(" ", "_").replace("-", "_")])
+    ruling = judge((chain[0]._replace(classes=labelled[0].classes + chain[0].classes), *chain[1:]))
+    outcome = ruling.blame if ruling.blame == "system_error" or values.get("crashed") else "failure"
+    if values.get("crashed") or outcome != "failure":
+        values["error_class"] = values.get("error_class") or chain[0].label()
+    values["error_signs"] = ruling.error_signs
     return outcome

@@ -100,6 +100,7 @@ class Report(Input, frozen=True, kw_only=True):
     trace_id: Name | None = None
     crashed: bool = False  # it did not run to its end, so nobody judged its answer
     retry_after_s: Amount | None = None  # what the provider asked for, with a system error
+    error_signs: Text | None = None  # codes, base classes and status, with spaces between: read, but never stored
 
     def __post_init__(self) -> None:
         if self.crashed and self.outcome in FOR:

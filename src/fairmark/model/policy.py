@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from fairmark.blame.table import fold
 from fairmark.errors import InputError
 from fairmark.model.terms import Amount, Concern, Count, Name, Score, Share
 
@@ -17,6 +18,10 @@ Few = Annotated[int, Meta(ge=1, le=200, description="a whole number from 1 to 20
 FewOrNone = Annotated[int, Meta(ge=0, le=200, description="a whole number from 0 to 200")]
 Odds = Annotated[float, Meta(ge=1, le=1000, description="a factor from 1 to 1,000")]
 Factor = Annotated[float, Meta(ge=1.1, le=100, description="a factor from 1.1 to 100")]
+ErrorSigns = Annotated[
+    tuple[Name | Annotated[int, Meta(ge=400, le=599)], ...],
+    Meta(max_length=1000, description="a list of up to 1,000 names of errors, or HTTP statuses from 400 to 599"),
+]
 
 
 class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -169,6 +174,22 @@ class Verdicts(Section, frozen=True, kw_only=True):
         return self.order.index(name) if name in self.order else len(self.order), source
 
 
+class Blame(Section, frozen=True, kw_only=True):
+    """Additions to the table of blame, which go before it: classes, providers' codes and HTTP statuses."""
+
+    failure: ErrorSigns = ()
+    timeout: ErrorSigns = ()
+    system_error: ErrorSigns = ()
+    cancelled: ErrorSigns = ()
+
+    def __post_init__(self) -> None:
+        outcomes: dict[str, str] = {}
+        for outcome in self.__struct_fields__:
+            for sign in getattr(self, outcome):
+                if (other := outcomes.setdefault(fold(str(sign)), outcome)) != outcome:
+                    raise InputError(f"{sign!r} is under both {other} and {outcome}", "Keep one of them.")
+
+
 class Context(Section, frozen=True, kw_only=True):
     detect_outages: bool = True
     outage_others: Many = 3
@@ -305,6 +326,7 @@ class Policy(Section, frozen=True, kw_only=True):
     routing: Routing = Routing()
     availability: Availability = Availability()
     verdicts: Verdicts = Verdicts()
+    blame: Blame = Blame()
     detection: Detection = Detection()
     context: Context = Context()
     discipline: Discipline = Discipline()

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from fairmark.errors import InputError
 from fairmark.model.parsing import parse_value
 from fairmark.model.terms import Amount, Count, Difficulty, Name, Outcome, Priority, Share
-from fairmark.otlp.endings import ending_of
+from fairmark.otlp.endings import can_end_its_run, ending_of
 from fairmark.otlp.sightings import AGENTS_OWN, Reason, Role, Sighting, Usage
 from fairmark.otlp.spans import Attributes, Span
 
@@ -44,13 +44,14 @@ def read(span: Span) -> Reading:
     if span.end_ns >= _LAST_NS:
         raise InputError("a span's end time is out of range", "Give nanoseconds since 1970.")
 
+    sighting.can_end_its_run = can_end_its_run(span)
     role, name = _role(span, metadata)
     mark = "recorded" if role in AGENTS_OWN else "parent_recorded"
     sighting.is_recorded = str(span.attributes.get(_OWN + mark)).lower() == "true"
     if role in AGENTS_OWN and (name := span.attributes.get(f"{_OWN}agent") or name):
         sighting.role, sighting.name = role, parse_value(Name, "an agent's name", name)
         sighting.is_graph = _is_graph(span, metadata) or span.attributes.get("gen_ai.provider.name") == "langgraph"
-        sighting.duration_s = (span.end_ns - span.start_ns) / 1e9 if 0 < span.start_ns <= span.end_ns else None
+        sighting.duration_s = _seconds(span)
         sighting.usage = _usage(span.attributes, is_graph=sighting.is_graph)
         sighting.defaults = _fields(_own(span.resource), bad)
         if version := _first(Name, span.attributes, "gen_ai.agent.version"):
@@ -58,10 +59,16 @@ def read(span: Span) -> Reading:
         return Reading(sighting, None, bad)
     if role == "model_call":
         sighting.role, sighting.usage = role, _usage(span.attributes)
+        if response_id := _first(Name, span.attributes, "gen_ai.response.id"):
+            sighting.response_id, sighting.duration_s = response_id, _seconds(span)
         return Reading(sighting, "model_call", bad)
     if span.attributes.get(_TRACELOOP_KIND) == "task":
         sighting.name = _first(Name, span.attributes, "traceloop.entity.name")
     return Reading(sighting, _step_reason(span.attributes) if role == "step" else "unnamed_agent", bad)
+
+
+def _seconds(span: Span) -> float | None:
+    return (span.end_ns - span.start_ns) / 1e9 if 0 < span.start_ns <= span.end_ns else None
 
 
 def _role(span: Span, metadata: Attributes) -> tuple[Role, object]:

@@ -1,10 +1,10 @@
 """Finding the runs in what has arrived of a trace."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -14,8 +14,7 @@ from fairmark.model.terms import AGAINST, NEVER
 from fairmark.otlp.lineage import Lineage
 from fairmark.otlp.sightings import AGENTS_OWN, Ending, Reason, Sighting, Trace, Usage, Verdict
 from fairmark.otlp.spans import Place
-
-N = TypeVar("N", int, float)
+from fairmark.otlp.usage import usage_of
 
 # Longer than the five seconds between an exporter's batches, and short enough for a run to show within ten.
 WAIT_S = 7.0
@@ -109,9 +108,10 @@ def _lacks_its_wrapper(trace: Trace, head: Sighting) -> bool:
 def _ending(head: Sighting, members: list[Sighting], delegates: list[Sighting]) -> Ending:
     ending, calls = head.ending, [span for span in members if span.role == "model_call"]
     if ending == Ending():
-        # A run that went on to call its model had the answer that it paused for. A graph may have other branches.
+        # A run that went on to call its model got over its error or its pause. A graph may have other branches.
         since = calls[-1].end_ns if calls and not head.is_graph else 0
-        inner = (s.ending for s in members if s.role == "body" or (s.ending.kind == "paused" and s.end_ns >= since))
+        telling = (s for s in members if s.role == "body" or s.can_end_its_run or s.ending.kind == "paused")
+        inner = (s.ending for s in telling if s.role == "body" or s.end_ns >= since)
         return next((found for found in inner if found != ending), ending)
     if ending.kind not in AGAINST:
         return ending
@@ -119,7 +119,8 @@ def _ending(head: Sighting, members: list[Sighting], delegates: list[Sighting]) 
     if calls and calls[-1].ending.kind == "system_error":
         return calls[-1].ending
     # One error is one agent's fault: the caller of a delegate that failed was only cut short by it.
-    if delegates and ending.error_class and delegates[-1].ending == ending:
+    last = delegates[-1].ending if delegates else Ending()
+    if ending.error_class and (last.kind, last.error_class) == (ending.kind, ending.error_class):
         return Ending("cancelled", ending.error_class)
     return ending
 
@@ -132,12 +133,13 @@ def _why_no_outcome(ending: Ending, spans: list[Sighting]) -> Reason | None:
 
 def _run(place: Place, key: str, trace: Trace, members: list[Sighting], ending: Ending) -> Run:
     head = trace.spans[key]
-    usage = _usage(head.usage, [span.usage for span in members if span.role == "model_call"])
+    usage = usage_of(head, members, trace)
     values: dict[str, Any] = {"outcome": ending.kind, "provider": usage.provider, "cost_usd": usage.cost_usd}
     for fields in (head.defaults, _from_around(trace, head), *(span.fields for span in members), head.fields):
         values |= fields
     at = NEVER + timedelta(microseconds=head.end_ns // 1000) if head.end_ns else None
     values |= {"agent": head.name, "at": at, "duration_s": head.duration_s, "error_class": ending.error_class}
+    values["error_signs"] = ending.error_signs
     crashed = ending.kind in AGAINST and values["outcome"] in AGAINST
     return Run(Report(id=place.run_id, trace_id=place.trace, crashed=crashed, **values), usage, key)
 
@@ -151,22 +153,6 @@ def _from_around(trace: Trace, span: Sighting) -> dict[str, Any]:
             break
         fields, span = outer.fields | fields, outer
     return {name: value for name, value in fields.items() if name in _SHARED_FIELDS}
-
-
-def _usage(own: Usage, calls: list[Usage]) -> Usage:
-    """A run's own totals include its calls. Its provider is that of its last call, which may be a fallback."""
-    return Usage(
-        provider=next((call.provider for call in reversed(calls) if call.provider), own.provider),
-        model=next((call.model for call in reversed(calls) if call.model), own.model),
-        input_tokens=_total(own.input_tokens, (call.input_tokens for call in calls)),
-        output_tokens=_total(own.output_tokens, (call.output_tokens for call in calls)),
-        cost_usd=_total(own.cost_usd, (call.cost_usd for call in calls)),
-    )
-
-
-def _total(own: N | None, parts: Iterable[N | None]) -> N | None:
-    known = [part for part in parts if part is not None]
-    return own if own is not None or not known else min(sum(known), 10**12)
 
 
 def _decisive(verdicts: list[Verdict]) -> Verdict:

@@ -56,6 +56,7 @@ def each_in_words(ignored: Counter[Reason]) -> list[str]:
 class Ending(Struct, frozen=True, omit_defaults=True):
     kind: Outcome | Literal["paused", "refused"] = "finished"
     error_class: str | None = None
+    error_signs: str | None = None
 
 
 class Usage(Struct, frozen=True, omit_defaults=True):
@@ -76,6 +77,8 @@ class Sighting(Struct, omit_defaults=True):
     usage: Usage = Usage()
     fields: dict[str, Any] = {}  # of a report, from `fairmark.*` attributes
     defaults: dict[str, Any] = {}  # the same, from the resource
+    response_id: str | None = None  # of a model call
+    can_end_its_run: bool = False  # with its error, which the run's own span may not show
     is_graph: bool = False
     is_recorded: bool = False  # an adapter records the run that this span is, or is part of
     waits_until: float | None = None

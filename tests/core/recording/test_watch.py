@@ -123,6 +123,41 @@ def test_an_error_is_put_down_to_the_agent_or_its_provider_and_let_through(fleet
     assert outcomes(fleet) == [outcome]
 
 
+@pytest.mark.parametrize("shape", ["coroutine", "async generator", "async block"])
+def test_async_work_is_stopped_at_its_time_limit(fleet, shape):
+    watch = fleet.watch("coder", time_limit_s=0.01)
+
+    async def coroutine():
+        await asyncio.Event().wait()
+
+    async def generator():
+        yield await coroutine()
+
+    async def block():
+        async with watch:
+            await coroutine()
+
+    async def stream():
+        return [item async for item in watch(generator)()]
+
+    with pytest.raises(TimeoutError):
+        asyncio.run({"coroutine": watch(coroutine), "async generator": stream, "async block": block}[shape]())
+    assert [(report.outcome, report.crashed) for report in fleet.export_history()] == [("timeout", True)]
+
+
+@pytest.mark.parametrize("shape", shapes(lambda function: function, None))
+def test_work_that_cannot_be_stopped_returns_its_result_and_is_a_timeout_if_late(fleet, shape):
+    for limit in (600, 1e-9):
+        assert shapes(fleet.watch("coder", time_limit_s=limit), lambda: 42)[shape]() == 42
+    assert outcomes(fleet) == ["finished", "timeout"]
+
+
+@pytest.mark.parametrize("limit", [0, -1, "5", True, float("nan")])
+def test_a_time_limit_that_makes_no_sense_is_refused(fleet, limit):
+    with pytest.raises(InputError, match="seconds above 0"):
+        fleet.watch("coder", time_limit_s=limit)
+
+
 def test_a_refusal_says_when_to_retry(fleet, clock):
     fleet.register("coder", rate=60, burst=1)
     agent = fleet.watch("coder")(lambda: "done")

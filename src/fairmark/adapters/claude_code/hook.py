@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fairmark.adapters.claude_code import replies
-from fairmark.adapters.claude_code.payloads import Event
+from fairmark.adapters.claude_code.payloads import Event, spelling
 from fairmark.adapters.claude_code.runs import Due, Runs
 from fairmark.addresses import is_server, without_password
 from fairmark.errors import ConflictError, InputError, StoreError
@@ -30,7 +30,12 @@ class Hook:
         """Each reply improves on the one before, so that a denial stands even if the search for a choice hangs."""
         if event.kind == "called":
             yield from self._admit(event)
+        elif event.kind == "messaged":
+            if agent := self._runs.agent_of(event):
+                yield from self._admit(event._replace(agent=agent))
         elif event.kind == "started":
+            with suppress(OSError):
+                self._runs.note(event)
             with self._open() as fleet:
                 if brief := fleet.admit(event.agent, tokens=0).brief:
                     yield replies.briefing(brief)
@@ -39,7 +44,10 @@ class Hook:
 
     def _admit(self, event: Event) -> Iterator[replies.Reply]:
         with self._open() as fleet:
-            admission = fleet.admit(event.agent)
+            admission = fleet.admit(event.agent, tokens=0)  # first, so that a denial waits for no list of names
+            if admission.allowed:
+                event = event._replace(agent=_meant(fleet, event.agent))
+                admission = fleet.admit(event.agent, tokens=1 if event.kind == "called" else 0)
             if admission.allowed:
                 with suppress(OSError):  # the run will lack only its duration
                     self._runs.note(event)
@@ -58,6 +66,8 @@ class Hook:
             return
         with self._open() as fleet:
             for due in outcomes:
+                if event.kind == "failed" and due.report["task_id"] == event.call_id:  # named only as it was asked for
+                    due.report["agent"] = _meant(fleet, event.agent)
                 try:
                     fleet.record(**due.report)
                 except ConflictError:
@@ -83,6 +93,16 @@ class Hook:
         if fleet.is_new:
             print(f"Created {without_password(self._store)} in enforce mode.", file=sys.stderr)
         return fleet
+
+
+def _meant(fleet: "Fleet", asked: str) -> str:
+    """The fleet's name for a subagent. Of several spellings, the most restricted, so that none is a way round."""
+    try:
+        alike = [standing for standing in fleet.leaderboard() if spelling(standing.agent) == spelling(asked)]
+    except StoreError:
+        return asked
+    found = max(alike, key=lambda known: (known.enforced_level, known.tasks, known.agent == asked), default=None)
+    return found.agent if found else asked
 
 
 def _anchored(store: str) -> str:

@@ -6,13 +6,13 @@ import shlex
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from fairmark.adapters.claude_code.payloads import AGENT_TOOLS
+from fairmark.adapters.claude_code.payloads import AGENT_TOOLS, MESSAGE_TOOL, TURN_ENDS
 
 HOOK_WORDS = "hook claude-code"
 TIMEOUT_SECONDS = 10
 
-_CALL_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure")
-_OTHER_EVENTS = ("SubagentStart", "SubagentStop", "Stop")
+_TOOLS = {"PreToolUse": (*AGENT_TOOLS, MESSAGE_TOOL), "PostToolUse": AGENT_TOOLS, "PostToolUseFailure": AGENT_TOOLS}
+_OTHER_EVENTS = ("SubagentStart", "SubagentStop", *TURN_ENDS)
 _POWERSHELL_QUOTE = re.compile("['\u2018-\u201b]")
 _READING = ("status", "progress", "fairness", "report", "show", "queue")
 
@@ -47,7 +47,7 @@ class Kit(NamedTuple):
 
     def hooks(self) -> dict[str, list[dict[str, Any]]]:
         handlers = {"hooks": [{"type": "command", **self.how_to_run, "timeout": TIMEOUT_SECONDS}]}
-        on_calls = {event: [{"matcher": "|".join(AGENT_TOOLS), **handlers}] for event in _CALL_EVENTS}
+        on_calls = {event: [{"matcher": "|".join(tools), **handlers}] for event, tools in _TOOLS.items()}
         return on_calls | {event: [handlers] for event in _OTHER_EVENTS}
 
     def commands(self) -> dict[str, str]:

@@ -2,16 +2,33 @@
 
 import json
 import re
+import unicodedata
 from typing import Any, Literal, NamedTuple
 
 from fairmark import limits
+from fairmark.blame import Ruling, judge, signs
 
 AGENT_TOOLS = ("Agent", "Task")  # Task is its name before Claude Code 2.1.63
+MESSAGE_TOOL = "SendMessage"  # which resumes a subagent that has stopped
+# Stop does not fire after an API error or an interrupt. The others follow those.
+TURN_ENDS = ("Stop", "StopFailure", "UserPromptSubmit", "SessionEnd")
 _DEFAULT_AGENT = "general-purpose"
 _LONGEST_MS = 1e12
+_NEVER_STARTED = re.compile(
+    r"Agent type .* (not found|denied)|InputValidationError|would be spawned with zero tools"
+    r"|\b(subagent( \w+)?|^(\W*\w+\W+)?budget) limit reached",
+    re.IGNORECASE,
+)
+_API_ERROR = re.compile(r"\bAPI error\b", re.IGNORECASE)
+# What Claude Code puts in the place of an answer. A report on an API error runs to more than a line.
+_NO_ANSWER = re.compile(
+    r"API Error(:| \().*|Agent terminated early due to an API error.*"
+    r"|(Prompt is too long|Credit balance is too low|Invalid API key|Request timed out)( · .*)?"
+)
 
 Kind = Literal[
     "called",  # the parent is about to call for a subagent
+    "messaged",  # it is about to write to the one with this `run_id` or name
     "started",
     "stopped",  # the subagent has given its answer
     "launched",  # the call returned, and the subagent works on in the background
@@ -31,6 +48,8 @@ class Event(NamedTuple):
     run_id: str = ""
     outcome: str | None = None
     duration_s: float | None = None
+    error_signs: str | None = None
+    nickname: str = ""  # what the call names its subagent, for messages
 
     @property
     def task_id(self) -> str:
@@ -46,6 +65,7 @@ class Event(NamedTuple):
             "id": f"claude-code:{self.session[:64]}:{self.task_id[-120:]}",
             "task_id": self.task_id,
             "duration_s": self.duration_s,
+            "error_signs": self.error_signs,
             "crashed": self.outcome == "failure",  # no event judges an answer
         }
 
@@ -62,8 +82,13 @@ def read(data: bytes) -> Event | None:
         raise ValueError("it is not a JSON object")
 
     name, session = payload.get("hook_event_name"), _name(payload.get("session_id"))
-    if name == "Stop":
-        return Event("turn_ended", session)
+    if name in TURN_ENDS:
+        return None if payload.get("agent_id") else Event("turn_ended", session)
+    match payload:
+        # A message that is not text is protocol, such as a request to shut down, which anyone may be sent.
+        case {"hook_event_name": "PreToolUse", "tool_input": {"to": to, "message": str()}, "tool_name": tool}:
+            if tool == MESSAGE_TOOL:
+                return Event("messaged", session, run_id=_name(to))
     event = _of_call(payload, session) if payload.get("tool_name") in AGENT_TOOLS else _of_subagent(payload, session)
     return event if event and event.agent else None  # Claude Code's internal helpers have no type
 
@@ -74,7 +99,9 @@ def _of_subagent(payload: dict[str, Any], session: str) -> Event | None:
         case "SubagentStart":
             return Event("started", session, agent, run_id=run_id)
         case "SubagentStop":
-            return Event("stopped", session, agent, run_id=run_id, outcome="finished")
+            return _ended(
+                Event("stopped", session, agent, run_id=run_id), _of_answer(payload.get("last_assistant_message"))
+            )
     return None
 
 
@@ -85,30 +112,44 @@ def _of_call(payload: dict[str, Any], session: str) -> Event | None:
     agent, call_id = _name(asked.get("subagent_type") or _DEFAULT_AGENT), _name(payload.get("tool_use_id"))
     match payload:
         case {"hook_event_name": "PreToolUse"}:
-            return Event("called", session, agent, call_id)
+            return Event("called", session, agent, call_id, nickname=_name(asked.get("name")))
         case {"hook_event_name": "PostToolUse", "tool_response": {"status": "completed"} as response}:
             agent, run_id = _name(response.get("agentType")) or agent, _name(response.get("agentId"))
+            event = Event("completed", session, agent, call_id, run_id, None, _seconds(response, "totalDurationMs"))
             # Without the run's id this could not be told from its SubagentStop, which then speaks for it.
-            outcome = "finished" if run_id else None
-            return Event("completed", session, agent, call_id, run_id, outcome, _seconds(response, "totalDurationMs"))
+            return _ended(event, _of_answer(response.get("content"))) if run_id else event
         case {"hook_event_name": "PostToolUse", "tool_response": dict() as response}:
             return Event("launched", session, agent, call_id, _name(response.get("agentId")))
         case {"hook_event_name": "PostToolUseFailure"}:
-            return Event("failed", session, agent, call_id, "", _ending(payload), _seconds(payload, "duration_ms"))
+            event = Event("failed", session, agent, call_id, duration_s=_seconds(payload, "duration_ms"))
+            error = payload["error"][: signs.TEXT_READ] if isinstance(payload.get("error"), str) else ""
+            if payload.get("is_interrupt") is True:
+                return event._replace(outcome="cancelled")
+            if _API_ERROR.search(error[:400]):
+                return _ended(event, _of_api_error(error))
+            return event if _NEVER_STARTED.search(error[:400]) else _ended(event, judge(signs.of_text(error)))
     return None
 
 
-def _ending(payload: dict[str, Any]) -> str | None:
-    """As in `blame`, an error is the agent's unless it points elsewhere. None if no subagent ran."""
-    error = payload.get("error")
-    opening = error[:400] if isinstance(error, str) else ""
-    if payload.get("is_interrupt") is True:
-        return "cancelled"
-    if re.search(r"\bAPI error\b", opening, re.IGNORECASE):
-        return "system_error"
-    if re.search(r"Agent type .* (not found|denied)|InputValidationError", opening):
-        return None
-    return "failure"
+def _ended(event: Event, fault: Ruling | None) -> Event:
+    return event._replace(outcome=fault.blame if fault else "finished", error_signs=fault and fault.error_signs)
+
+
+def _of_answer(answer: object) -> Ruling | None:
+    """None unless an error stands in the answer's place."""
+    match answer:
+        case str(text) | [{"text": str(text)}] if _NO_ANSWER.fullmatch(text.strip()):
+            return _of_api_error(text)
+    return None
+
+
+def _of_api_error(text: str) -> Ruling:
+    return judge(signs.of_text(text, ["APIError"]))
+
+
+def spelling(agent: str) -> str:
+    """Claude Code finds a subagent whatever the case and separators of its name."""
+    return re.sub(r"[\s_\u2010-\u2015-]", "", unicodedata.normalize("NFKC", agent).lower())
 
 
 def _name(value: object) -> str:

@@ -1,4 +1,4 @@
-"""What one process of the hook leaves for the next: a small file for each open call and each unrecorded outcome.
+"""What one process of the hook leaves for the next: a small file for each call, subagent and unrecorded outcome.
 
 A foreground run is reported twice: by SubagentStop, and then, with its duration, by the call that returns. The log
 keeps the first report of an id. So a stop waits while a call that may be its own is open, and the call's report takes
@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from fairmark.adapters.claude_code.payloads import Event
+from fairmark.adapters.claude_code.payloads import Event, spelling
 from fairmark.folders import digest
 
 # A call that is denied or cancelled never returns, so a stop does not wait for ever.
@@ -22,7 +22,7 @@ _WAIT_SECONDS = 600
 _FORGET_SECONDS = 24 * 3600
 _LATE_SECONDS = 60
 
-_Kind = Literal["call", "background", "stop", "outcome"]
+_Kind = Literal["call", "started", "background", "stop", "outcome"]
 
 
 class Due(NamedTuple):
@@ -46,14 +46,23 @@ class Runs:
         report = event.report()
         if event.kind == "called":
             self._write(self._file("call", event, event.call_id))
+            if event.nickname:
+                self._write(self._start_of(event, event.nickname), {"agent": event.agent})
+        elif event.kind == "started":
+            self._write(self._start_of(event, event.run_id), {"agent": event.agent})
         elif event.kind == "turn_ended":
             self._remove(f"call.{digest(event.session)}.*")
         elif event.kind == "stopped":
-            if report:
-                alone = self._file("background", event, event.run_id).exists()
+            alone = self._file("background", event, event.run_id).exists()
+            # Claude Code's own helpers stop under the main agent's type, though nobody called or started them.
+            if report and (alone or self.agent_of(event) or self._is_called(event)):
                 self._write(self._file("outcome" if alone else "stop", event, event.run_id), report)
-        else:
+        elif event.kind != "messaged":
             self._note_return(event, report)
+
+    def agent_of(self, event: Event) -> str | None:
+        """The type of the subagent with the event's `run_id`, if it was seen to start."""
+        return next((str(start.report["agent"]) for start in _read(self._start_of(event, event.run_id), 0)), None)
 
     def due(self) -> list[Due]:
         """Those with a duration first, since a stop may repeat one. Otherwise the oldest first."""
@@ -78,8 +87,14 @@ class Runs:
             self._remove(f"{stop.stem}.*" if event.kind == "failed" else stop.name)
         self._remove(f"call.{digest(event.session)}.*.{digest(event.call_id)}")
 
+    def _is_called(self, event: Event) -> bool:
+        return any(self._folder.glob(f"{self._file('call', event, '').stem}.*"))
+
+    def _start_of(self, event: Event, name: str) -> Path:
+        return self._file("started", event._replace(agent=""), name)
+
     def _file(self, kind: _Kind, event: Event, name: str) -> Path:
-        return self._folder / ".".join([kind, *map(digest, (event.session, event.agent, name))])
+        return self._folder / ".".join([kind, *map(digest, (event.session, spelling(event.agent), name))])
 
     def _write(self, file: Path, report: dict[str, Any] | None = None) -> None:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -9,7 +9,7 @@ from fairmark import limits
 from fairmark.core.detection import incidents
 from fairmark.core.discipline.penalties import judging
 from fairmark.core.discipline.retraining import enrolment
-from fairmark.core.recording import grading
+from fairmark.core.recording import blaming, grading
 from fairmark.core.rollouts import steps
 from fairmark.core.roster import membership
 from fairmark.core.routing import gates, versions
@@ -112,6 +112,8 @@ def _introduce(state: State, agent: Agent | None, report: Report) -> Iterator[Ev
 
 
 def _completed(state: State, agent: Agent, report: Report) -> Report:
+    if report.error_class or report.error_signs:
+        report = blaming.reblamed(report, state.policy.blame)
     if report.version is None and agent.profile.version:
         report = replace(report, version=agent.profile.version)
     if report.quality is not None and report.outcome == "finished":
