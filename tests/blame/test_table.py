@@ -18,7 +18,7 @@ from fairmark import InputError
 from fairmark.blame import judge, signs
 from fairmark.client import Client
 from fairmark.intake import Options, read_history
-from traces import AFTER_THE_CAPTURES, attributes, run
+from traces import AFTER_THE_CAPTURES, attributes, request, run, run_id
 
 REQUEST = httpx.Request("POST", "http://127.0.0.1/")
 
@@ -113,6 +113,19 @@ def test_a_files_error_class_is_read_whole(tmp_path):
     (tmp_path / "log.csv").write_text("agent,outcome,error_class\n" + "".join(f"a,fail,{label}\n" for label in labels))
     with read_history([tmp_path / "log.csv"], Options(), now=datetime.now(UTC)) as history:
         assert {report.error_class: report.outcome for report in history} == labels
+
+
+def test_a_saved_trace_that_is_now_blamed_otherwise_still_counts_once(fleet, tmp_path):
+    (path := tmp_path / "trace.json").write_bytes(request(run(1, {"error.type": "ReadTimeoutError"})))
+    with read_history([path], Options(), now=AFTER_THE_CAPTURES) as history:
+        (report,) = history
+        fleet.record("coder", "timeout", id=run_id(1), at=report.at, cost_usd=0.5)
+        assert (report.outcome, fleet.import_history(history).duplicates) == ("system_error", 1)
+
+
+def test_a_traceback_of_any_depth_is_read():
+    lines = (f"{'  | ' * depth}{line}\n" for depth in range(200) for line in ("KeyError: x", "  +-+--- 1 ---"))
+    assert judge(signs.of_text("", traceback="".join(lines))).blame == "failure"
 
 
 ADDITIONS = {

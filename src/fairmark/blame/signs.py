@@ -78,11 +78,11 @@ def bare(name: str) -> str:
     return name.rpartition(".")[2]
 
 
-def _of_traceback(text: str) -> Chain:
+def _of_traceback(text: str, *, is_member: bool = False) -> Chain:
     """Python's, which alone shows the causes of a traced error and the members of a group."""
     related = f"\n{text[-_TRACEBACK_READ:]}".rpartition(f"\n{_UNRELATED}")[2]
     blocks = related.split(f"\n{_CAUSED}")[::-1][:LONGEST_CHAIN]
-    return tuple(signs for block in blocks if (signs := _of_block(block)))
+    return tuple(signs for block in blocks if (signs := _of_block(block, is_member)))
 
 
 def class_name(given: str) -> str | None:
@@ -156,11 +156,11 @@ def _read(classes: tuple[str, ...], codes: tuple[str, ...], status: int | None, 
     return Signs(classes, codes, status or (int(stated[1]) if stated else None), text)
 
 
-def _of_block(block: str) -> Signs | None:
+def _of_block(block: str, is_member: bool) -> Signs | None:
     heading, *parts = (_MARGIN.sub("", part) for part in _NEXT_MEMBER.split(block))
     if not (line := _HEADLINE.search(heading)):
         return None
     # A group inside the group is followed by its own members, and then by any error that was raised from it.
     plain = (part for part in parts if not (_GROUP.search(part.rstrip()) or part.lstrip().startswith(_CAUSED)))
-    members = tuple(filter(None, map(_of_traceback, plain))) if parts and "\n  +-" in block else ()
+    members = () if is_member else tuple(filter(None, (_of_traceback(part, is_member=True) for part in plain)))
     return _read((class_name(line[1]) or "",), (), None, line[2] or "")._replace(members=members)

@@ -251,6 +251,9 @@ def _is_read_better(earlier: Entry, given: Report | Note) -> bool:
         "finished": given.quality in (0, 1),
     }.get(stored.outcome, False)
     free = {"duration_s", "lesson", "timing", "crashed", *["outcome", "quality"] * is_rejudged}
+    if given.trace_id and given.id and given.id.startswith(f"{given.trace_id}-"):  # one span, so surely the same run
+        is_graded = given.outcome in ("success", "failure", "rejected") and not given.crashed
+        free |= {"cost_usd", "error_class", *["outcome"] * (not is_graded)}
     if given.timing != "clock" or stored.timing != "clock":
         free.add("at")
     kept = ((name, getattr(stored, name)) for name in stored.__struct_fields__ if name not in free)
