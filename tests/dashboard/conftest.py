@@ -44,7 +44,7 @@ class Visitor(TestClient):
 
     def fill_in(self, path, action, **fields):
         """Fill in the first form for `action` on the page at `path`."""
-        form = re.search(rf'action="(/do/{action}\b[^"]*)"(.*?)</form>', self.get(path).text, re.DOTALL)
+        form = re.search(rf'action="(/do/{action}(?!_)[^"]*)"(.*?)</form>', self.get(path).text, re.DOTALL)
         hidden = re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', form[2])
         return self.post(unescape(form[1]), data={name: unescape(value) for name, value in hidden} | fields)
 

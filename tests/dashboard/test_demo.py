@@ -18,6 +18,7 @@ def test_a_regression_an_outage_and_an_appeal_are_waiting(seed, clock):
         assert fleet.details("flint").versions[-1].significant
         assert [(incident.detected, incident.end) for incident in fleet.incidents()] == [(True, None)]
         assert fleet.penalties("harbor")[0].appeal_status == "pending"
+        assert {one.agent: one.state for one in fleet.rollouts()} == {"delta": "rolled_back", "cedar": "running"}
 
 
 def test_without_the_server_extra_it_gives_the_install_command():

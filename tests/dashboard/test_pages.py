@@ -52,6 +52,7 @@ def test_users_text_stays_text_on_every_page(fleet, operator, convict):
     fleet.penalize(MARKUP, 5, reason=MARKUP)
     fleet.record(MARKUP, "finished", task_id=MARKUP, task_type=MARKUP)
     fleet.incident(provider=f"{MARKUP}2", reason=MARKUP, id=MARKUP)
+    fleet.rollout(MARKUP, f"{MARKUP}2", reason=MARKUP)
     fleet.configure(mode="shadow", reason=MARKUP)
     for path in PAGES:
         page = operator.get(path, params={"name": MARKUP, "id": penalty_id}).raise_for_status().text

@@ -54,7 +54,8 @@ class LiveFleet:
     """The story is in what the agents do. Every penalty and incident is the fleet's own judgement of that.
 
     A judge grades half the work a minute late, and hard tasks come in runs. flint gets worse with a new version, birch
-    breaks at sql, ember gets dearer, harbor's sandbox breaks and it appeals, and provider-c goes down.
+    breaks at sql, ember gets dearer, harbor's sandbox breaks and it appeals, and provider-c goes down. A bad new
+    version of delta is tried, and a sound one of cedar.
     """
 
     def __init__(self, seed: int = 0, clock: Callable[[], datetime] = lambda: datetime.now(UTC)) -> None:
@@ -73,15 +74,18 @@ class LiveFleet:
         """Offer one task to an agent, which does it if the fleet admits it."""
         luck = self._luck
         name, task_type = luck.choice(list(_MEMBERS)), luck.choice(_TASK_TYPES)
-        if not self.fleet.admit(name, task_type=task_type).allowed:
+        number = next(self._numbers)
+        admission = self.fleet.admit(name, task_type=task_type, task_id=f"task-{number}")
+        if not admission.allowed:
             return
         if self._now() > self._start + _OUTAGE_AFTER_START:
             self._troubles.pop("provider-c", None)
-        member, number = _MEMBERS[name], next(self._numbers)
+        member = _MEMBERS[name]
         usual = _Trouble(
             shifted(member.failures[_TASK_TYPES.index(task_type)], self._runs.odds(name)), luck.choice(_ERRORS)
         )
-        trouble = next(filter(None, map(self._troubles.get, (name, f"{name} at {task_type}", member.provider))), usual)
+        causes = name, f"{name} at {task_type}", f"{name} on {admission.version}", member.provider
+        trouble = next(filter(None, map(self._troubles.get, causes)), usual)
         failed = luck.random() < trouble.failures
         crashed = failed and trouble.crashes
         self.fleet.record(
@@ -90,6 +94,7 @@ class LiveFleet:
             id=f"run-{number}",
             task_id=f"task-{number}",
             task_type=task_type,
+            version=admission.version,
             error_class=trouble.error_class if crashed else None,
             crashed=crashed,
             duration_s=round(40 * luck.lognormvariate(0, 0.5), 1),
@@ -118,7 +123,11 @@ class LiveFleet:
         fleet = self.fleet
         for name, member in _MEMBERS.items():
             fleet.register(name, provider=member.provider, version="1.4")
+        self._work_until(minutes_ago=160)
+        self._troubles["delta on 2.0"] = _Trouble(0.85, "IgnoredInstructions")
+        fleet.rollout("delta", "2.0", reason="A smaller model.", actor="operator")
         self._work_until(minutes_ago=100)
+        fleet.rollout("cedar", "1.5", reason="A shorter prompt.", actor="operator")
         self._troubles["birch at sql"] = _Trouble(0.9, "UnknownColumn")
         self._work_until(minutes_ago=70)
         self._prices["ember"] *= 3

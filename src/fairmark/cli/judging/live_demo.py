@@ -36,7 +36,7 @@ def serve_demo(port: int, seed: int) -> None:
             app.service.tasks.append(keep_working)
             app.state[CAPTION] = _CAPTION
             link = f"{running.url_of(listener)}/sign-in#token={fleet.create_token('you', 'operator').token}"
-            output.say("A regression, an outage and an appeal are waiting. This link signs you in:")
+            output.say("A regression, an outage, an appeal and a rollout are waiting. This link signs you in:")
             output.say()
             output.say(link, "bold", indent=2)
             output.say()

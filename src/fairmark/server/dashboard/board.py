@@ -19,6 +19,7 @@ SORTS: dict[str, Callable[[Standing], float | str]] = {
 }
 FILTERS: dict[str, Callable[[Standing], bool]] = {
     "penalised": lambda standing: standing.level > 0,
+    "unavailable": lambda standing: not standing.available,
     "low_trust": lambda standing: standing.status in ("warning", "probation", "critical"),
     "provisional": lambda standing: standing.provisional,
 }

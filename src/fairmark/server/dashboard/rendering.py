@@ -16,7 +16,7 @@ from fairmark.core.scoring.odds import wilson
 from fairmark.model.spelling import dollars, seconds, spoken, spread
 from fairmark.model.terms import AGAINST
 from fairmark.reports import pages
-from fairmark.server.dashboard import wording
+from fairmark.server.dashboard import timeline, wording
 
 _HERE = "fairmark.server.dashboard"
 
@@ -58,6 +58,7 @@ def _environment() -> Environment:
         "link": wording.link,
         "measures": MEASURES,
         "modes": wording.MODES,
+        "of_rollout": timeline.of_rollout,
         "review_causes": wording.REVIEW_CAUSES,
         "seconds": seconds,
         "spread": spread,

@@ -1,6 +1,6 @@
 """What each page shows. A view asks the fleet's public calls and gives its template's values; it knows no HTTP."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -11,6 +11,7 @@ from fairmark.fleet.plumbing import Plumbing
 from fairmark.model.discipline_views import PenaltyView
 from fairmark.model.events import KINDS
 from fairmark.model.overview_views import Overview
+from fairmark.model.rollouts import RolloutView
 from fairmark.model.views import Affinity, IncidentView
 from fairmark.policy_files import to_toml
 from fairmark.reports.charts import Column
@@ -32,7 +33,8 @@ PERIODS = {"24": "24 hours", "168": "7 days", "720": "30 days"}
 
 
 def fleet_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> Values:
-    board = page_of(arranged(fleet.leaderboard(query.get("type") or None), query), query, _ROWS)
+    everyone = fleet.leaderboard()
+    board = page_of(arranged(fleet.leaderboard(query["type"]) if query.get("type") else everyone, query), query, _ROWS)
     reviews = fleet.reviews()
     waiting = {review.penalty_id for review in reviews}
     others = sorted((p for p in fleet.penalties() if p.id not in waiting), key=lambda penalty: -penalty.level)
@@ -50,6 +52,8 @@ def fleet_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> Va
         "incidents": outages,
         # An outage has a card of its own, which says more than its alert.
         "alerts": [alert for alert in fleet.alerts() if not (outages and alert.kind == "systemic_failure")],
+        "unavailable": [standing for standing in everyone if not standing.available],
+        "rollouts": [rollout for rollout in fleet.rollouts() if not rollout.ended_at],
         "most": _MOST_CARDS,
         "most_penalties": max(0, _MOST_CARDS - len(reviews)),
     }
@@ -69,6 +73,7 @@ def agent_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> Va
         "history": history(name, fleet.trust_history(name, limit=_CHARTED_ENTRIES), penalties, fleet.incidents()),
         "penalty": next((penalty for penalty in penalties if penalty.closed_at is None), None),
         "past": [penalty for penalty in penalties if penalty.closed_at][:10],
+        **_with_undoable(fleet.rollouts(name)[:1]),
         "progress": fleet.progress(name),
         "brief": fleet.brief(name),
         "ledger": fleet.ledger(name)[:8],
@@ -98,6 +103,17 @@ def penalty_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> 
         "committee": fleet.settings().policy.appeals.seats,
         "following": next((review for review in fleet.reviews() if review.penalty_id != penalty.id), None),
     }
+
+
+def rollouts_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> Values:
+    rollouts = fleet.rollouts()
+    open_first = sorted(rollouts, key=lambda rollout: rollout.ended_at is not None)
+    return _with_undoable(rollouts) | {"rollouts": page_of(open_first, query, 10)}
+
+
+def _with_undoable(rollouts: Sequence[RolloutView]) -> Values:
+    latest = {rollout.agent: rollout for rollout in reversed(rollouts)}.values()
+    return {"rollouts": rollouts, "undoable": {one.rollout_id for one in latest if one.state == "promoted"}}
 
 
 def supervision_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> Values:
@@ -166,6 +182,7 @@ PAGES: dict[str, tuple[str, Callable[[Fleet, Overview, Query, Role], Values]]] =
     "/agent": ("agent.html", agent_page),
     "/reviews": ("reviews.html", reviews_page),
     "/penalty": ("penalty.html", penalty_page),
+    "/rollouts": ("rollouts.html", rollouts_page),
     "/supervision": ("supervision.html", supervision_page),
     "/incidents": ("incidents.html", incidents_page),
     "/fairness": ("fairness.html", fairness_page),
