@@ -53,6 +53,8 @@ CALLS: Mapping[str, Call] = {
         Call("report_conditions", "PUT", "/v1/conditions", REPORTERS),
         Call("incident", "POST", "/v1/incidents", REVIEWERS),
         Call("end_incident", "POST", "/v1/incidents/{incident_id}/end", REVIEWERS),
+        Call("withdraw_incident", "POST", "/v1/incidents/{incident_id}/withdrawal", REVIEWERS),
+        Call("preview_incident", "GET", "/v1/incident-preview", REVIEWERS),
         Call("incidents", "GET", "/v1/incidents", REVIEWERS),
         Call("leaderboard", "GET", "/v1/agents", STAFF),
         Call("standing", "GET", "/v1/agents/{agent}", STAFF, own="agent"),

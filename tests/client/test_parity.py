@@ -99,6 +99,8 @@ def test_one_story_through_every_call_ends_the_same(both, clock):
     both.sign_off("tester")
     both.cross_train("helper")
     both.end_incident(both.incident(provider="other", reason="API down").id)
+    both.preview_incident(provider="other", start=clock())
+    both.withdraw_incident(both.incident(provider="other").id, reason="A mistake")
     both.set_trust("writer", 10, reason="A test")
     both.add_webhook("pager", both.url, kinds=["retired"])
 

@@ -47,3 +47,35 @@ def test_an_ungraded_task_waits_until_it_is_graded(fleet, clock):
     fleet.grade(waiting[0].id, "success")
     assert fleet.ungraded() == waiting[1:]
     assert fleet.ungraded("b", limit=1) == waiting[1:2]
+
+
+def test_an_ungraded_task_waits_however_much_work_follows(fleet, clock):
+    work(fleet, clock, "coder", "ff", task_type="api")
+    waiting = fleet.ungraded()
+    work(fleet, clock, "coder", "." * 400 + "f")
+    assert (fleet.ungraded()[:2], fleet.overview().ungraded) == (waiting, 3)
+    fleet.grade(waiting[0].id, "success")
+    assert (fleet.ungraded(limit=1), fleet.overview().ungraded) == (waiting[1:], 2)
+
+
+def test_a_retired_agent_is_listed_apart_and_counted_nowhere(fleet):
+    fleet.record("coder", "finished")
+    fleet.penalize("coder", 5)
+    fleet.retire("coder")
+    overview = fleet.overview()
+    assert (overview.agents, overview.penalties, overview.courses, overview.ungraded) == (0, 0, 0, 0)
+    assert [standing.agent for standing in fleet.leaderboard(retired=True)] == ["coder"]
+
+
+def test_a_second_reviewer_who_agrees_still_leaves_a_lesson(fleet):
+    fleet.record("coder", "finished", id="run-1")
+    for lesson in ("Run the tests.", "Read the schema.", "Read the schema."):
+        fleet.grade("run-1", "failure", lesson=lesson)
+    assert [(line.count, line.lessons) for line in fleet.ledger()] == [(1, ("Run the tests.", "Read the schema."))]
+    assert len(fleet.log(kinds=["corrected"])) == 2
+
+
+def test_the_log_says_what_a_policy_change_changed(fleet):
+    fleet.configure(policy={"trust": {"start": 60}}, mode="shadow")
+    changed = fleet.log(kinds=["policy_set"])[-1].data["changed"]
+    assert list(changed) == ["mode from enforce to shadow", "trust.start from 50 to 60"]

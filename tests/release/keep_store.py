@@ -142,6 +142,8 @@ def _an_outage(fleet, clock):
     fleet.note("planner", "resources", cpu=1.2)
     work(fleet, clock, "planner", "xt")
     fleet.end_incident(fleet.incident(provider="anthropic", start=began, **_PERSON).id)
+    work(fleet, clock, "planner", "x", task_type="docs")
+    fleet.withdraw_incident(fleet.incident(task_type="docs", start=began).id, **_PERSON)
 
 
 def _getting_better(fleet, clock):

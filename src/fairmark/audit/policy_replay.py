@@ -1,11 +1,12 @@
 """Replay what a store was told, leaving out what it decided, so that another policy can decide afresh."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 
 from fairmark.audit.replay import Replay
-from fairmark.core.discipline.penalties import ladder, outages
+from fairmark.core.discipline.penalties import ladder, outages, withdrawal
 from fairmark.core.discipline.retraining import enrolment
 from fairmark.core.oversight.log import stored_entry
 from fairmark.core.recording import conduct, grading, outcomes
@@ -47,6 +48,7 @@ class PolicyReplay(Replay):
         }
         self._renumbered: dict[int, int] = {}
         self._kept: dict[str, dict[int, ScoredOutcome]] = {}
+        self._excuses: defaultdict[str, list[events.Corrected]] = defaultdict(list)
         self._source_seq = 0
         super().__init__(policy)
         for entry in log.entries():
@@ -70,6 +72,8 @@ class PolicyReplay(Replay):
         elif isinstance(event, events.Corrected):
             kept = self._kept.get(event.agent, {})
             kept.update((scored.seq, scored) for _, scored in event.changes if scored.seq in kept)
+            if event.incident_id:
+                self._excuses[event.agent].append(event)
 
     def _decide(self, event: Event, now: datetime) -> Iterable[Event]:
         state = self.state
@@ -99,6 +103,8 @@ class PolicyReplay(Replay):
                 return outages.declare(state, scope, now, self._outcomes_since)
             case events.IncidentEnded() if (known := state.incidents.get(event.incident_id)) and not known.detected:
                 return outages.end(state, event.incident_id, now, None)
+            case events.IncidentWithdrawn():
+                return withdrawal.withdraw(state, event, now, self._outcomes_since, lambda name, _: self._excuses[name])
             case events.RolloutStarted() | events.RolloutMoved(by_hand=True, state="running"):
                 return steps.start(state, ManualAction(agent=event.agent), event.version, now)
             case events.RolloutMoved(by_hand=True, state="paused"):

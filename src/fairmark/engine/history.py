@@ -160,7 +160,7 @@ def _called(store: Store, name: str) -> Entry | None:
     return entry if entry and isinstance(entry.event, Recorded) and entry.event.report.id is None else None
 
 
-def _latest_correction(store: Store, state: State, agent: str, seq: int) -> ScoredOutcome | None:
+def _latest_correction(store: Log, state: State, agent: str, seq: int) -> ScoredOutcome | None:
     """By the index, so that a verdict costs the same however late it is."""
     of_agent = Search(after=seq, agent=agent, kinds=["corrected"])
     searches = [of_agent._replace(task=codec.correction_key(key)) for key in (seq, None)]
@@ -169,6 +169,17 @@ def _latest_correction(store: Store, state: State, agent: str, seq: int) -> Scor
     found = sorted((entry for search in searches for entry in entries(store, search)), key=lambda entry: entry.seq)
     changes = (after for e in reversed(found) if isinstance(e.event, Corrected) for _, after in e.event.changes)
     return next((scored for scored in changes if scored.seq == seq), None)
+
+
+def still_ungraded(log: Log, state: State, after: int) -> Iterator[tuple[str, ScoredOutcome]]:
+    """The `finished` tasks past an entry that have had no verdict since, the oldest first, each with its agent."""
+    for entry in entries(log, Search(after, kinds=["recorded"], text='"finished"', limit=200)):
+        if isinstance(event := entry.event, Recorded):
+            scored = _latest_correction(log, state, event.agent, entry.seq) or scored_outcome(
+                entry.seq, entry.at, event
+            )
+            if scored.outcome == "finished" and scored.counts:
+                yield event.agent, scored
 
 
 def outcomes_since(store: Store, agent: Agent, start: datetime) -> list[ScoredOutcome]:
@@ -220,16 +231,16 @@ class WorkBetween:
 
 def corrections(store: Log, agent: str | None, after: int) -> dict[int, ScoredOutcome]:
     """The latest standing of each corrected outcome, by its entry."""
-    return {scored.seq: scored for event in _corrected(store, agent, after) for _, scored in event.changes}
+    return {scored.seq: scored for event in corrected_after(store, agent, after) for _, scored in event.changes}
 
 
 def later_lessons(store: Log, agent: str | None, after: int) -> dict[int, str]:
     """The latest lesson that a grade or an amendment gave each outcome, by its entry."""
-    taught = _corrected(store, agent, after)
+    taught = corrected_after(store, agent, after)
     return {scored.seq: event.lesson for event in taught if event.lesson for _, scored in event.changes}
 
 
-def _corrected(store: Log, agent: str | None, after: int) -> Iterator[Corrected]:
+def corrected_after(store: Log, agent: str | None, after: int) -> Iterator[Corrected]:
     found = entries(store, Search(after=after, agent=agent, kinds=["corrected"], notable_only=True))
     return (entry.event for entry in found if isinstance(entry.event, Corrected))
 

@@ -27,10 +27,13 @@ class Reads(Base):
         """An agent's trust, reputation and penalty level."""
         return self._engine.read(standing_of(agent))
 
-    def leaderboard(self, task_type: str | None = None) -> tuple[Standing, ...]:
-        """Every working agent, the best first: by reputation, or by its chance of success at `task_type`."""
-        task_type = parse_value(Name | None, "task_type", task_type)
-        return self._engine.read(lambda state, now: standings.leaderboard(state, task_type, now))
+    def leaderboard(self, task_type: str | None = None, *, retired: bool = False) -> tuple[Standing, ...]:
+        """Every working agent, the best first: by reputation, or by its chance of success at `task_type`.
+
+        With `retired`, the retired agents instead.
+        """
+        task_type, retired = parse_value(Name | None, "task_type", task_type), parse_value(bool, "retired", retired)
+        return self._engine.read(lambda state, now: standings.leaderboard(state, task_type, now, retired=retired))
 
     def details(self, agent: str) -> Details:
         """An agent's standing, profile, lifetime figures, affinities and versions."""

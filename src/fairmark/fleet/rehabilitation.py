@@ -1,15 +1,17 @@
 """The way back: courses, supervision, briefs, progress and notices."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import datetime
 
 from fairmark.core.discipline.retraining import briefs, courses, enrolment, progress
 from fairmark.core.oversight import notices
 from fairmark.core.recording import conduct
 from fairmark.engine import codec
+from fairmark.errors import NotFoundError, shown
 from fairmark.fleet.base import Base, checked_actor
 from fairmark.fleet.reads import PageSize
 from fairmark.model.discipline_views import Brief, CourseView, Notice, Progress
+from fairmark.model.events import Event
 from fairmark.model.inputs import Feedback, ManualAction, Note
 from fairmark.model.parsing import parse, parse_value
 from fairmark.model.state import State
@@ -58,12 +60,26 @@ class Rehabilitation(Base):
         feedback: str | None = None,
         interventions: int = 0,
         rating: float | None = None,
+        known_only: bool = False,
         actor: str | None = None,
     ) -> Progress:
-        """Record what a supervisor saw of a course's task. Interventions add up, and over 2 fail the task."""
+        """Record what a supervisor saw of a course's task. Interventions add up, and over 2 fail the task.
+
+        A task under way may not be on the record yet. `known_only` refuses one that is neither assigned nor recorded.
+        """
         seen = {"feedback": feedback, "interventions": interventions, "rating": rating, "actor": actor}
         given = parse(Feedback, {"agent": agent, "task_id": task_id, **seen})
-        return self._engine.decide(lambda state, _: courses.supervise(state, given), _progress_of(agent))
+        known_only = parse_value(bool, "known_only", known_only)
+
+        def rule(state: State, now: datetime) -> Iterator[Event]:
+            if known_only:
+                search = Search(agent=state.agent(agent).name, task=given.task_id, limit=1)
+                if not self._engine.store.search(search):
+                    cause = f"{shown(agent)} has had no task {shown(task_id)}"
+                    raise NotFoundError(cause, "Give the id of a task that was assigned to it, or that it reported.")
+            return courses.supervise(state, given)
+
+        return self._engine.decide(rule, _progress_of(agent))
 
     def sign_off(
         self, agent: str, *, approve: bool = True, reason: str | None = None, actor: str | None = None

@@ -131,6 +131,12 @@ class Penalty(Struct, kw_only=True):
     def unfair(self) -> bool:
         return self.ending in UNFAIR
 
+    @property
+    def appeals_heard(self) -> list[Review]:
+        """A penalty that is withdrawn closes its appeal as overturned, though nobody has heard it."""
+        moot = "overturn" if self.ending == "withdrawn" else None
+        return [review for review in self.reviews if review.appeal and review.verdict not in (None, moot)]
+
     def restricts(self, task_type: str | None, version: str | None) -> bool:
         return not self.parts or any(part.holds(task_type, version) for part in self.parts)
 

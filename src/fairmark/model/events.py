@@ -59,6 +59,7 @@ class PolicySet(Fact, frozen=True, kw_only=True):
     policy: Policy
     mode: Mode
     reason: str | None = None
+    changed: tuple[str, ...] = ()  # such as "trust.start from 50 to 60"
 
 
 class Registered(AgentFact, frozen=True, kw_only=True):
@@ -186,6 +187,9 @@ class Corrected(AgentFact, frozen=True, kw_only=True):
     lesson: str | None = None
     reason: str | None = None
     indexed: bool = False  # the store can find it by its outcome
+    withheld: float = 0.0  # points of an excuse that did not fit under the top of the scale
+    undoes: bool = False  # the incident was withdrawn, so these count again
+    reopens_seq: int = 0  # and the evidence from this entry on is weighed again
 
 
 class VerdictHeld(AgentFact, frozen=True, kw_only=True):
@@ -252,6 +256,14 @@ class IncidentEnded(Fact, frozen=True, kw_only=True):
     incident_id: str
     end: datetime
     new_normal: bool = False
+
+
+class IncidentWithdrawn(Fact, frozen=True, kw_only=True):
+    """It was declared by mistake, and covers nothing."""
+
+    stirring = True
+    incident_id: str
+    reason: str | None = None
 
 
 class Improved(AgentFact, frozen=True, kw_only=True):
@@ -502,6 +514,7 @@ Event = (
     | ConditionsReported
     | IncidentOpened
     | IncidentEnded
+    | IncidentWithdrawn
     | Improved
     | VerdictHeld
     | VerdictsReleased

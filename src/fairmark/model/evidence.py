@@ -255,6 +255,7 @@ class Incident(Struct, kw_only=True):
     agents: dict[str, datetime] = {}  # each one's last excused failure, the latest at the end
     calm: Wave | None = None
     lag_s: float = 0.0  # how long after the work its latest failure was reported
+    withdrawn: bool = False
 
 
 class ResourceSample(Struct, frozen=True, array_like=True):

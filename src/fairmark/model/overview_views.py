@@ -63,6 +63,7 @@ class RecentWork(Struct, frozen=True, kw_only=True):
     provider: str | None
     tasks: tuple[Exhibit, ...]  # those that count for or against it, the oldest first
     skills: tuple[Affinity, ...]
+    cost_usd: float | None  # its own mean, if it has ever stated a cost
 
 
 class Peer(Struct, frozen=True, kw_only=True):
@@ -98,3 +99,4 @@ class Ungraded(Struct, frozen=True, kw_only=True):
     task_type: str | None
     at: datetime
     duration_s: float | None
+    trace_id: str | None

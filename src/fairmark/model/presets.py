@@ -1,7 +1,9 @@
 """The presets, and how a policy document is laid over one."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
+
+import msgspec
 
 from fairmark.model.parsing import parse
 from fairmark.model.policy import Policy
@@ -58,3 +60,28 @@ def policy_from(document: Mapping[str, Any], *, place: str = "policy") -> Policy
         given = document.get(section, {})
         merged[section] = {**values, **given} if isinstance(given, Mapping) else given
     return parse(Policy, merged, place=place)
+
+
+def departures(policy: Policy) -> dict[str, Any]:
+    """The shortest document that gives this policy: its preset, and the values that differ from that."""
+    document: dict[str, Any] = {"preset": policy.preset}
+    for section, key, _, value in _differences(policy_from(document), policy):
+        document.setdefault(section, {})[key] = value
+    return document
+
+
+def changes(old: Policy, new: Policy) -> list[str]:
+    said = [f"preset from {old.preset} to {new.preset}"] if old.preset != new.preset else []
+    return said + [f"{part}.{key} from {_spelt(a)} to {_spelt(b)}" for part, key, a, b in _differences(old, new)]
+
+
+def _differences(old: Policy, new: Policy) -> Iterator[tuple[str, str, Any, Any]]:
+    before = msgspec.to_builtins(old)
+    for section, values in msgspec.to_builtins(new).items():
+        for key, value in values.items() if isinstance(values, dict) else ():
+            if before[section].get(key) != value:
+                yield section, key, before[section].get(key), value
+
+
+def _spelt(value: object) -> str:
+    return msgspec.json.encode(value).decode().removesuffix(".0")

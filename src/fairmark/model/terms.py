@@ -21,6 +21,7 @@ Spent = Literal["cost_usd", "duration_s"]
 Way = Literal["best", "longest_waiting", "probe", "last_resort", "second_opinion", "runner_up", "newcomer", "trial"]
 Basis = Literal["own_past", "peers", "threshold"]
 Grounds = Literal["unfair_metrics", "environmental_factors", "systemic_issue", "measurement_error", "context_ignored"]
+IncidentStatus = Literal["planned", "ongoing", "over", "withdrawn"]
 Verdict = Literal["uphold", "reduce", "overturn"]
 # How far an outcome's time can be believed: real, only its order among the agent's rows, or not even that.
 Timing = Literal["clock", "sequence", "unordered"]

@@ -9,7 +9,7 @@ from fairmark.model.evidence import Case, Finding
 from fairmark.model.inheritance import PastWork
 from fairmark.model.inputs import Profile
 from fairmark.model.policy import Policy
-from fairmark.model.terms import Mode, Qa, Status, Tier
+from fairmark.model.terms import IncidentStatus, Mode, Qa, Status, Tier
 
 
 class Standing(Struct, frozen=True, kw_only=True):
@@ -212,6 +212,29 @@ class IncidentView(Struct, frozen=True, kw_only=True):
     reason: str | None
     excused: int
     agents: tuple[str, ...]
+    status: IncidentStatus  # a planned one that is ended is withdrawn
+    warning: str | None = None  # as it is declared: that its provider or task type is not known
+
+
+class Excuse(Struct, frozen=True, kw_only=True):
+    """An agent's `failures` among the `tasks` that an incident would cover, and the penalties that rest on them."""
+
+    agent: str
+    failures: int
+    tasks: int
+    first_at: datetime
+    last_at: datetime
+    penalty_ids: tuple[str, ...]
+
+
+class IncidentPreview(Struct, frozen=True, kw_only=True):
+    """What declaring an incident would excuse of the work so far."""
+
+    start: datetime
+    end: datetime | None
+    excused: int
+    agents: tuple[Excuse, ...]
+    warning: str | None
 
 
 class LogEntry(Struct, frozen=True):

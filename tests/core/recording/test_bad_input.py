@@ -33,6 +33,8 @@ CALLS = {
     "amend": ({"id": "run", "outcome": "failure"}, REVISION),
     "incident": ({}, "provider task_type start end reason id actor"),
     "end_incident": ({"incident_id": "outage"}, "actor"),
+    "preview_incident": ({}, "provider task_type start end"),
+    "withdraw_incident": ({"incident_id": "outage"}, "reason actor"),
     "report_conditions": ({}, "load latency_ms backlog network_trouble actor"),
     "standing": ({"agent": "coder"}, ""),
     "details": ({"agent": "coder"}, ""),

@@ -9,7 +9,7 @@ from fairmark.model.inputs import CollaborationResult, Conduct
 from fairmark.model.spelling import counted
 from fairmark.model.views import IncidentView
 
-incident = App(name="incident", help="Declare, end and list outages.\n\nExample: fairmark incident list")
+incident = App(name="incident", help="Declare, end, withdraw and list outages.\n\nExample: fairmark incident list")
 
 
 def note(
@@ -99,6 +99,7 @@ def declare(
     start: str | None = None,
     end: str | None = None,
     id: str | None = None,
+    dry_run: Flag = False,
     reason: Reason = None,
     change: Change = CHANGE,
     json: Json = False,
@@ -115,7 +116,15 @@ def declare(
         start: When it began, such as 2026-03-02T09:15:00Z. By default, now.
         end: When it ended. By default, it lasts until `incident end`.
         id: A name for it. By default, one is made up.
+        dry_run: Only say what it would excuse.
     """
+    if dry_run:
+        with open_fleet(change) as fleet:
+            preview = fleet.preview_incident(provider=provider, task_type=task_type, start=start, end=end)
+        whose = ", ".join(f"{excuse.failures:,} of {excuse.agent}" for excuse in preview.agents)
+        said = f"It would excuse {counted(preview.excused, 'failure')}{': ' * bool(whose)}{whose}."
+        output.answer(preview, preview.warning or said, as_json=json)
+        return
     with open_fleet(change, create=True) as fleet:
         outage = fleet.incident(
             provider=provider, task_type=task_type, start=start, end=end, id=id, reason=reason, actor=change.actor
@@ -137,6 +146,20 @@ def end(id: str, *, change: Change = CHANGE, json: Json = False) -> None:
     _show("Ended", outage, json=json)
 
 
+@incident.command
+def withdraw(id: str, *, reason: Reason = None, change: Change = CHANGE, json: Json = False) -> None:
+    """Undo a declared incident, so that its failures count again.
+
+    Example: fairmark incident withdraw api-down --reason "Wrong hours"
+
+    Args:
+        id: The incident, as `incident list` names it.
+    """
+    with open_fleet(change) as fleet:
+        outage = fleet.withdraw_incident(id, reason=reason, actor=change.actor)
+    output.answer(outage, f"Withdrew {outage.id}. Its failures count again.", as_json=json)
+
+
 @incident.command(name="list")
 def list_(*, target: Target = TARGET, json: Json = False) -> None:
     """List declared and detected incidents, the latest first.
@@ -156,7 +179,7 @@ def _row(outage: IncidentView) -> output.Cells:
         outage.id,
         _scope(outage),
         output.moment(outage.start),
-        output.moment(outage.end) if outage.end else "ongoing",
+        output.moment(outage.end) if outage.end and outage.status != "withdrawn" else outage.status,
         f"{outage.excused:,}",
         outage.reason or ("detected" if outage.detected else output.ABSENT),
     )
@@ -168,8 +191,5 @@ def _scope(outage: IncidentView) -> str:
 
 
 def _show(done: str, outage: IncidentView, *, json: bool) -> None:
-    output.answer(
-        outage,
-        f"{done} {outage.id} for {_scope(outage)}. It has excused {counted(outage.excused, 'failure')}.",
-        as_json=json,
-    )
+    effect = outage.warning or f"It has excused {counted(outage.excused, 'failure')}."
+    output.answer(outage, f"{done} {outage.id} for {_scope(outage)}. {effect}", as_json=json)

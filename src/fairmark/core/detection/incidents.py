@@ -4,6 +4,7 @@ from datetime import datetime
 
 from fairmark.model.evidence import Incident
 from fairmark.model.state import Agent, State
+from fairmark.model.terms import IncidentStatus
 
 
 def covers(incident: Incident, provider: str | None, task_type: str | None, at: datetime) -> bool:
@@ -12,7 +13,14 @@ def covers(incident: Incident, provider: str | None, task_type: str | None, at: 
         and (incident.end is None or at <= incident.end)
         and incident.provider in (None, provider)
         and incident.task_type in (None, task_type)
+        and not incident.withdrawn
     )
+
+
+def status(incident: Incident, now: datetime) -> IncidentStatus:
+    if incident.withdrawn:
+        return "withdrawn"
+    return "planned" if now < incident.start else "over" if incident.end and incident.end <= now else "ongoing"
 
 
 def covering(state: State, provider: str | None, task_type: str | None, at: datetime) -> list[Incident]:

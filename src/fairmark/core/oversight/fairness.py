@@ -43,7 +43,7 @@ def appealed(penalties: list[Penalty]) -> Share:
 
 
 def appeals_won(penalties: list[Penalty]) -> Share:
-    return share(r.verdict != "uphold" for penalty in penalties for r in penalty.reviews if r.appeal and r.verdict)
+    return share(r.verdict != "uphold" for penalty in penalties for r in penalty.appeals_heard)
 
 
 def reviews_on_time(penalties: list[Penalty], now: datetime) -> Share:

@@ -101,7 +101,9 @@ def _figure(name: str, share: Share, *, least: float | None = None, most: float 
 
 
 def _suggestions(penalties: list[Penalty], comparisons: tuple[Comparison, ...]) -> Iterator[str]:
-    overturned = Counter(r.appeal.grounds for p in penalties for r in p.reviews if r.appeal and r.verdict == "overturn")
+    overturned = Counter(
+        r.appeal.grounds for p in penalties for r in p.appeals_heard if r.appeal and r.verdict == "overturn"
+    )
     for grounds, count in overturned.most_common():
         yield f"{counted(count, 'appeal')} won on {spoken(grounds)}: {_REMEDIES[grounds]}."
     for comparison in comparisons:

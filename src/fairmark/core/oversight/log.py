@@ -1,7 +1,10 @@
 """Log entries and incidents as views."""
 
+from datetime import datetime
+
 import msgspec
 
+from fairmark.core.detection import incidents
 from fairmark.core.oversight.standings import plain
 from fairmark.model.events import BlockIgnored, Corrected, Entry, Event, Noted, Recorded, TrustSet, kind_of
 from fairmark.model.evidence import Incident
@@ -49,7 +52,7 @@ def trust_change(entry: Entry) -> TrustChange:
     return TrustChange(entry.seq, entry.at, plain(event.trust), cause)
 
 
-def incident_view(incident: Incident) -> IncidentView:
+def incident_view(incident: Incident, now: datetime) -> IncidentView:
     return IncidentView(
         id=incident.id,
         detected=incident.detected,
@@ -60,6 +63,7 @@ def incident_view(incident: Incident) -> IncidentView:
         reason=incident.reason,
         excused=incident.excused,
         agents=tuple(sorted(incident.agents)),
+        status=incidents.status(incident, now),
     )
 
 

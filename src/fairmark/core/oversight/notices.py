@@ -112,6 +112,9 @@ def _of_record(event: Event) -> str:
             _, scored = event.changes[0]
             task = scored.task_id or f"#{scored.seq}"
             return f"Task {task} now stands as {scored.outcome}. Your trust is {event.trust:g}."
+        case events.Corrected(undoes=True):
+            failures = counted(sum(before.excused for before, _ in event.changes), "failure")
+            return f"The excuse for {failures} was withdrawn. Your trust is {event.trust:g}."
         case events.Corrected():
             excused = sum(after.excused for _, after in event.changes)
             if not excused:

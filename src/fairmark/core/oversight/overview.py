@@ -3,16 +3,18 @@
 from datetime import datetime
 from heapq import nlargest, nsmallest
 
+from fairmark.core.detection import incidents
 from fairmark.core.discipline.penalties import cases
 from fairmark.core.discipline.penalties import views as penalties
 from fairmark.core.discipline.reviews import review_queue
 from fairmark.core.oversight import standings
 from fairmark.core.routing import gates
+from fairmark.core.scoring import spending
 from fairmark.core.scoring.scored_outcomes import decided, given_name
 from fairmark.model.overview_views import Agreement, Overview, Peer, Peers, RecentWork, SourceView, TypeRecord, Ungraded
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import FOR, NEVER
-from fairmark.model.work import Skill
+from fairmark.model.work import ScoredOutcome, Skill
 
 _MOST_TASK_TYPES = 100
 _MOST_PEERS = 8
@@ -20,6 +22,7 @@ _MOST_PEERS = 8
 
 def overview(state: State, now: datetime) -> Overview:
     everyone, graded = state.agents.values(), state.work.overall
+    working = [state.agents[name] for name in state.queue]
     types = ((name, skill) for name, skill in state.work.by_type.items() if name and skill.tasks)
     return Overview(
         at=now,
@@ -28,11 +31,11 @@ def overview(state: State, now: datetime) -> Overview:
         agents=len(state.queue),
         tasks=sum(agent.totals.tasks for agent in everyone),
         success_rate=graded.success_rate,
-        penalties=sum(agent.penalty_id is not None for agent in everyone),
+        penalties=sum(agent.penalty_id is not None for agent in working),
         reviews=len(review_queue.queue(state)),
-        courses=sum(agent.course is not None for agent in everyone),
-        incidents=len(state.ongoing),
-        ungraded=sum(s.outcome == "finished" for agent in everyone if agent.graded is not None for s in agent.recent),
+        courses=sum(agent.course is not None for agent in working),
+        incidents=sum(incidents.status(incident, now) == "ongoing" for incident in state.incidents.values()),
+        ungraded=sum(agent.work.overall.ungraded for agent in working),
         task_types=tuple(
             _type_record(name, skill)
             for name, skill in nlargest(_MOST_TASK_TYPES, types, key=lambda pair: pair[1].tasks)
@@ -61,6 +64,7 @@ def recent_work(state: State, agent: Agent, limit: int) -> RecentWork:
         provider=agent.profile.provider,
         tasks=tuple(map(cases.exhibit, decided(agent)[-limit:])),
         skills=standings.affinities(state, agent),
+        cost_usd=spending.expected(state, agent, "cost_usd", None),
     )
 
 
@@ -91,18 +95,17 @@ def peers(state: State, agent: Agent, since: datetime | None) -> Peers:
     )
 
 
-def ungraded(state: State, among: list[Agent], limit: int) -> tuple[Ungraded, ...]:
-    waiting = (
-        (a.name, scored) for a in among if a.graded is not None for scored in a.recent if scored.outcome == "finished"
-    )
-    return tuple(
-        Ungraded(
-            id=given_name(state, scored.seq),
-            agent=name,
-            task_id=scored.task_id,
-            task_type=scored.task_type,
-            at=scored.at,
-            duration_s=scored.duration_s,
-        )
-        for name, scored in nsmallest(limit, waiting, key=lambda pair: pair[1].seq)
+def ungraded_at_hand(agent: Agent) -> list[ScoredOutcome]:
+    return [scored for scored in agent.recent if scored.outcome == "finished"] if agent.work.overall.ungraded else []
+
+
+def ungraded(state: State, agent: str, scored: ScoredOutcome) -> Ungraded:
+    return Ungraded(
+        id=given_name(state, scored.seq),
+        agent=agent,
+        task_id=scored.task_id,
+        task_type=scored.task_type,
+        at=scored.at,
+        duration_s=scored.duration_s,
+        trace_id=scored.trace_id,
     )

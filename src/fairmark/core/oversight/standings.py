@@ -64,9 +64,9 @@ def record_of(work: Skill) -> str:
     return f"{said}; {counted(work.complaints, 'complaint')}" if work.complaints and work.ungraded else said
 
 
-def leaderboard(state: State, task_type: str | None, now: datetime) -> tuple[Standing, ...]:
+def leaderboard(state: State, task_type: str | None, now: datetime, *, retired: bool = False) -> tuple[Standing, ...]:
     """Working agents by reputation, the provisional ones last; or for one task type, by prediction."""
-    board = [standing(state, agent, now) for agent in state.agents.values() if not agent.retired]
+    board = [standing(state, agent, now) for agent in state.agents.values() if agent.retired == retired]
     board.sort(
         key=lambda s: (s.provisional, -s.reputation, -s.trust, -(s.success_rate or 0), -(s.ran_share or 0), s.agent)
     )

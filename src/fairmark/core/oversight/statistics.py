@@ -17,8 +17,8 @@ def statistics(state: State, period: timedelta, now: datetime) -> Statistics:
     in_force = sorted(state.penalties_in_force(), key=lambda p: (-p.level, p.agent))
     opened, courses = fairness.penalties_since(state, since), recovery.courses_since(state, since)
     triggers = Counter(reason for penalty in opened for reason in _reasons(penalty))
-    reviews = [review for penalty in state.penalties.values() for review in penalty.reviews]
-    heard = [review.verdict for review in reviews if review.appeal and review.closed_at and review.closed_at >= since]
+    reviews = [review for penalty in state.penalties.values() for review in penalty.appeals_heard]
+    heard = [review.verdict for review in reviews if review.closed_at and review.closed_at >= since]
     waiting = review_queue.queue(state)
     refusals = (Refusals(a.name, why, tasks) for a in state.agents.values() for why, tasks in a.would_refuse.items())
     return Statistics(

@@ -31,6 +31,7 @@ def grade(state: State, agent: Agent, was: ScoredOutcome, given: Revision, now: 
             stands = own or Grade(new.source, was.outcome, was.quality)
             other_qa = given.qa and was.source == new.source and given.qa != was.qa
             if new.outcome == stands.outcome and new.quality in (None, stands.quality) and not other_qa:
+                yield from _only_the_lesson(agent, was, given)
                 return
             by = f", by the verdict of {shown(new.source)}" if own and own.source != GRADE else ""
             raise ConflictError(f"{shown(given.id)} already stands as {stands.outcome}{by}", "Use amend to correct it.")
@@ -105,6 +106,21 @@ def check_sources(state: State, sources: set[str | None]) -> None:
         raise InputError(
             f"a fleet holds at most {limits.FLEET_SOURCES} sources of verdicts, and {shown(min(new))} is a new one",
             "Name the kind of grader, such as judge or user, and give the person as actor.",
+        )
+
+
+def _only_the_lesson(agent: Agent, was: ScoredOutcome, given: Revision) -> Iterator[Event]:
+    """A second reviewer who agrees may still have something new to teach."""
+    if given.lesson and not any(given.lesson in fault.lessons for fault in agent.faults.values()):
+        membership.check_not_own_case(agent.name, given.actor, "grade its own work")
+        yield Corrected(
+            agent=agent.name,
+            cause="grade",
+            changes=((was, was),),
+            trust=agent.trust,
+            lesson=given.lesson,
+            actor=given.actor,
+            indexed=True,
         )
 
 

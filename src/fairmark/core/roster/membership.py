@@ -7,6 +7,7 @@ from msgspec.structs import asdict, replace
 from fairmark import limits
 from fairmark.core.scoring import trust
 from fairmark.errors import ConflictError, InputError, shown
+from fairmark.model import presets
 from fairmark.model.events import Event, PolicySet, Registered, Retired, Seeded, TrustSet
 from fairmark.model.inputs import ManualAction, Profile, Seed
 from fairmark.model.policy import Policy
@@ -67,7 +68,10 @@ def set_policy(
 ) -> Iterator[Event]:
     policy, mode = policy or state.policy, mode or state.mode
     if state.seq == 0 or (policy, mode) != (state.policy, state.mode):
-        yield PolicySet(policy=policy, mode=mode, reason=reason, actor=actor)
+        changed = [f"mode from {state.mode} to {mode}"] * (mode != state.mode) + presets.changes(state.policy, policy)
+        yield PolicySet(
+            policy=policy, mode=mode, reason=reason, actor=actor, changed=tuple(changed if state.seq else ())
+        )
 
 
 def check_not_own_case(agent: str, actor: str | None, deed: str) -> None:

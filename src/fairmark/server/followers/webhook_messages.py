@@ -52,6 +52,8 @@ def _news(event: Event) -> str:
             return f"Incident {event.incident_id} has begun, for {scope}. Its failures are excused."
         case events.IncidentEnded():
             return f"Incident {event.incident_id} is over."
+        case events.IncidentWithdrawn():
+            return f"Incident {event.incident_id} is withdrawn, and its failures count again."
         case events.Recorded():
             return f"Outcome of {event.agent}: {event.report.outcome}."
     said = notices.describe(event)

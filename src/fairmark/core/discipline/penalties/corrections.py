@@ -97,9 +97,32 @@ def excuse(
         trust=trust.moved(was, returned),
         incident_id=incident_id,
         indexed=True,
+        withheld=round(was + returned - trust.moved(was, returned), 2),
     )
     yield from trust.announce(state, agent, was=was)
     yield from reconsideration.reconsider(state, agent, {before.seq for before, _ in changes}, now)
+
+
+def count_again(
+    state: State, agent: Agent, work: Sequence[ScoredOutcome], excuses: Sequence[Corrected], undoing: Corrected
+) -> Iterator[Event]:
+    """The reverse of `excuse`. `excuses` are those that were made of `work`, and `undoing` is the event to fill in."""
+    first = {before.seq: before for excuse in excuses for before, _ in excuse.changes}
+    was, changes = agent.trust, []
+    score = was + sum(excuse.withheld for excuse in excuses if excuse.changes[-1][0].seq > agent.trust_set_seq)
+    for scored in work:
+        before = first.get(scored.seq)
+        again = replace(scored, excused=False, evidence=before.evidence if before else True)
+        if scored.excused and state.mode != "manual":
+            if before and before.outcome == scored.outcome:
+                again = replace(again, points=before.points, balance=before.balance)
+            else:  # it failed under the incident's cover, so it never paid
+                again = _charged(state, again, min(was, score))
+            score += _points_held(agent, again)
+        changes.append((scored, again))
+    floor = min(was, state.policy.trust.failure_floor) if all(s.outcome != "rejected" for s in work) else 0
+    yield replace(undoing, changes=tuple(changes), trust=trust.moved(0, max(floor, min(was, score))))
+    yield from trust.announce(state, agent, was=was)
 
 
 def excuse_notes(state: State, agent: Agent, incident: Incident, now: datetime) -> Iterator[Event]:
@@ -138,6 +161,15 @@ def _trust_put_right(state: State, agent: Agent, was: ScoredOutcome, scored: Sco
         )
     floor = 0 if scored.outcome == "rejected" else min(agent.trust, state.policy.trust.failure_floor)
     return max(score, floor), round(score - undone, 2)
+
+
+def _charged(state: State, scored: ScoredOutcome, score: float) -> ScoredOutcome:
+    like, late = trust.record_on(state, scored.task_type, escalated=scored.escalated), bool(scored.missed_deadline)
+    after = trust.after_outcome(state, trust.moved(0, score), scored.outcome, scored.priority, like, late=late)
+    balance = reputation.balance_points(
+        scored.outcome, scored.qa, scored.severity, scored.retries, scored.difficulty, state.policy.reputation
+    )
+    return replace(scored, points=round(after - trust.moved(0, score), 2), balance=balance)
 
 
 def _points_held(agent: Agent, scored: ScoredOutcome) -> float:

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
+from difflib import get_close_matches
 from itertools import islice
 
 from fairmark.core.detection import incidents
 from fairmark.core.detection.company import Company
-from fairmark.core.discipline.penalties import corrections
+from fairmark.core.discipline.penalties import corrections, reconsideration
 from fairmark.core.scoring.scored_outcomes import at_hand
 from fairmark.errors import ConflictError, InputError, NotFoundError, shown
 from fairmark.model.events import Event, IncidentEnded, IncidentOpened
@@ -15,6 +16,7 @@ from fairmark.model.evidence import Finding, Incident, Wave
 from fairmark.model.inputs import Outage
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST
+from fairmark.model.views import Excuse, IncidentPreview
 from fairmark.model.work import ScoredOutcome
 
 # A wave scores each agent's outcomes for "its odds of failing are this many times its usual".
@@ -37,12 +39,7 @@ def name_for(state: State, outage: Outage) -> str:
 
 
 def declare(state: State, outage: Outage, now: datetime, outcomes_since: OutcomesSince) -> Iterator[Event]:
-    start = outage.start or now
-    if outage.end and outage.end < start:
-        raise InputError(
-            f"the incident ends at {outage.end.isoformat()}, before it starts at {start.isoformat()}",
-            "Give a start, and an end after it.",
-        )
+    start = _start_of(outage, now)
     if outage.id and (known := state.incidents.get(outage.id)):
         given = outage.provider, outage.task_type, outage.start or known.start, outage.end
         if given == (known.provider, known.task_type, known.start, known.declared_end):
@@ -64,11 +61,77 @@ def declare(state: State, outage: Outage, now: datetime, outcomes_since: Outcome
     yield from _excuse(state, state.incidents[incident_id], now, outcomes_since)
 
 
-def end(state: State, incident_id: str, now: datetime, actor: str | None) -> Iterator[Event]:
+def preview(state: State, outage: Outage, now: datetime, outcomes_since: OutcomesSince) -> IncidentPreview:
+    start, end = _start_of(outage, now), outage.end
+    incident = Incident(
+        id="",
+        detected=False,
+        provider=outage.provider,
+        task_type=outage.task_type,
+        start=start,
+        end=end,
+        declared_end=end,
+        reason=None,
+    )
+    excuses = []
+    for agent, work in covered(state, incident, outcomes_since):
+        if failures := [scored for scored in work if scored.counts and scored.outcome in AGAINST]:
+            times = [scored.at for scored in failures]
+            shaken = reconsideration.resting_on(state, agent, {scored.seq for scored in failures})
+            excuses.append(
+                Excuse(
+                    agent=agent.name,
+                    failures=len(failures),
+                    tasks=sum(scored.counts for scored in work),
+                    first_at=min(times),
+                    last_at=max(times),
+                    penalty_ids=tuple(penalty.id for penalty in shaken),
+                )
+            )
+    return IncidentPreview(
+        start=start,
+        end=end,
+        excused=sum(excuse.failures for excuse in excuses),
+        agents=tuple(sorted(excuses, key=lambda excuse: -excuse.failures)),
+        warning=warning_for(state, outage),
+    )
+
+
+def warning_for(state: State, outage: Outage) -> str | None:
+    """An unknown name is no error, since an outage may be planned before any work has run there."""
+    providers = {provider for agent in state.agents.values() for provider in agent.providers}
+    task_types = {*state.work.by_type, *(t for a in state.agents.values() for t in a.profile.task_types or ())} - {""}
+    for noun, name, known in (("provider", outage.provider, providers), ("task type", outage.task_type, task_types)):
+        if name and name not in known:
+            near = get_close_matches(name, sorted(known), 1)
+            hint = f" Did you mean {shown(near[0])}?" if near else ""
+            return f"No work has had the {noun} {shown(name)}, so there is nothing to excuse.{hint}"
+    return None
+
+
+def covered(
+    state: State, incident: Incident, outcomes_since: OutcomesSince
+) -> Iterator[tuple[Agent, list[ScoredOutcome]]]:
+    for agent in state.agents.values():
+        if incident.provider is None or incident.provider in agent.providers:
+            work = outcomes_since(agent, incident.start)
+            yield agent, [s for s in work if incidents.covers(incident, ran_on(agent, s), s.task_type, s.at)]
+
+
+def ran_on(agent: Agent, scored: ScoredOutcome) -> str | None:
+    """Work from before the agent had any provider is taken to have run on its first."""
+    return scored.provider or next(iter(agent.providers), None)
+
+
+def named(state: State, incident_id: str) -> Incident:
     if incident_id not in state.incidents:
         raise NotFoundError(f"there is no incident {shown(incident_id)}", "List the incidents to find its id.")
-    incident = state.incidents[incident_id]
-    if incident.end and incident.end <= now:
+    return state.incidents[incident_id]
+
+
+def end(state: State, incident_id: str, now: datetime, actor: str | None) -> Iterator[Event]:
+    incident = named(state, incident_id)
+    if incidents.status(incident, now) in ("over", "withdrawn"):
         raise ConflictError(f"incident {shown(incident_id)} has already ended", "Declare a new one if it is back.")
     yield IncidentEnded(incident_id=incident_id, end=max(now, incident.start), actor=actor)
 
@@ -111,6 +174,16 @@ def ending(state: State, incident: Incident) -> tuple[datetime, IncidentEnded]:
     if too_long_at < quiet_at:
         return too_long_at, IncidentEnded(incident_id=incident.id, end=last_failures[0], new_normal=True)
     return quiet_at, IncidentEnded(incident_id=incident.id, end=last_failures[0])
+
+
+def _start_of(outage: Outage, now: datetime) -> datetime:
+    start = outage.start or now
+    if outage.end and outage.end < start:
+        raise InputError(
+            f"the incident ends at {outage.end.isoformat()}, before it starts at {start.isoformat()}",
+            "Give a start, and an end after it.",
+        )
+    return start
 
 
 def _open(state: State, provider: str | None, task_type: str | None, start: datetime, now: datetime) -> Iterator[Event]:
@@ -163,11 +236,6 @@ def _first_victim(state: State, wave: Wave) -> datetime:
 
 
 def _excuse(state: State, incident: Incident, now: datetime, outcomes_since: OutcomesSince) -> Iterator[Event]:
-    for agent in state.agents.values():
-        if incident.provider is None or incident.provider in agent.providers:
-            # Work from before the agent had any provider is taken to have run on its first.
-            first = agent.providers[0] if agent.providers else None
-            work = outcomes_since(agent, incident.start)
-            covered = [s for s in work if incidents.covers(incident, s.provider or first, s.task_type, s.at)]
-            yield from corrections.excuse(state, agent, covered, now, incident_id=incident.id)
-            yield from corrections.excuse_notes(state, agent, incident, now)
+    for agent, work in covered(state, incident, outcomes_since):
+        yield from corrections.excuse(state, agent, work, now, incident_id=incident.id)
+        yield from corrections.excuse_notes(state, agent, incident, now)

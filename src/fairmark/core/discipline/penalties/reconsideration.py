@@ -21,10 +21,8 @@ def reconsider(
 
     Late verdicts fill in a case one by one, good and bad. So one more of them undoes it only if half of it is gone.
     """
-    for penalty in standing_against(state, agent):
+    for penalty in resting_on(state, agent, corrected, is_one_more=is_one_more):
         cases = [case for case in (penalty.first_case, penalty.case) if case]
-        if not any(_rests_on(agent, finding, corrected, is_one_more) for case in cases for finding in case.findings):
-            continue
         borne_out = [
             _level_borne_out(state, agent, penalty, f, _is_cleared(c, corrected), is_one_more)
             for c in cases
@@ -35,6 +33,13 @@ def reconsider(
             yield from ladder.end(state, penalty, "withdrawn", now)
         elif supported < penalty.level and penalty.closed_at is None:
             yield from ladder.lower(state, penalty, supported, "reconsidered", now)
+
+
+def resting_on(state: State, agent: Agent, corrected: Set[int], *, is_one_more: bool = False) -> Iterator[Penalty]:
+    for penalty in standing_against(state, agent):
+        found = (finding for case in (penalty.first_case, penalty.case) if case for finding in case.findings)
+        if any(_rests_on(agent, finding, corrected, is_one_more) for finding in found):
+            yield penalty
 
 
 def standing_against(state: State, agent: Agent) -> list[Penalty]:

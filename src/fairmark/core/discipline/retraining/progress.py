@@ -163,7 +163,11 @@ def _milestones(state: State, agent: Agent, penalty: Penalty | None, status: Pro
     elif penalty and penalty.case:
         wanted = state.policy.discipline.improvement
         yield Milestone("new work reported", status != "waiting")
-        yield Milestone(f"{wanted:.0%} better", any(point.improvement >= wanted for point in penalty.checkpoints))
+        # On the figures that stand beside it, which an earlier good evaluation may no longer match.
+        now = [(finding, penalties.latest_stretch(state, agent, finding)) for finding in penalty.case.findings]
+        gains = [stretch.improvement_on(finding.observed) for finding, stretch in now if stretch]
+        was_better = any(point.improvement >= wanted for point in penalty.checkpoints)
+        yield Milestone(f"{wanted:.0%} better", was_better and min(gains, default=wanted) >= wanted)
         yield Milestone("a level down", penalty.level < penalty.peak)
         yield Milestone("at its target", status == "on_target")
 

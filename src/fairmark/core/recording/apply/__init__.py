@@ -46,6 +46,7 @@ _APPLY: dict[type, Callable[[State, Any, Entry], None]] = {
     events.ConditionsReported: incidents.conditions_reported,
     events.IncidentOpened: incidents.opened,
     events.IncidentEnded: incidents.ended,
+    events.IncidentWithdrawn: incidents.withdrawn,
     events.PenaltyApplied: penalties.applied,
     events.PenaltyHeld: penalties.held,
     events.PenaltyEvaluated: penalties.evaluated,

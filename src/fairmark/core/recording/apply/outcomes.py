@@ -97,6 +97,8 @@ def corrected(state: State, event: Corrected, entry: Entry) -> None:
         elif event.cause == "grade" and not (before.grades or after.evidence or after.rollout_id):
             incidents.shelter(state, agent, after, entry.at)
     figures.add_up_form(state, agent)
+    for gauge in agent.gauges.values() if event.reopens_seq else ():
+        gauge.since_seq = min(gauge.since_seq, event.reopens_seq - 1)
     _swell(state, agent, channels.correct(state, agent, event.changes, entry.at))
     for _, after in event.changes:
         verdicts.count_attempt(state, agent, after, 1)

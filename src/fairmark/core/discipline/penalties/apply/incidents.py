@@ -6,7 +6,7 @@ from fairmark.core.detection import cusum, expectation, incidents
 from fairmark.core.detection.apply import baselines, channels, gauges
 from fairmark.core.detection.measures import SUCCESS
 from fairmark.core.discipline.penalties.outages import MOST_SCORE, SURGE
-from fairmark.model.events import ConditionsReported, Entry, IncidentEnded, IncidentOpened
+from fairmark.model.events import ConditionsReported, Entry, IncidentEnded, IncidentOpened, IncidentWithdrawn
 from fairmark.model.evidence import Incident, Reading, Wave
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST, RUN
@@ -50,6 +50,7 @@ def opened(state: State, event: IncidentOpened, entry: Entry) -> None:
 def ended(state: State, event: IncidentEnded, entry: Entry) -> None:
     incident = state.incidents[event.incident_id]
     incident.end, incident.calm = event.end, None
+    incident.withdrawn = entry.at < incident.start  # a planned one was called off
     state.ongoing = [key for key in state.ongoing if key != incident.id]
     state.incidents_end_by = max(state.incidents_end_by, event.end)
     if event.new_normal:
@@ -57,6 +58,13 @@ def ended(state: State, event: IncidentEnded, entry: Entry) -> None:
             if incident.provider in (None, agent.profile.provider):
                 for channel in agent.gauges:
                     gauges.take_as_normal(state, agent, channel, entry.seq)
+
+
+def withdrawn(state: State, event: IncidentWithdrawn, entry: Entry) -> None:
+    incident = state.incidents[event.incident_id]
+    incident.withdrawn, incident.excused, incident.agents = True, 0, {}
+    incident.end = incident.end or max(incident.start, entry.at)
+    state.ongoing = [key for key in state.ongoing if key != incident.id]
 
 
 def swell(state: State, agent: Agent, reading: Reading) -> None:
