@@ -1,11 +1,12 @@
 import os
 import re
 import shutil
-import threading
+from contextlib import ExitStack
 from html import unescape
 
 import pytest
 import uvicorn
+from anyio.from_thread import start_blocking_portal
 from litestar.testing import TestClient
 
 from fairmark.server import running
@@ -42,11 +43,14 @@ class Visitor(TestClient):
     def sign_in(self, secret, **fields):
         return self.post("/sign-in", data={"csrf": self.csrf("/sign-in"), "token": secret, **fields})
 
-    def fill_in(self, path, action, **fields):
-        """Fill in the first form for `action` on the page at `path`."""
+    def form(self, path, action):
+        """The first form for `action` on the page at `path` as it is now. Call it with what is typed, to send it."""
         form = re.search(rf'action="(/do/{action}(?!_)[^"]*)"(.*?)</form>', self.get(path).text, re.DOTALL)
-        hidden = re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', form[2])
-        return self.post(unescape(form[1]), data={name: unescape(value) for name, value in hidden} | fields)
+        hidden = {name: unescape(v) for name, v in re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', form[2])}
+        return lambda **fields: self.post(unescape(form[1]), data=hidden | fields)
+
+    def fill_in(self, path, action, **fields):
+        return self.form(path, action)(**fields)
 
 
 @pytest.fixture
@@ -61,16 +65,33 @@ def operator(fleet, visitor):
     return visitor
 
 
-@pytest.fixture
-def url(fleet):
-    """The `fleet` fixture, served on a real port."""
-    with running.listen("127.0.0.1", 0) as listener:
-        server = uvicorn.Server(uvicorn.Config(create_app(fleet), interface="asgi3", ws="none", log_config=None))
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        yield running.url_of(listener)
+class Site:
+    """One server on a real port, which shows each test its own fleet."""
+
+    app = loop = None
+
+    async def __call__(self, scope, receive, send):
+        await self.app(scope, receive, send)
+
+
+@pytest.fixture(scope="module")
+def site():
+    site = Site()
+    with running.listen("127.0.0.1", 0) as listener, start_blocking_portal() as site.loop:
+        config = uvicorn.Config(site, interface="asgi3", lifespan="off", ws="none", log_config=None)
+        server, site.url = uvicorn.Server(config), running.url_of(listener)
+        serving = site.loop.start_task_soon(server.serve, [listener])
+        yield site
         server.should_exit = True
-        thread.join()
+        serving.result()
+
+
+@pytest.fixture
+def url(site, fleet):
+    """Where the `fleet` fixture is served."""
+    site.app = create_app(fleet)
+    with site.loop.wrap_async_context_manager(site.app.service.running()):
+        yield site.url
 
 
 @pytest.fixture(scope="module")
@@ -87,14 +108,26 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
-    """A tab. The test fails if a script fails, a dialog opens, or a page breaks its content policy or looks outside."""
+def tab(browser):
+    """Opens a tab of a new person's browser, with these settings.
+
+    The test fails if a script fails, a dialog opens, or a page breaks its content policy or looks outside.
+    """
     faults = []
-    with browser.new_context() as context:
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
-        page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
-        yield page
+    with ExitStack() as contexts:
+
+        def open_one(**settings):
+            page = contexts.enter_context(browser.new_context(**settings)).new_page()
+            page.on("pageerror", faults.append)
+            page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+            page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
+            page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
+            return page
+
+        yield open_one
     assert faults == []
+
+
+@pytest.fixture
+def page(url, tab):
+    return tab()

@@ -10,7 +10,10 @@ from fairmark.server.dashboard.rendering import assets
 from fairmark.server.dashboard.views import PAGES
 
 OPEN = {"/sign-in", "/sign-out", *(f"/assets/{name}" for name in assets())}
-FOR_OPERATORS = {"/do/set_trust", "/do/retire", "/do/configure"}
+FOR_OPERATORS = {
+    f"/do/{name}"
+    for name in ("set_trust", "retire", "register", "configure", "rollout", "pause_rollout", "promote", "roll_back")
+}
 
 
 def dashboard_routes(app):
@@ -30,7 +33,7 @@ def test_every_route_with_every_role(fleet, visitor, role):
     if role == "revoked":
         fleet.revoke_token("coder")
     routes = dashboard_routes(visitor.app)
-    assert {path for _, path in routes} == OPEN | set(PAGES) | {f"/do/{name}" for name in ACTIONS}
+    assert {path for _, path in routes} == OPEN | {"/set-zone", *PAGES} | {f"/do/{name}" for name in ACTIONS}
 
     for method, path in routes:
         visitor.cookies = {"fairmark-session": secret} if role else {}

@@ -4,26 +4,36 @@ import re
 import signal
 import subprocess
 import sys
+from datetime import timedelta
+from random import Random
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from fairmark.server.dashboard.views import PAGES
 from fairmark.server.dashboard.wording import link
+from scenario import START, work
 
 NAME = "<img src=x onerror=alert(1)>"
 REASON = '</textarea><script>alert(2)</script> & "quotes"'
+
+
+def violations(page):
+    found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
+    return [(rule["id"], node["html"][:200]) for rule in found for node in rule["nodes"]]
 
 
 @pytest.fixture
 def enter(page, url, fleet):
     """Opens a page, by way of the sign-in form."""
 
-    def sign_in(path="/", role="reviewer"):
-        page.goto(url + path)
-        page.get_by_label("token").fill(fleet.create_token("on-call", role).token)
+    def sign_in(path="/", role="reviewer", name="on-call", page=page):
+        page.goto(url + link("/sign-in", back=path))
+        page.get_by_label("token").fill(fleet.create_token(name, role).token)
         page.keyboard.press("Enter")
         page.wait_for_url(url + path)
+        return page
 
     return sign_in
 
@@ -87,7 +97,7 @@ def test_updates_keep_what_is_typed_and_a_late_verdict_is_not_lost(page, enter, 
     fleet.review(penalty_id, "overturn", actor="another")
     expect(page.locator("#ending")).to_contain_text("overturned")
     page.get_by_role("button", name="Uphold").click()
-    expect(page.locator("#toast")).to_contain_text("Nothing was changed")
+    expect(page.locator("#toast")).to_contain_text("another did this")
     expect(reason).to_have_value("Half a thought")
 
 
@@ -107,18 +117,116 @@ def test_a_task_is_graded_by_keyboard_alone(page, enter, fleet):
     assert "Run the tests." in fleet.brief("coder").text
 
 
-def test_every_page_fits_a_phone_and_follows_its_colour_scheme(page, enter, url, fleet, convict):
+def test_two_people_in_two_zones_see_one_outage_and_one_undoes_it(tab, enter, fleet, clock):
+    fleet.register("coder", provider="acme")
+    work(fleet, clock, "coder", ".x.x", seconds=1800)
+    tokyo = enter("/incidents", name="day-shift", page=tab(timezone_id="Asia/Tokyo"))
+    tokyo.get_by_text("Declare an incident").click()
+    tokyo.get_by_label("Start in Asia/Tokyo").fill("2026-03-02T18:45")
+    tokyo.get_by_label("End in Asia/Tokyo").fill("2026-03-02T19:15")
+    tokyo.keyboard.press("Enter")
+    expect(tokyo.locator("#preview h2")).to_have_text("It would excuse 1 failure")
+    tokyo.get_by_label("Reason").fill("The API was down.")
+    tokyo.get_by_role("button", name="Declare, and").dblclick()
+    expect(tokyo.locator("#incidents")).to_contain_text("From 2 Mar 2026, 18:45 JST")
+    expect(tokyo.locator("#preview")).to_have_count(0)
+    assert [incident.start for incident in fleet.incidents()] == [START + timedelta(minutes=45)]
+
+    new_york = enter("/incidents", name="night-shift", page=tab(timezone_id="America/New_York"))
+    expect(new_york.locator("#incidents")).to_contain_text("From 2 Mar 2026, 04:45 EST")
+    for person in (tokyo, new_york):
+        person.get_by_text("Withdraw it", exact=True).click()
+        person.get_by_label("Why withdraw it").fill("Wrong hours.")
+    new_york.get_by_role("button", name="Withdraw").click()
+    expect(new_york.locator("#incidents .key")).to_have_text("withdrawn")
+    tokyo.get_by_role("button", name="Withdraw").click()
+    expect(tokyo.locator("#toast")).to_contain_text("20:00 JST, night-shift did this: incident withdrawn")
+    expect(tokyo.get_by_label("Why withdraw it")).to_have_value("Wrong hours.")
+    assert fleet.details("coder").figures.excused == 0
+
+
+def test_with_no_script_a_zone_is_chosen_and_a_refused_verdict_keeps_its_text(tab, enter, fleet, convict):
+    penalty_id = convict()
+    page = enter(f"/penalty?id={penalty_id}", page=tab(java_script_enabled=False))
+    page.get_by_role("link", name="Time zone").click()
+    page.get_by_label("Your time zone").select_option("Asia/Kolkata")
+    page.get_by_role("button", name="Use this zone").click()
+    expect(page.locator(".axis")).to_contain_text("14:30 IST")
+    page.get_by_label("Reason, for the record").fill(REASON)
+    fleet.lift(penalty_id, actor="another")
+    page.get_by_role("button", name="Uphold").click()
+    expect(page.locator("#kept textarea")).to_have_value(REASON)
+
+
+def test_a_second_click_does_not_grade_the_next_task(page, enter, fleet):
+    for task in ("task-1", "task-2"):
+        fleet.record("coder", "finished", task_id=task)
+    enter("/supervision")
+    page.get_by_role("button", name="Pass").first.click()
+    expect(page.locator("#graded")).to_contain_text("task-1")
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    page.get_by_text("Amend it").click()
+    page.get_by_label("Reason").fill("A slip.")
+    page.get_by_role("button", name="Amend").click()
+    expect(page.locator("#graded .key")).to_have_text("failure")
+    assert [report.outcome for report in fleet.export_history()] == ["failure", "finished"]
+
+
+def test_an_open_entry_stays_and_a_tab_names_whoever_is_signed_in(page, enter, fleet):
+    enter("/log")
+    page.get_by_text("Policy set").last.click()
+    for number in range(60):
+        fleet.register(f"agent-{number}")
+    enter(name="another", page=page.context.new_page()).close()
+    expect(page.locator("#holder")).to_have_text("another")
+    expect(page.locator("#found")).to_contain_text("agent-59")
+    expect(page.locator("#entry-1 pre")).to_be_visible()
+
+
+def test_an_operator_watches_a_bad_version_go_back_and_a_good_one_go_ahead(page, enter, fleet, clock):
+    luck = Random(1)
+    enter("/rollouts", role="operator")
+    for name in ("bad", "good"):
+        fleet.register(name, version="1")
+        page.get_by_text("Start a rollout").click()
+        for label, text in (("Agent", name), ("New version", "2"), ("What is new", "A prompt.")):
+            page.get_by_label(label, exact=True).fill(text)
+        page.get_by_role("button", name="Start").click()
+        expect(page.locator(".rollout.running", has_text=name)).to_be_visible()
+    for number in range(3000):
+        clock.advance(seconds=30)
+        for name in [rollout.agent for rollout in fleet.rollouts() if not rollout.ended_at] if number % 20 == 0 else ():
+            for task in (f"{name}-{number + each}" for each in range(20)):
+                version = fleet.admit(name, task_id=task).version
+                failed = luck.random() < (0.5 if (name, version) == ("bad", "2") else 0.05)
+                fleet.record(name, "failure" if failed else "success", task_id=task, version=version)
+    expect(page.locator(".rolled_back")).to_contain_text("Version 2 of bad was rolled back")
+    expect(page.locator(".promoted")).to_contain_text("Version 2 of good was promoted")
+    expect(page.locator(".promoted polygon")).to_have_count(2)
+
+
+def test_every_page_fits_a_phone_passes_axe_and_follows_its_colour_scheme(page, enter, url, fleet, clock, convict):
     name = "W" * 200
     penalty_id = convict(name, error_class=name)
     fleet.appeal(penalty_id, reason=name)
     fleet.retrain("a")
     fleet.record(name, "finished", task_id=name, task_type=name)
     fleet.incident(provider=name, reason=name)
+    fleet.rollout("b", name)
+    work(fleet, clock, "b c", "." * 6, version=name, cost_usd=0.1)
     page.set_viewport_size({"width": 360, "height": 700})
     enter(role="operator")
     for path in PAGES:
-        page.goto(url + link(path, name=name, id=penalty_id))
+        page.goto(url + link(path, name=name, id=penalty_id, zone="UTC", start=START.isoformat()))
+        page.evaluate("document.querySelectorAll('.fold').forEach((fold) => (fold.open = true))")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+        assert violations(page) == [], path
+    page.goto(url)
+    expect(page.locator("#leaderboard").get_by_role("link", name="Success")).to_be_visible()
+    for path in ("/sign-in", "/nowhere"):
+        page.goto(url + path)
+        assert violations(page) == [], path
 
     light = page.evaluate("getComputedStyle(document.body).backgroundColor")
     page.emulate_media(color_scheme="dark")
@@ -134,6 +242,7 @@ def test_the_live_demo_takes_one_click_and_leaves_nothing_behind(page, tmp_path)
             assert "token" not in page.url
             for waiting in ("harbor has appealed", "flint", "Outage"):
                 expect(page.locator("#attention")).to_contain_text(waiting)
+            expect(page.locator("#rollouts")).to_contain_text("cedar")
             tasks = page.locator("#figures span").first
             expect(tasks).not_to_have_text(tasks.inner_text())
             demo.send_signal(signal.SIGINT)

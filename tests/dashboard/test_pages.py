@@ -54,7 +54,7 @@ def test_users_text_stays_text_on_every_page(fleet, operator, convict):
     fleet.incident(provider=f"{MARKUP}2", reason=MARKUP, id=MARKUP)
     fleet.rollout(MARKUP, f"{MARKUP}2", reason=MARKUP)
     fleet.configure(mode="shadow", reason=MARKUP)
-    for path in PAGES:
+    for path in PAGES.keys() - {"/zone"}:
         page = operator.get(path, params={"name": MARKUP, "id": penalty_id}).raise_for_status().text
         assert "&lt;i x=" in page, path
         assert "<i x" not in page and "\u202e" not in page, path
@@ -86,7 +86,8 @@ def test_each_form_makes_its_call_as_the_tokens_holder(fleet, clock, operator):
     send(f"/penalty?id={penalty.id}", "lift", reason="Enough.")
     assert fleet.standing("coder").level == 0
 
-    send("/incidents", "incident", provider="acme", task_type="", start="2026-03-02T08:00", end="", reason="Down.")
+    fleet.register("coder", provider="acme")
+    send("/incidents?provider=acme&start=2026-03-02T08:00&zone=UTC", "incident", reason="Down.")
     send("/incidents", "end_incident")
     [incident] = fleet.incidents()
     assert (incident.provider, incident.task_type, incident.end - incident.start) == ("acme", None, timedelta(hours=1))
@@ -119,7 +120,7 @@ def test_a_supervisor_takes_an_agent_through_its_course(fleet, clock, operator):
     [
         ("/agent?name=coder", "set_trust", {"score": "nan"}, "score"),
         ("/agent?name=coder", "penalize", {"level": "seven"}, "level"),
-        ("/incidents", "incident", {"start": "yesterday"}, "start"),
+        ("/policy", "configure", {"policy": " \r\n "}, "policy is blank"),
         ("/policy", "configure", {"policy": "/a/path.toml"}, "not valid TOML"),
     ],
 )
@@ -135,7 +136,7 @@ def test_a_refused_form_says_why_and_keeps_its_text(fleet, operator, path, actio
 
 def test_no_address_breaks_a_page(fleet, operator):
     fleet.record("coder", "success", task_type="api")
-    names = ("page", "sort", "q", "show", "type", "name", "id", "hours", "kind", "agent", "before", "done")
+    names = ("page", "sort", "q", "show", "type", "name", "id", "hours", "kind", "agent", "before", "done", "zone")
     for value in ("", "0", "-1", "9" * 18, "9" * 30, "%C2%B2", "%00", "%FF", "+", "x" * 5000):
         for path in PAGES:
             for query in ("&".join(f"{name}={value}" for name in names), f"before={value}&page={value}&q={value}"):

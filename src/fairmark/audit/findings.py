@@ -30,7 +30,7 @@ def of_agent(replay: Replay, row: AgentRow, episodes: Sequence[Episode], *, time
     troubles = [range(episode.signal.onset.tasks, episode.end.tasks + 1) for episode in episodes if episode.worse]
     for concern in track.concerns:
         if not (concern.finding.drifting and any(concern.noticed.task in trouble for trouble in troubles)):
-            yield _resting_on(concern.finding, _concern(row, concern, timed))
+            yield _resting_on(concern.finding, _concern(replay, row, concern, timed))
     apart = [signal for signal in track.signals if not any(signal.noticed.tasks in trouble for trouble in troubles)]
     if behind := [signal for signal in apart if signal.finding.basis == "peers"]:
         yield _resting_on(behind[-1].finding, _below_peers(replay, row, behind, timed))
@@ -107,7 +107,9 @@ def _change(replay: Replay, row: AgentRow, episode: Episode, timed: bool) -> Fin
         f"{earlier * bool(episode.before.tasks)}to {_figure(episode.during, subject)} over {episode.during.tasks:,}."
     ]
     peak = _peak(replay, row.agent, noticed.task, episode.end.tasks) if episode.worse else None
-    said.append(_response(episode.caught, peak) if peak else f"Fairmark would have been sure at task {noticed.task:,}.")
+    said.append(
+        _response(replay, episode.caught, peak) if peak else f"Fairmark {replay.was} sure at task {noticed.task:,}."
+    )
     if ended and after:
         back = "recovered" if episode.worse else "fell back"
         said.append(f"It {back} at about {_said(ended)}: {_figure(after, subject)} over the next {after.tasks:,}.")
@@ -142,7 +144,7 @@ def _lately(replay: Replay, row: AgentRow, episode: Episode) -> str:
     return f": {_figure(rate, episode.subject)} over its last {rate.tasks:,}." if is_apart else "."
 
 
-def _concern(row: AgentRow, concern: Concern, timed: bool) -> Finding:
+def _concern(replay: Replay, row: AgentRow, concern: Concern, timed: bool) -> Finding:
     grounds, kind = concern.finding, cast(Kind, concern.finding.trigger)
     began, noticed = _if_timed(concern.began, timed), _if_timed(concern.noticed, timed)
     ended = _if_timed(concern.ended, timed) if concern.ended and not concern.new_normal else None
@@ -150,7 +152,7 @@ def _concern(row: AgentRow, concern: Concern, timed: bool) -> Finding:
     if concern.ended and concern.new_normal:
         outcome = f"By task {concern.ended.task:,} that had lasted long enough to be taken as the new normal."
     said = [
-        f"It began at about {_said(began)}, and Fairmark would have raised an alert at task {noticed.task:,}.",
+        f"It began at about {_said(began)}, and Fairmark {replay.did}raised an alert at task {noticed.task:,}.",
         of_finding("It", grounds),
         outcome,
         f"That had come and gone {counted(concern.earlier, 'time')} before." * bool(concern.earlier),
@@ -192,7 +194,7 @@ def _shortfall(replay: Replay, row: AgentRow, kind: Kind, signals: Sequence[Sign
         kind=kind,
         agent=row.agent,
         headline=_headline(row, kind, grounds),
-        text=_response(first, peak),
+        text=_response(replay, first, peak),
         measure=grounds.trigger,
         began=_following(first.onset, timed),
         noticed=_place(first.noticed, timed),
@@ -210,10 +212,10 @@ def _where(grounds: evidence.Finding) -> str:
     return f"{at} on version {part.version}" if part.version else at
 
 
-def _response(signal: Signal, peak: int) -> str:
+def _response(replay: Replay, signal: Signal, peak: int) -> str:
     deed = "restricted" if signal.level >= REDUCED else "warned"
     finding = signal.finding
-    said = [f"Fairmark would have {deed} it at task {signal.noticed.tasks:,}, {of_finding('when it had', finding)}"]
+    said = [f"Fairmark {replay.did}{deed} it at task {signal.noticed.tasks:,}, {of_finding('when it had', finding)}"]
     if finding.basis == "own_past" and finding.peers and not finding.peers_failing:
         said.append("No other agent was in trouble.")
     only = " for that work only" if finding.part else ""

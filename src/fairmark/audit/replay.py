@@ -36,6 +36,9 @@ class Outage:
 class Replay:
     """A fleet under one policy, with no log and no store."""
 
+    # How a finding says what Fairmark did, and that it was sure.
+    did, was = "would have ", "would have been"
+
     def __init__(self, policy: Policy) -> None:
         self.state = State()
         self.machine = Machine(self.state, _SEED, self.hear)

@@ -36,17 +36,28 @@ class _Sample(NamedTuple):
 def offers(replay: Replay, ledger: Mapping[str, Cells]) -> tuple[Offer, ...]:
     """The cheapest first. There are none unless two agents can be compared."""
     samples = _samples(replay, _all_work(ledger), slice(None))
+    return compared(
+        {
+            agent: (
+                Estimate(sample.whole.success, *wilson(sample.whole.success * sample.graded, sample.graded)),
+                _estimate(lambda figures: figures.cost, sample),
+            )
+            for agent, sample in samples.items()
+        }
+    )
+
+
+def compared(field: Mapping[str, tuple[Estimate, Estimate]]) -> tuple[Offer, ...]:
+    """Offers from each agent's success and cost."""
+    places = [(success.value, cost.value) for success, cost in field.values()]
     found = [
         Offer(
             agent=agent,
-            success=Estimate(own.success, *wilson(own.success * sample.graded, sample.graded)),
-            cost_usd=_estimate(lambda figures: figures.cost, sample),
-            unbeaten=not any(
-                o != own and o.success >= own.success and o.cost <= own.cost for o, *_ in samples.values()
-            ),
+            success=success,
+            cost_usd=cost,
+            unbeaten=not any(other != own and other[0] >= own[0] and other[1] <= own[1] for other in places),
         )
-        for agent, sample in samples.items()
-        for own in [sample.whole]
+        for (agent, (success, cost)), own in zip(field.items(), places, strict=True)
     ]
     return tuple(sorted(found, key=lambda offer: (offer.cost_usd.value, offer.agent))) if len(found) > 1 else ()
 

@@ -83,7 +83,7 @@ class Track:
 
     def __init__(self, state: State, agent: Agent, at: datetime) -> None:
         self._state, self._agent = state, agent
-        self.series = Series(self._count_result, Point(0, at, 0, [0] * (EXCUSED + 1)))
+        self.series = Series(self._count_result, Point(0, at, agent.totals.tasks, [0] * (EXCUSED + 1)))
         self.subjects: dict[Subject, Series] = {}
         self.moves: list[Move] = []
         self.signals: list[Signal] = []

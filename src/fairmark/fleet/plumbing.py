@@ -9,7 +9,8 @@ from typing import Any
 from fairmark import limits
 from fairmark.calls import UnauthenticatedError
 from fairmark.core.oversight import overview
-from fairmark.engine import followers
+from fairmark.engine import codec, followers, history
+from fairmark.engine.aside import Aside
 from fairmark.engine.engine import Commits
 from fairmark.engine.followers import POSITIONS, Follower
 from fairmark.engine.side_records import SideRecords
@@ -20,11 +21,13 @@ from fairmark.fleet.recording import Sent, take_in
 from fairmark.fleet.tokens import digest_of
 from fairmark.fleet.tracing import TraceReceiver
 from fairmark.fleet.webhooks import WEBHOOKS, Outbox
+from fairmark.model.events import Entry
 from fairmark.model.overview_views import RecentWork
 from fairmark.model.tokens import Token
 from fairmark.model.views import LogEntry, Receipt
+from fairmark.store.base import Search
 
-_RECENT_TASKS = 30
+_RECENT_TASKS, _PAGE = 30, 500
 _TRIAL, _TRIAL_BYTES = SideRecords("trial", str), 250_000
 
 
@@ -75,6 +78,12 @@ class Plumbing:
         return self._engine.read(
             lambda state, _: tuple(overview.recent_work(state, state.agent(name), _RECENT_TASKS) for name in agents)
         )
+
+    def latest_entries(self, agent: str, kinds: Sequence[str], most: int) -> list[Entry]:
+        """The oldest first. Other calls go on between the pages."""
+        search = Search(agent=agent, newest_first=True, limit=_PAGE)
+        rows = (row for row in history.scan(Aside(self._engine), search) if row.kind in kinds)
+        return [codec.to_entry(row) for row in islice(rows, most)][::-1]
 
     def follow(self, name: str, *, kinds: Sequence[str] = (), after: int | None = None) -> Follower:
         """Read the log in order and at least once, from a place that the store remembers under `name`.

@@ -17,7 +17,6 @@ from fairmark.server.followers import webhooks
 from fairmark.server.guard import guard
 from fairmark.server.monitoring import metrics
 from fairmark.server.rates import Rates
-from fairmark.server.replies import on_error
 from fairmark.server.service import Service
 
 # A part gives its routes, and may add tasks and readiness checks to the service.
@@ -48,15 +47,17 @@ class App(Litestar):
         await super().__call__(scope, receive, self.service.traffic.counted(scope, send))
 
 
-def create_app(fleet: Fleet, *, parts: Sequence[Part] = (), rates: Rates | None = None) -> App:
+def create_app(
+    fleet: Fleet, *, parts: Sequence[Part] = (), rates: Rates | None = None, trace_url: str | None = None
+) -> App:
     """Serve a fleet, which stays the caller's to close. `parts` are added to those that every server has."""
     service = Service(fleet, rates or Rates())
     return App(
         [handler for part in (*PARTS, *parts) for handler in part(service)],
         guards=[guard],
-        exception_handlers={Exception: on_error},
+        exception_handlers={Exception: dashboard.on_stray_error},
         lifespan=[lambda _: service.running()],
-        state=State({"service": service}),
+        state=State({"service": service, dashboard.TRACE_URL: trace_url}),
         request_max_body_size=limits.REQUEST_BYTES,
         openapi_config=None,
         logging_config=None,

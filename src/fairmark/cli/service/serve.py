@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter, validators
 
 from fairmark.cli.shared.options import TARGET, Flag, Target
-from fairmark.errors import InputError, MissingExtraError
+from fairmark.errors import InputError, MissingExtraError, shown
 
 if TYPE_CHECKING:
     from fairmark import Fleet
@@ -25,6 +25,7 @@ def serve(
     port: Port = 8470,
     broker: Annotated[str | None, Parameter(env_var="FAIRMARK_BROKER")] = None,
     rate_limit: Rate = None,
+    trace_url: Annotated[str | None, Parameter(env_var="FAIRMARK_TRACE_URL")] = None,
     log_json: Flag = False,
     access_log: Flag = False,
     target: Target = TARGET,
@@ -40,6 +41,7 @@ def serve(
         port: The port to listen on. 0 takes a free one.
         broker: The amqp:// URL of a RabbitMQ virtual host, to take outcomes and appeals from and publish to.
         rate_limit: Requests a second for each token, or 0 for no limit. By default, it depends on the role.
+        trace_url: Where the dashboard links a task's trace, such as https://traces.example.com/trace/{trace_id}.
         log_json: Write the log as JSON lines.
         access_log: Log every request.
     """
@@ -54,6 +56,8 @@ def serve(
 
     if target.is_served or target.store == ":memory:":
         raise InputError("serve needs a store that `fairmark token create` can open too", "Give --store a file.")
+    if trace_url and not (trace_url.startswith(("http://", "https://")) and "{trace_id}" in trace_url):
+        raise InputError(f"--trace-url cannot be {shown(trace_url)}", "Give an http(s) address with {trace_id} in it.")
     broker_for = _broker_at(broker) if broker else None
     logs.configure(as_json=log_json)
     # The port comes first, so that a start that fails leaves no new store behind.
@@ -61,7 +65,10 @@ def serve(
         if fleet.is_new:
             logger.info("Created %s in enforce mode.", target)
         parts = [broker_for(fleet).routes] if broker_for else []
-        app, url = create_app(fleet, parts=parts, rates=Rates(rate_limit)), running.url_of(listener)
+        app, url = (
+            create_app(fleet, parts=parts, rates=Rates(rate_limit), trace_url=trace_url),
+            running.url_of(listener),
+        )
         logger.info("Serving %s at %s (the API is described at /docs)", target, url)
         if not running.is_loopback(listener):
             logger.warning("Other machines can connect, and tokens travel in the clear. Put TLS in front.")

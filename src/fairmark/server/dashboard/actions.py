@@ -1,55 +1,131 @@
-"""The calls that forms make. Each goes the way of the API's own, so the same roles and checks hold."""
+"""The calls that forms make. Each goes the way of the API's own, so the same roles and checks hold.
+
+A form carries the number of the last log entry that its page showed. If a later one bears on the same matter, the form
+is stale, and changes nothing. That also stops a form that is sent twice, since its first sending made such an entry.
+"""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
 
 import msgspec
 
+from fairmark.core.oversight.log import log_entry
+from fairmark.errors import ConflictError, FairmarkError, InputError
+from fairmark.fleet import Fleet, provisos
+from fairmark.model.events import Corrected, Entry, Event, IncidentOpened, RolloutMoved
+from fairmark.model.spelling import spoken
+from fairmark.model.tokens import Token
 from fairmark.policy_files import policy_from_toml
+from fairmark.server import dispatch
+from fairmark.server.dashboard import wording, zones
+from fairmark.server.dashboard.board import whole_number
 
-# By call: what the page says once it is made.
+
+class Action(NamedTuple):
+    done: str  # what the page says once it is made
+    stale_after: tuple[str, ...]  # kinds of entry
+
+
+class StaleError(ConflictError):
+    """Something has happened that the sender of a form had not seen."""
+
+
+_PENALTY = ("penalty_applied", "penalty_lowered", "penalty_ended", "appeal_filed", "review_closed")
+_COURSE = ("course_started", "course_ended")
+_ROLLOUT = ("rollout_started", "rollout_moved")
+_INCIDENT = ("incident_ended", "incident_withdrawn")
+
 ACTIONS = {
-    "review": "Your verdict is on the record.",
-    "lift": "The penalty is lifted.",
-    "penalize": "The penalty level is set.",
-    "retrain": "Retraining has begun.",
-    "supervise": "Your feedback is on the record.",
-    "sign_off": "Your decision is on the record.",
-    "grade": "The task is graded.",
-    "incident": "The incident is declared, and its failures are excused.",
-    "end_incident": "The incident has ended.",
-    "rollout": "The rollout is running.",
-    "pause_rollout": "The rollout is paused.",
-    "promote": "The version is promoted.",
-    "roll_back": "The version is rolled back.",
-    "set_trust": "Its trust is set.",
-    "retire": "The agent is retired.",
-    "configure": "The change is in force.",
+    "review": Action("Your verdict is on the record.", _PENALTY),
+    "lift": Action("The penalty is lifted.", _PENALTY),
+    "penalize": Action("The penalty level is set.", _PENALTY),
+    "retrain": Action("Retraining has begun.", _COURSE),
+    "supervise": Action("Your feedback is on the record.", (*_COURSE, "task_supervised")),
+    "sign_off": Action("Your decision is on the record.", _COURSE),
+    "grade": Action("The task is graded.", ("corrected",)),
+    "amend": Action("The task is amended.", ("corrected",)),
+    "incident": Action("The incident is declared. It can be withdrawn from its card.", ("incident_opened",)),
+    "end_incident": Action("The incident has ended.", _INCIDENT),
+    "withdraw_incident": Action("The incident is withdrawn, and its failures count again.", _INCIDENT),
+    "rollout": Action("The rollout is running.", _ROLLOUT),
+    "pause_rollout": Action("The rollout is paused.", _ROLLOUT),
+    "promote": Action("The version is promoted.", _ROLLOUT),
+    "roll_back": Action("The version is rolled back.", _ROLLOUT),
+    "set_trust": Action("Its trust is set.", ("trust_set",)),
+    "retire": Action("The agent is retired.", ("retired", "registered")),
+    "register": Action("The agent is back at work.", ("retired", "registered")),
+    "configure": Action("The change is in force.", ("policy_set",)),
 }
 
-_ABOUT_THE_FORM = ("csrf", "back", "form")
+_ABOUT_THE_FORM = ("csrf", "back", "form", "seen", "zone")
+_NEVER_BLANK = ("reason", "policy")
+_SUBJECTS = ("penalty_id", "incident_id", "task_id")
 _READERS: Mapping[str, Callable[[str], object]] = {
     "level": int,
     "interventions": int,
     "score": float,
     "rating": float,
     "approve": lambda text: {"true": True, "false": False}.get(text, text),
-    "start": datetime.fromisoformat,
-    "end": datetime.fromisoformat,
+    "known_only": bool,
     "policy": lambda text: msgspec.to_builtins(policy_from_toml(text.encode())),
 }
 
 
-def arguments(subject: Mapping[str, str], typed: Mapping[str, str]) -> dict[str, Any]:
-    """`subject` comes from the form's address, where a name keeps every character. An empty field is not given."""
-    filled = {name: text for name, text in typed.items() if name not in _ABOUT_THE_FORM and text.strip()}
-    return {name: _read(name, text.replace("\r\n", "\n").strip()) for name, text in filled.items()} | dict(subject)
+def perform(fleet: Fleet, token: Token, name: str, subject: Mapping[str, str], typed: Mapping[str, str]) -> None:
+    """`subject` comes from the form's address, where a name keeps every character."""
+    zone = zones.named(typed.get("zone", "UTC"))
+    given = arguments(typed, zone) | dict(subject)
+
+    def check(entry: Entry) -> None:
+        if _bears_on(entry.event, given):
+            news, who = log_entry(entry), entry.event.actor or "Fairmark"
+            what = ": ".join(filter(None, [spoken(news.kind), wording.gist(news)]))
+            when = zones.moment(entry.at, zone)
+            raise StaleError(
+                f"this form is out of date. On {when}, {'you' if who == token.holder else who} did this: {what}",
+                "If yours should still hold, send it again.",
+            )
+
+    if (seen := whole_number(typed, "seen")) is not None:
+        fleet = provisos.unless_since(fleet, seen, ACTIONS[name].stale_after, given.get("agent"), check)
+    dispatch.perform(fleet, token, name, given)
 
 
-def _read(name: str, text: str) -> object:
+def is_possible(fleet: Fleet, token: Token, name: str, /, **given: object) -> bool:
+    """Whether the rules would allow it now, so that no page offers a form that can only be refused."""
+    with suppress(FairmarkError):
+        dispatch.perform(provisos.on_trial(fleet), token, name, given)
+        return True
+    return False
+
+
+def arguments(typed: Mapping[str, str], zone: ZoneInfo) -> dict[str, Any]:
+    """A field that is left empty is not given."""
+    texts = {name: text.replace("\r\n", "\n").strip() for name, text in typed.items() if name not in _ABOUT_THE_FORM}
+    for name in _NEVER_BLANK:
+        if texts.get(name) == "":
+            raise InputError(f"the {name} is blank", "Write it, and send the form again.")
+    return {name: _read(name, text, zone) for name, text in texts.items() if text}
+
+
+def _read(name: str, text: str, zone: ZoneInfo) -> object:
     """Text that cannot be read goes on as it is, for the fleet to refuse in its own words."""
+    if name in ("start", "end"):
+        return zones.typed(name, text, zone)
     with suppress(ValueError):
         return _READERS.get(name, str)(text)
     return text
+
+
+def _bears_on(event: Event, given: Mapping[str, Any]) -> bool:
+    match event:
+        case Corrected():
+            about = (name for _, s in event.changes for name in (f"#{s.seq}", f"#0{s.seq}", s.task_id))
+            return given.get("id") in about
+        case RolloutMoved(state="running", by_hand=False):
+            return False  # only its share grew
+        case IncidentOpened(detected=True):
+            return False
+    return all(getattr(event, name, given[name]) == given[name] for name in _SUBJECTS if name in given)

@@ -49,6 +49,7 @@ def arranged(standings: Sequence[Standing], query: Query) -> list[tuple[int, Sta
     text, keep = query.get("q", "").strip().casefold(), FILTERS.get(query.get("show", ""))
     rows = [(rank, s) for rank, s in enumerate(standings, 1) if text in s.agent.casefold() and (not keep or keep(s))]
     sort = query.get("sort", "")
-    if key := SORTS.get(sort.removeprefix("-")):
+    # Beside a task type, these two columns are of that type, by which the rows are already ranked.
+    if (key := SORTS.get(sort.removeprefix("-"))) and not (query.get("type") and sort.endswith(("success", "tasks"))):
         rows.sort(key=lambda row: key(row[1]), reverse=sort.startswith("-"))
     return rows

@@ -7,16 +7,17 @@ from hashlib import sha256
 from importlib.resources import files
 from typing import NamedTuple
 
-from jinja2 import Environment
+from jinja2 import Environment, pass_context
 
 from fairmark.audit import words
+from fairmark.calls import segment
 from fairmark.core.detection.measures import MEASURES
 from fairmark.core.routing.levels import SUSPENDED, caveats
 from fairmark.core.scoring.odds import wilson
 from fairmark.model.spelling import dollars, seconds, spoken, spread
 from fairmark.model.terms import AGAINST
 from fairmark.reports import pages
-from fairmark.server.dashboard import timeline, wording
+from fairmark.server.dashboard import timeline, wording, zones
 
 _HERE = "fairmark.server.dashboard"
 
@@ -69,8 +70,12 @@ def _environment() -> Environment:
     templates.filters |= {
         "gist": wording.gist,
         "indented": lambda data: json.dumps(data, indent=2, ensure_ascii=False, default=str),
+        "localised": pass_context(lambda page, text: zones.localised(text, page["zone"])),
+        "mark": wording.mark,
+        "moment": pass_context(lambda page, at: zones.moment(at, page["zone"])),
         "relative": wording.relative,
         "seconds": lambda count: words.NOTHING if count is None else wording.span(timedelta(seconds=count)),
+        "segment": segment,
         "shortened": wording.shortened,
         "span": wording.span,
         "spoken": spoken,

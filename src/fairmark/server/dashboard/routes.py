@@ -1,22 +1,25 @@
 """The dashboard over HTTP: its pages, the forms on them, and the door."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
 from http import HTTPStatus
 from time import time
 from typing import Any
 from urllib.parse import parse_qsl
+from zoneinfo import ZoneInfo
 
 from litestar import Response, Router, get, post
 from litestar.datastructures import Cookie
 from litestar.exceptions import HTTPException
 from litestar.handlers import HTTPRouteHandler
 
-from fairmark.calls import CALLS, UnauthenticatedError
+from fairmark.calls import CALLS, ForbiddenError, UnauthenticatedError
 from fairmark.errors import ConflictError, FairmarkError, InputError, NotFoundError
 from fairmark.roles import REVIEWERS
 from fairmark.server.access import require_role
 from fairmark.server.bodies import read_body
-from fairmark.server.dashboard import actions, session
+from fairmark.server.dashboard import actions, session, zones
 from fairmark.server.dashboard.rendering import Asset, assets, render
 from fairmark.server.dashboard.views import PAGES
 from fairmark.server.dashboard.wording import link, sentence
@@ -26,8 +29,11 @@ from fairmark.server.service import Service
 
 # A key of the application's state. Its text stands at the top of every page.
 CAPTION = "dashboard_caption"
+# Another: the address of a trace in the operator's tracing tool, with `{trace_id}` in it.
+TRACE_URL = "dashboard_trace_url"
 
 _MOST_FIELDS = 50
+_YEAR_S = 365 * 86_400
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -43,6 +49,7 @@ def routes(service: Service) -> list[Router]:
     handlers = [
         *(_page_route(service, path) for path in PAGES),
         *(_action_route(service, name) for name in actions.ACTIONS),
+        _zone_route(),
         *_door_routes(service),
         *(_asset_route(name, asset) for name, asset in assets().items()),
     ]
@@ -54,11 +61,11 @@ def routes(service: Service) -> list[Router]:
 def _page_route(service: Service, path: str) -> HTTPRouteHandler:
     @get(path)
     async def page(request: AnyRequest) -> Response[Any]:
-        if header(request, b"fairmark-version") == _version(service.head):
+        if header(request, b"fairmark-version") == _version(request, service.head):
             return Response(b"", status_code=HTTPStatus.NO_CONTENT, headers=_HEADERS)
         query = _fields(request.scope["query_string"])
-        done = actions.ACTIONS.get(query.pop("done", ""))
-        return _html(await service.run(_page, service, request, path, query, done=done))
+        action = actions.ACTIONS.get(query.pop("done", ""))
+        return _html(await service.run(_page, service, request, path, query, done=action.done if action else None))
 
     return page
 
@@ -66,19 +73,36 @@ def _page_route(service: Service, path: str) -> HTTPRouteHandler:
 def _action_route(service: Service, name: str) -> HTTPRouteHandler:
     @post(f"/do/{name}", opt={"roles": CALLS[name].roles & REVIEWERS})
     async def act(request: AnyRequest) -> Response[Any]:
-        typed = _fields(await read_body(request))
-        session.check_form(request, typed.get("csrf", ""))
+        typed = _fields(await read_body(request), keep_blank=True)
         path, _, rest = typed.get("back", "").partition("?")
         path, query = (path, _fields(rest.encode())) if path in PAGES else ("/", {})
         try:
-            arguments = actions.arguments(_fields(request.scope["query_string"]), typed)
-            await service.call(token_of(request), name, **arguments)
-        except (InputError, ConflictError, NotFoundError) as error:
+            session.check_form(request, typed.get("csrf", ""))
+            subject = _fields(request.scope["query_string"])
+            await service.run(actions.perform, service.fleet, token_of(request), name, subject, typed)
+        except (InputError, ConflictError, NotFoundError, ForbiddenError) as error:
+            # Our own page's form fails the check when another person has signed in since. Another site's is not shown.
+            if isinstance(error, ForbiddenError) and header(request, b"sec-fetch-site") != "same-origin":
+                raise
+            if isinstance(error, actions.StaleError):
+                del typed["seen"]  # the sender has now been told
             page = await service.run(_page, service, request, path, query, problem=sentence(error), typed=typed)
             return _html(page, status_of(error))
+        query = {} if name == "incident" else query  # its preview is done with
         return _redirect(link(path, query, done=name))
 
     return act
+
+
+def _zone_route() -> HTTPRouteHandler:
+    @post("/set-zone")
+    async def set_zone(request: AnyRequest) -> Response[Any]:
+        typed = _fields(await read_body(request))
+        session.check_form(request, typed.get("csrf", ""))
+        cookie = Cookie(key=zones.COOKIE, value=zones.named(typed.get("zone", "")).key, max_age=_YEAR_S, samesite="lax")
+        return _redirect(session.own_page(typed.get("back", "/")), cookie)
+
+    return set_zone
 
 
 def _door_routes(service: Service) -> list[HTTPRouteHandler]:
@@ -133,7 +157,10 @@ def _page(
         template,
         **view(service.fleet, overview, query, token.role),
         overview=overview,
-        version=_version(overview.seq),
+        version=_version(request, overview.seq),
+        zone=_zone(request),
+        trace_url=request.app.state.get(TRACE_URL),
+        can=partial(actions.is_possible, service.fleet, token),
         path=path,
         query=query,
         here=link(path, query),
@@ -148,9 +175,23 @@ def _page(
     )
 
 
-def _version(seq: int) -> str:
-    """A page changes with the log, and each minute, since it says how long ago things were."""
-    return f"{seq}.{time() // 60:.0f}"
+def _version(request: AnyRequest, seq: int) -> str:
+    """A page changes with the log, with who reads it, and each minute, since it says how long ago things were."""
+    return f"{seq}.{time() // 60:.0f}.{token_of(request).token_id}"
+
+
+def _zone(request: AnyRequest) -> ZoneInfo:
+    with suppress(InputError):
+        return zones.named(request.cookies.get(zones.COOKIE, ""))
+    return ZoneInfo("UTC")
+
+
+def on_stray_error(request: AnyRequest, error: Exception) -> Response[Any]:
+    """For the whole application: a browser that asks for no route gets a page, and any other caller JSON."""
+    is_lost = isinstance(error, HTTPException) and error.status_code in (404, 405)
+    if is_lost and "text/html" in (header(request, b"accept") or "") and not request.scope["path"].startswith("/v1/"):
+        return _html(render("problem.html", heading="Not found", problem="No page has this address."), 404)
+    return on_error(request, error)
 
 
 def _door(request: AnyRequest, back: str, error: FairmarkError | None = None) -> Response[Any]:
@@ -170,7 +211,7 @@ def _on_error(request: AnyRequest, error: Exception) -> Response[Any]:
         wanted = f"{request.scope['path']}?{request.scope['query_string'].decode('latin-1')}".rstrip("?")
         return _redirect(link("/sign-in", back=wanted if request.method == "GET" and wanted != "/" else None))
     if isinstance(error, HTTPException):
-        return on_error(request, error)
+        return on_stray_error(request, error)
     status = on_error(request, error).status_code or HTTPStatus.INTERNAL_SERVER_ERROR
     problem = (
         sentence(for_callers(error))
@@ -180,9 +221,9 @@ def _on_error(request: AnyRequest, error: Exception) -> Response[Any]:
     return _html(render("problem.html", heading=HTTPStatus(status).phrase.capitalize(), problem=problem), status)
 
 
-def _fields(encoded: bytes) -> dict[str, str]:
+def _fields(encoded: bytes, *, keep_blank: bool = False) -> dict[str, str]:
     try:
-        return dict(parse_qsl(encoded.decode(), errors="strict", max_num_fields=_MOST_FIELDS))
+        return dict(parse_qsl(encoded.decode(), keep_blank, errors="strict", max_num_fields=_MOST_FIELDS))
     except ValueError:
         cause = f"the form or address is not UTF-8, or has over {_MOST_FIELDS} fields"
         raise InputError(cause, "Use the page's own links and forms.") from None

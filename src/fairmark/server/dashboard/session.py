@@ -57,7 +57,8 @@ def check_form(connection: Connection, given: str, purpose: Purpose = "session")
     from_elsewhere = header(connection, b"sec-fetch-site") in ("cross-site", "same-site")
     if from_elsewhere or not secret or not hmac.compare_digest(given.encode(), csrf(secret).encode()):
         raise ForbiddenError(
-            "the form is out of date, or came from another site", "Allow cookies, reload the page and send it again."
+            "the form was made for someone else who was signed in, or came from another site",
+            "Allow cookies, see who is signed in, and send it again.",
         )
 
 

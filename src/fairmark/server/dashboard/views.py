@@ -4,59 +4,75 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any
 
+import tomli_w
 from msgspec.structs import replace
 
+from fairmark.audit import savings
+from fairmark.audit.results import Estimate
+from fairmark.audit.story import story_of
+from fairmark.errors import InputError
 from fairmark.fleet import Fleet
 from fairmark.fleet.plumbing import Plumbing
 from fairmark.model.discipline_views import PenaltyView
 from fairmark.model.events import KINDS
-from fairmark.model.overview_views import Overview
+from fairmark.model.overview_views import Overview, RecentWork
+from fairmark.model.presets import departures
 from fairmark.model.rollouts import RolloutView
-from fairmark.model.views import Affinity, IncidentView
+from fairmark.model.views import Affinity, Details, LogEntry
 from fairmark.policy_files import to_toml
 from fairmark.reports.charts import Column
 from fairmark.roles import Role
 from fairmark.server.access import visible_kinds
+from fairmark.server.dashboard import actions, attention, zones
 from fairmark.server.dashboard.board import Query, arranged, page_of, whole_number
-from fairmark.server.dashboard.history import history
+from fairmark.server.dashboard.history import History, history
+from fairmark.server.dashboard.search import search
+from fairmark.server.dashboard.wording import sentence
 
 Values = dict[str, Any]
 
 _ROWS = 25
-_MOST_CARDS = 4
+_MOST_NEEDS, _ALL_NEEDS = 6, 100
+_LEAST_GRADED = 20
 _HEAT_COLUMNS = 20
-_CHARTED_ENTRIES = 400
 _LOG_ROWS = 50
+_LATELY_ENTRIES = 10_000
 # No index serves a search of every entry, and writers wait while it runs, so one page looks no further back.
 _SEARCHED_ENTRIES = 100_000
 PERIODS = {"24": "24 hours", "168": "7 days", "720": "30 days"}
 
 
 def fleet_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> Values:
-    everyone = fleet.leaderboard()
-    board = page_of(arranged(fleet.leaderboard(query["type"]) if query.get("type") else everyone, query), query, _ROWS)
-    reviews = fleet.reviews()
-    waiting = {review.penalty_id for review in reviews}
-    others = sorted((p for p in fleet.penalties() if p.id not in waiting), key=lambda penalty: -penalty.level)
+    everyone, task_type, retired = fleet.leaderboard(), query.get("type"), query.get("show") == "retired"
+    listed = fleet.leaderboard(task_type, retired=retired) if task_type or retired else everyone
+    board = page_of(arranged(listed, query), query, _ROWS)
+    needs = attention.needs(fleet, [incident for incident in fleet.incidents() if incident.status == "ongoing"])
+    shown = needs[: _ALL_NEEDS if query.get("needs") else _MOST_NEEDS]
     names = [standing.agent for _, standing in board.rows]
-    names += [review.agent for review in reviews[:_MOST_CARDS]] + [penalty.agent for penalty in others[:_MOST_CARDS]]
-    work, outages = Plumbing(fleet).recent_work(names), _ongoing(fleet, overview.at)
+    work = Plumbing(fleet).recent_work(names + [need.agent for need in shown if need.agent])
     graded_types = [kind for kind in overview.task_types if kind.graded][:_HEAT_COLUMNS]
     return {
         "board": board,
         "work": {of.agent: of for of in work},
-        "heat_rows": [replace(of, skills=tuple(map(_graded_only, of.skills))) for of in work[: len(board.rows)]],
+        "heat_rows": [replace(of, skills=tuple(map(_graded_only, of.skills))) for of in work[: len(names)]],
         "heat_columns": sorted(Column(kind.task_type, kind.graded, kind.success_rate) for kind in graded_types),
-        "reviews": reviews,
-        "penalties": others,
-        "incidents": outages,
-        # An outage has a card of its own, which says more than its alert.
-        "alerts": [alert for alert in fleet.alerts() if not (outages and alert.kind == "systemic_failure")],
+        "needs": shown,
+        "more_needs": len(needs) - len(shown),
         "unavailable": [standing for standing in everyone if not standing.available],
         "rollouts": [rollout for rollout in fleet.rollouts() if not rollout.ended_at],
-        "most": _MOST_CARDS,
-        "most_penalties": max(0, _MOST_CARDS - len(reviews)),
+        **_market(fleet, work[: len(names)], task_type),
     }
+
+
+def _market(fleet: Fleet, among: Sequence[RecentWork], task_type: str | None) -> Values:
+    """By each one's chance of success now: a lifetime's rate would flatter an agent that has gone bad."""
+    chances = {of.agent: fleet.predict(of.agent, task_type) for of in among if of.cost_usd is not None}
+    field = {
+        name: (Estimate(chance.probability, chance.low, chance.high), Estimate(cost, cost, cost))
+        for name, chance in chances.items()
+        if chance.graded >= _LEAST_GRADED and (cost := chance.cost_usd) is not None
+    }
+    return {"offers": savings.compared(field), "chances": chances}
 
 
 def _graded_only(skill: Affinity) -> Affinity:
@@ -70,7 +86,7 @@ def agent_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> Va
         "details": details,
         "standing": details.standing,
         "why": fleet.explain(name),
-        "history": history(name, fleet.trust_history(name, limit=_CHARTED_ENTRIES), penalties, fleet.incidents()),
+        "history": _history(fleet, details),
         "penalty": next((penalty for penalty in penalties if penalty.closed_at is None), None),
         "past": [penalty for penalty in penalties if penalty.closed_at][:10],
         **_with_undoable(fleet.rollouts(name)[:1]),
@@ -92,14 +108,15 @@ def reviews_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> 
 
 def penalty_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> Values:
     penalty = fleet.penalty(query.get("id", ""))
-    changes = fleet.trust_history(penalty.agent, limit=_CHARTED_ENTRIES)
+    details = fleet.details(penalty.agent)
+    endings = fleet.log(agent=penalty.agent, kinds=["penalty_ended"], newest_first=True)
     return {
         "penalty": penalty,
-        "standing": fleet.standing(penalty.agent),
+        "standing": details.standing,
         "review": next((review for review in penalty.reviews if review.closed_at is None), None),
-        "decided": any(r.verdict and r.closed_at and r.closed_at >= penalty.steps[-1].at for r in penalty.reviews),
+        "ended": next((entry for entry in endings if entry.data["penalty_id"] == penalty.id), None),
         "peers": fleet.peers(penalty.agent, since=_since(penalty)),
-        "history": history(penalty.agent, changes, [penalty], fleet.incidents()),
+        "history": _history(fleet, details),
         "committee": fleet.settings().policy.appeals.seats,
         "following": next((review for review in fleet.reviews() if review.penalty_id != penalty.id), None),
     }
@@ -122,11 +139,31 @@ def supervision_page(fleet: Fleet, overview: Overview, query: Query, role: Role)
         "courses": courses,
         "work": {work.agent: work for work in Plumbing(fleet).recent_work([course.agent for course in courses.rows])},
         "ungraded": fleet.ungraded(limit=_ROWS),
+        "graded": _graded_by_hand(fleet, overview),
     }
 
 
+def _graded_by_hand(fleet: Fleet, overview: Overview) -> list[LogEntry]:
+    """The latest word on each task that a reviewer has graded lately."""
+    floor = max(0, overview.seq - _LATELY_ENTRIES)
+    entries = fleet.log(after=floor, kinds=["corrected"], text="reviewer", newest_first=True, limit=_LOG_ROWS)
+    by_hand = (entry for entry in reversed(entries) if entry.data["cause"] in ("grade", "amend") and entry.actor)
+    latest = {entry.data["changes"][0]["after"]["seq"]: entry for entry in by_hand}
+    return sorted(latest.values(), key=lambda entry: -entry.seq)[:10]
+
+
 def incidents_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> Values:
-    return {"incidents": page_of(fleet.incidents(), query, _ROWS)}
+    """An incident is declared from its preview, which is this page with the draft in its address."""
+    values: Values = {"incidents": page_of(fleet.incidents(), query, _ROWS), "preview": None, "mistake": None}
+    if "zone" in query:
+        try:
+            draft = {name: query.get(name, "") for name in ("provider", "task_type", "start", "end")}
+            given = actions.arguments(draft, zones.named(query["zone"]))
+            values["preview"] = fleet.preview_incident(**given)
+            values["draft"] = {name: v.isoformat() if isinstance(v, datetime) else v for name, v in given.items()}
+        except InputError as error:
+            values["mistake"] = sentence(error)
+    return values
 
 
 def fairness_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> Values:
@@ -145,6 +182,7 @@ def policy_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> V
     return {
         "settings": settings,
         "document": to_toml(settings.policy),
+        "departures": tomli_w.dumps(departures(settings.policy)),
         "changes": fleet.log(kinds=["policy_set"], newest_first=True, limit=10),
     }
 
@@ -154,26 +192,26 @@ def log_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> Valu
     routine = kind == "all" or (kind in KINDS and KINDS[kind].routine)
     top = min(before or overview.seq + 1, overview.seq + 1)
     floor = max(0, top - 1 - _SEARCHED_ENTRIES) if routine and not agent else 0
-    entries = fleet.log(
-        after=floor,
-        before=top,
-        agent=agent,
-        kinds=visible_kinds(role, () if kind in ("", "all") else [kind]),
-        text=query.get("q") or None,
-        decisions_only=not routine,
-        newest_first=True,
-        limit=_LOG_ROWS + 1,
+    kinds = visible_kinds(role, () if kind in ("", "all") else [kind])
+    if agent and not (agent.strip() and fleet.log(agent=agent, limit=1)):
+        agent = agent.strip() or None  # stray spaces, unless they are part of a name
+    entries, older = search(
+        fleet, query.get("q", ""), top, _LOG_ROWS, after=floor, agent=agent, kinds=kinds, decisions_only=not routine
     )
-    older = entries[_LOG_ROWS - 1].seq if len(entries) > _LOG_ROWS else floor + 1 if floor else None
-    return {"entries": entries[:_LOG_ROWS], "older": older, "kinds": sorted(visible_kinds(role) or KINDS)}
+    return {"entries": entries, "older": older or (floor and floor + 1), "kinds": sorted(visible_kinds(role) or KINDS)}
+
+
+def zone_page(fleet: Fleet, overview: Overview, query: Query, role: Role) -> Values:
+    return {"zones": zones.names()}
+
+
+def _history(fleet: Fleet, details: Details) -> History | None:
+    story = story_of(fleet, details)
+    return history(details.standing.agent, story, fleet.incidents()) if story else None
 
 
 def _since(penalty: PenaltyView) -> datetime | None:
     return min(finding.since for finding in penalty.case.findings) if penalty.case else None
-
-
-def _ongoing(fleet: Fleet, now: datetime) -> list[IncidentView]:
-    return [i for i in fleet.incidents() if i.start <= now and (i.end is None or i.end > now)]
 
 
 # By path: the template, and the view that fills it.
@@ -188,4 +226,5 @@ PAGES: dict[str, tuple[str, Callable[[Fleet, Overview, Query, Role], Values]]] =
     "/fairness": ("fairness.html", fairness_page),
     "/policy": ("policy.html", policy_page),
     "/log": ("log.html", log_page),
+    "/zone": ("zone.html", zone_page),
 }

@@ -1,6 +1,7 @@
 """Times, terms and log entries as the pages say them."""
 
 from datetime import datetime, timedelta
+from math import floor
 from urllib.parse import urlencode
 
 from fairmark.audit import words
@@ -30,7 +31,7 @@ _NAME_CHARS = 40
 _OPENINGS = ("the ", "there ", "a ", "an ", "no ", "this ", "it ")
 
 # The fields of an entry that are worth a place on its one line, in order. The rest are a click away.
-_TERMS = ("outcome", "kind", "verdict", "ending", "result", "status", "stage", "mode", "grounds", "cause")
+_TERMS = ("outcome", "kind", "verdict", "ending", "result", "status", "stage", "state", "grounds", "cause")
 _TEXTS = (
     "name",
     "role",
@@ -44,6 +45,7 @@ _TEXTS = (
     "why",
     "reason",
     "text",
+    "lesson",
 )
 
 
@@ -69,16 +71,26 @@ def relative(at: datetime, now: datetime) -> str:
     return f"{span(now - at)} ago" if at < now else f"in {span(at - now)}"
 
 
+def mark(score: float) -> str:
+    """Never rounded up, which could carry it over the line that its status or tier is named for."""
+    return f"{floor(round(10 * score, 6)) / 10:g}"
+
+
 def gist(entry: LogEntry) -> str:
     data = entry.data
     for part in ("report", "note", "profile", "alert", "token"):
         data = data | data.get(part, {})
     said = [words.level(data["level"])] if "level" in data else []
+    said += data.get("changed", ())
+    if data.get("cause") in ("grade", "amend") and (task := data["changes"][0]["after"]):
+        said.append(f"{task.get('task_id') or '#' + str(task['seq'])} is {task['outcome']}")
+    said += ["excuses withdrawn"] * data.get("undoes", False)
     said += caveats(data.get("level", 0), data.get("enforced_level"), data.get("scope", ()))
+    said += [data["mode"]] if "mode" in data and "changed" not in data else []
     said += [spoken(data[field]) for field in _TERMS if data.get(field)]
     said += [data[field] for field in _TEXTS if data.get(field)]
     if "trust" in data:
-        said.append(f"trust {data['trust']:.0f}")
+        said.append(f"trust {mark(data['trust'])}")
     return " \N{MIDDLE DOT} ".join(said)
 
 

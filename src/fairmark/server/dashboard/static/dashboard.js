@@ -8,8 +8,12 @@ const UNANSWERED = "The server did not answer. See whether the change was made b
 // What a visitor sets, and the server's copy must not undo.
 const VISITORS_OWN = new Set(["open", "selected", "data-refused"]);
 
+// A second click this soon, in the same place, was meant for what stood there before.
+const SAME_CLICK_MS = 700;
+
 const sending = new WeakSet();
 const isTypedIn = (node) => node.matches("textarea, input:not([type=hidden])");
+let lastSent = { at: -Infinity };
 
 function holdsTypedText(node) {
   if (!(node instanceof Element)) return false;
@@ -17,6 +21,9 @@ function holdsTypedText(node) {
   return [...node.querySelectorAll("textarea, input")].some(typed);
 }
 
+// A form that the visitor has begun stays as they found it, so that the server can tell them what they have not seen.
+const isBegun = (node) => node instanceof HTMLFormElement && (holdsTypedText(node) || node.closest(".fold[open]"));
+const isBeingRead = (node) => node instanceof Element && node.matches(".entry:has(> details:not(.fold)[open])");
 const keyOf = (node) => (node instanceof HTMLOptionElement ? node.value : node.id);
 
 // Makes `old` look like `fresh` by changing only what differs, so that focus, scrolling and open folds stay.
@@ -26,7 +33,7 @@ function patch(old, fresh) {
     old.nodeValue = fresh.nodeValue;
     return;
   }
-  if (isTypedIn(old)) return;
+  if (isBegun(old)) return;
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (VISITORS_OWN.has(name) || value === old.getAttribute(name)) continue;
@@ -44,7 +51,7 @@ function patchChildren(old, fresh) {
   });
   for (const gone of unused) {
     if (holdsTypedText(gone)) gone.classList.add("stale");
-    else gone.remove();
+    else if (!isBeingRead(gone)) gone.remove();
   }
   let place = old.firstChild;
   for (const [kept, child] of pairs) {
@@ -71,8 +78,8 @@ async function refresh(main) {
   if (leadsToDoor(reply)) return "Signed out";
   if (!reply.ok) return "Not updating";
   const page = reply.status === 204 ? null : await parsed(reply);
-  // A form that was sent meanwhile has brought a newer page than this one.
-  if (page && version === main.dataset.version) show(page);
+  // A form that was sent meanwhile has brought a newer page than this one. Tasks to grade hold still under the pointer.
+  if (page && version === main.dataset.version && !main.querySelector("#grading .grade:hover")) show(page);
   return "Live";
 }
 
@@ -105,22 +112,51 @@ async function send(form, button) {
   const toast = page.getElementById("toast");
   if (!toast) return complain(page.querySelector("[role=alert]")?.textContent ?? UNANSWERED);
   if (reply.ok) {
+    for (const draft of main.querySelectorAll("#draft")) draft.closest("details").open = false;
     form.reset();
     delete form.dataset.refused;
     form.closest("details")?.removeAttribute("open");
+    const source = page.getElementById("main").dataset.source;
+    if (source !== main.dataset.source) history.replaceState(null, "", source);
+  } else {
+    // The visitor is now told what had changed, or who is signed in, so sending it again is their own choice.
+    form.dataset.refused = "";
+    form.elements.seen.value = toast.firstElementChild.dataset.seen ?? form.elements.seen.value;
+    form.elements.csrf.value = page.getElementById("leaving").value;
   }
+  page.querySelector("noscript")?.remove();
   document.getElementById("toast").replaceChildren(...toast.childNodes);
   show(page);
 }
 
 async function onSubmit(event) {
   const form = event.target;
-  if (form.method !== "post") return;
+  if (!form.elements.seen) return;
   event.preventDefault();
   if (sending.has(form)) return;
   sending.add(form);
   await send(form, event.submitter).catch(() => complain(UNANSWERED));
   sending.delete(form);
+  lastSent.at = performance.now();
+}
+
+function onClick(event) {
+  if (!event.detail || !event.target.closest("form[method=post] button")) return;
+  const place = { x: event.screenX, y: event.screenY };
+  const isSame = Math.hypot(place.x - lastSent.x, place.y - lastSent.y) < 5 && performance.now() - lastSent.at < SAME_CLICK_MS;
+  if (event.detail > 1 || isSame) event.preventDefault();
+  else lastSent = { ...place, at: -Infinity };
+}
+
+function onInput({ target }) {
+  document.getElementById("toast").replaceChildren();
+  // The editor never scrolls by itself, so its line numbers stay beside their lines.
+  if (target.matches(".editor textarea")) target.rows = target.value.split("\n").length + 9;
+}
+
+function tellZone() {
+  if (document.cookie.includes("fairmark-zone=")) return;
+  document.cookie = `fairmark-zone=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=/; samesite=lax`;
 }
 
 // The token is in the link's fragment, which no server or log ever sees.
@@ -135,12 +171,14 @@ function signInFromLink(form) {
 
 const door = document.getElementById("sign-in");
 const main = document.querySelector("main[data-live]");
+tellZone();
 if (door) {
   signInFromLink(door);
   addEventListener("hashchange", () => signInFromLink(door));
 }
 if (main) {
   main.addEventListener("submit", onSubmit);
-  main.addEventListener("input", () => document.getElementById("toast").replaceChildren());
+  main.addEventListener("click", onClick);
+  main.addEventListener("input", onInput);
   keepCurrent(main);
 }
