@@ -194,10 +194,10 @@ def test_an_operator_watches_a_bad_version_go_back_and_a_good_one_go_ahead(page,
             page.get_by_label(label, exact=True).fill(text)
         page.get_by_role("button", name="Start").click()
         expect(page.locator(".rollout.running", has_text=name)).to_be_visible()
-    for number in range(3000):
-        clock.advance(seconds=30)
-        for name in [rollout.agent for rollout in fleet.rollouts() if not rollout.ended_at] if number % 20 == 0 else ():
-            for task in (f"{name}-{number + each}" for each in range(20)):
+    for batch in range(150):
+        clock.advance(minutes=10)
+        for name in [rollout.agent for rollout in fleet.rollouts() if not rollout.ended_at]:
+            for task in (f"{name}-{batch}-{number}" for number in range(20)):
                 version = fleet.admit(name, task_id=task).version
                 failed = luck.random() < (0.5 if (name, version) == ("bad", "2") else 0.05)
                 fleet.record(name, "failure" if failed else "success", task_id=task, version=version)

@@ -85,6 +85,8 @@ def test_a_reason_of_spaces_and_feedback_on_no_task_are_refused(fleet, clock, op
     fleet.record("coder", "success", task_id="task-1")
     assert "reason is blank" in said(operator.fill_in("/agent?name=coder", "retire", reason="  "))
     fleet.retrain("coder")
+    assert "/do/supervise" not in operator.get("/supervision").text
+    clock.advance(minutes=20)
     assert "has had no task 'task-9'" in said(operator.fill_in("/supervision", "supervise", task_id="task-9"))
     assert operator.fill_in("/supervision", "supervise", task_id="task-1").is_success
 

@@ -10,7 +10,7 @@ import pytest
 from litestar.testing import TestClient
 
 from fairmark.audit import story
-from fairmark.cli.run import main
+from fairmark.cli.run import run
 from fairmark.server.app import create_app
 from fairmark.server.dashboard.routes import TRACE_URL
 from scenario import START, work
@@ -38,7 +38,7 @@ def test_the_story_has_the_onset_that_an_audit_finds(fleet, tmp_path, capsys, mo
     monkeypatch.setattr(story, "_MOST_ENTRIES", most_entries)
     rows = list(late_rows(seed))
     (path := tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    main(["audit", str(path), "--json"])
+    run(["audit", str(path), "--json"])
     audited = next(found for found in json.loads(capsys.readouterr().out)["findings"] if found["agent"] == "coder")
     fleet.import_history(rows)
     [told] = story.story_of(fleet, fleet.details("coder")).findings

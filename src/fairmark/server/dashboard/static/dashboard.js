@@ -149,6 +149,7 @@ function onClick(event) {
 }
 
 function onInput({ target }) {
+  lastSent = { at: -Infinity };
   document.getElementById("toast").replaceChildren();
   // The editor never scrolls by itself, so its line numbers stay beside their lines.
   if (target.matches(".editor textarea")) target.rows = target.value.split("\n").length + 9;
