@@ -1,6 +1,6 @@
 """The README, the manual and the examples do what they say.
 
-A page's blocks run in order, in one temporary folder:
+A page's blocks run in order, in one temporary folder that has a copy of `examples/`:
 
 - ```python blocks run in one namespace.
 - In ```console blocks, each `$ fairmark ...` line must exit with 0, or with N if it ends in `# exits N`.
@@ -10,6 +10,7 @@ A page's blocks run in order, in one temporary folder:
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -86,6 +87,7 @@ def leads_somewhere(page, target):
 @pytest.fixture(autouse=True)
 def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "examples", "examples")
     monkeypatch.delenv("FAIRMARK_STORE", raising=False)
 
 
