@@ -20,14 +20,14 @@ def said(reply):
         ("/agent?name=coder", "penalize", {"level": "3"}),
         ("/agent?name=coder", "set_trust", {"score": "70"}),
         ("/agent?name=coder", "rollout", {"version": "2"}),
-        ("/agent?name=coder", "amend", {"id": "task-1", "outcome": "failure"}),
+        ("/agent?name=coder", "amend", {"id": "run-1", "outcome": "failure"}),
         ("/supervision", "grade", {"outcome": "success"}),
         ("/incidents?zone=UTC", "incident", {}),
         ("/policy", "configure", {"mode": "shadow"}),
     ],
 )
 def test_a_form_sent_several_times_at_once_counts_once(fleet, operator, path, action, fields):
-    fleet.record("coder", "finished", task_id="task-1")
+    fleet.record("coder", "finished", id="run-1")
     send = operator.form(path, action)
     with ThreadPoolExecutor(4) as threads:
         replies = list(threads.map(lambda _: send(reason="My reason.", **fields), range(4)))

@@ -51,10 +51,33 @@ def test_work_that_comes_late_is_told_on_its_own_time_with_links_to_its_traces(f
     operator.app.state[TRACE_URL] = "https://traces.example.com/{trace_id}"
     page = unescape(operator.get("/agent?name=coder").text)
     assert re.search(r'"axis"><span>2 Mar 2026, 00:00 UTC.*2 Mar 2026, 07:58 UTC', page)
-    assert re.search(r"worse from 2 Mar 2026, 05:\d\d UTC", page) and "version 2</text>" in page
+    assert re.search(r"got worse[^<]*, from 2 Mar 2026, 05:\d\d UTC", page) and "version 2</text>" in page
     assert "coder got worse" in page and "would have" not in page
-    assert fleet.explain("coder").summary in page
+    accusation, *_, since = fleet.explain("coder").summary.removeprefix("coder ").split(". ")
+    told = re.search(r'id="story".*?</section>', page, re.DOTALL)[0]
+    assert told.count(accusation) == 1 and since in told
     assert 'href="https://traces.example.com/t%2F2' in page
+
+
+def test_a_penalty_that_is_only_shown_is_not_told_as_done(fleet, operator, convict):
+    fleet.configure(mode="shadow")
+    convict()
+    assert "Fairmark would have restricted it" in operator.get("/agent?name=coder").text
+
+
+def test_a_milestone_is_not_ticked_beside_figures_that_got_worse(fleet, clock):
+    def is_better():
+        return {one.name: one.reached for one in fleet.progress("coder").milestones}["30% better"]
+
+    work(fleet, clock, "coder a b c", "." * 100)
+    while fleet.standing("coder").level < 2:
+        work(fleet, clock, "a b c", "...")
+        work(fleet, clock, "coder", "..x")
+    work(fleet, clock, "coder", "...x....." * 2)
+    clock.advance(minutes=fleet.settings().policy.discipline.evaluate_minutes)
+    assert is_better()
+    work(fleet, clock, "coder", ".x" * 10, seconds=0)
+    assert not is_better()
 
 
 def test_the_first_page_puts_decisions_first_and_prices_only_graded_work(fleet, clock, operator):

@@ -73,11 +73,11 @@ def story_of(fleet: Fleet, details: Details) -> Story | None:
 class _Retelling(Replay):
     """Nothing is judged again. Outcomes are applied as they stand now, and what was decided is only listened to."""
 
-    did, was = "", "was"
-
     def __init__(self, policy: Policy, details: Details, entries: Sequence[Entry], earlier_tasks: int) -> None:
         super().__init__(policy)
         name, first = details.standing.agent, next(e for e in entries if isinstance(e.event, events.Recorded))
+        if not any(isinstance(e.event, events.PenaltyApplied) and e.event.enforced_level is not None for e in entries):
+            self.did, self.was = "", "was"  # a penalty that was only shown is still one that it "would have" given
         self.work: list[ScoredOutcome] = []
         self.machine.apply(Entry(first.seq - 1, first.at, events.Registered(agent=name, profile=details.profile)))
         self.state.agents[name].totals.tasks = earlier_tasks

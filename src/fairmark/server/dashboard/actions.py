@@ -123,7 +123,9 @@ def _bears_on(event: Event, given: Mapping[str, Any]) -> bool:
     match event:
         case Corrected():
             about = (name for _, s in event.changes for name in (f"#{s.seq}", f"#0{s.seq}", s.task_id))
-            return given.get("id") in about
+            # An entry does not hold the caller's own id of an outcome, so any amendment may be of that one.
+            named = given.get("id", "")
+            return named in about or (event.cause == "amend" and not named.startswith("#"))
         case RolloutMoved(state="running", by_hand=False):
             return False  # only its share grew
         case IncidentOpened(detected=True):

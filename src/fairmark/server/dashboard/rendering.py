@@ -68,6 +68,7 @@ def _environment() -> Environment:
         "wilson": wilson,
     }
     templates.filters |= {
+        "beyond": wording.beyond,
         "gist": wording.gist,
         "indented": lambda data: json.dumps(data, indent=2, ensure_ascii=False, default=str),
         "localised": pass_context(lambda page, text: zones.localised(text, page["zone"])),

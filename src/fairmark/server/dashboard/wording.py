@@ -1,10 +1,13 @@
 """Times, terms and log entries as the pages say them."""
 
+import re
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from math import floor
 from urllib.parse import urlencode
 
 from fairmark.audit import words
+from fairmark.audit.results import Finding
 from fairmark.core.routing.levels import caveats
 from fairmark.errors import FairmarkError
 from fairmark.model.spelling import counted, spoken
@@ -74,6 +77,12 @@ def relative(at: datetime, now: datetime) -> str:
 def mark(score: float) -> str:
     """Never rounded up, which could carry it over the line that its status or tier is named for."""
     return f"{floor(round(10 * score, 6)) / 10:g}"
+
+
+def beyond(summary: str, told: Sequence[Finding]) -> str:
+    """Without the sentences that the findings have just said, under the agent's name or not."""
+    sentences = re.split(r"(?<=\.) ", summary)
+    return " ".join(s for s in sentences if not any(s.removeprefix(f"{f.agent} ") in f.text for f in told))
 
 
 def gist(entry: LogEntry) -> str:

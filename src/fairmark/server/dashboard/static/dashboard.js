@@ -6,7 +6,7 @@ const PATIENCE_MS = 15000;
 const REST_PER_WORK = 20;
 const UNANSWERED = "The server did not answer. See whether the change was made before you send it again.";
 // What a visitor sets, and the server's copy must not undo.
-const VISITORS_OWN = new Set(["open", "selected", "data-refused"]);
+const VISITORS_OWN = new Set(["open", "selected", "hidden", "data-refused"]);
 
 // A second click this soon, in the same place, was meant for what stood there before.
 const SAME_CLICK_MS = 700;
@@ -151,6 +151,8 @@ function onClick(event) {
 function onInput({ target }) {
   lastSent = { at: -Infinity };
   document.getElementById("toast").replaceChildren();
+  // A preview is of the draft as it was sent, and must not be taken for that of this one.
+  if (target.closest("#draft")) document.getElementById("preview")?.setAttribute("hidden", "");
   // The editor never scrolls by itself, so its line numbers stay beside their lines.
   if (target.matches(".editor textarea")) target.rows = target.value.split("\n").length + 9;
 }
