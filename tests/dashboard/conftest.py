@@ -13,6 +13,8 @@ from fairmark.server import running
 from fairmark.server.app import create_app
 from scenario import work
 
+# So that no test waits out the seconds between a page's refreshes.
+HURRY = "{ const wait = setTimeout; window.setTimeout = (act, ms) => wait(act, ms >= 2000 ? 300 : ms); }"
 QUIET = ("gpu", "quic", "background-networking", "component-update", "sync")
 
 
@@ -116,8 +118,10 @@ def tab(browser):
     faults = []
     with ExitStack() as contexts:
 
-        def open_one(**settings):
+        def open_one(*, hurried=True, **settings):
             page = contexts.enter_context(browser.new_context(**settings)).new_page()
+            if hurried:
+                page.add_init_script(HURRY)
             page.on("pageerror", faults.append)
             page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
             page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))

@@ -206,7 +206,7 @@ def test_an_operator_watches_a_bad_version_go_back_and_a_good_one_go_ahead(page,
     expect(page.locator(".promoted polygon")).to_have_count(2)
 
 
-def test_every_page_fits_a_phone_passes_axe_and_follows_its_colour_scheme(page, enter, url, fleet, clock, convict):
+def test_every_page_fits_a_phone_passes_axe_and_follows_its_colour_scheme(tab, enter, url, fleet, clock, convict):
     name = "W" * 200
     penalty_id = convict(name, error_class=name)
     fleet.appeal(penalty_id, reason=name)
@@ -215,8 +215,7 @@ def test_every_page_fits_a_phone_passes_axe_and_follows_its_colour_scheme(page, 
     fleet.incident(provider=name, reason=name)
     fleet.rollout("b", name)
     work(fleet, clock, "b c", "." * 6, version=name, cost_usd=0.1)
-    page.set_viewport_size({"width": 360, "height": 700})
-    enter(role="operator")
+    page = enter(role="operator", page=tab(hurried=False, viewport={"width": 360, "height": 700}))
     for path in PAGES:
         page.goto(url + link(path, name=name, id=penalty_id, zone="UTC", start=START.isoformat()))
         page.evaluate("document.querySelectorAll('.fold').forEach((fold) => (fold.open = true))")
