@@ -59,6 +59,8 @@ POST   /v1/history                                                              
 GET    /v1/incidents                                                   reviewer operator
 POST   /v1/incidents                                                   reviewer operator
 POST   /v1/incidents/{incident_id}/end                                 reviewer operator
+POST   /v1/incidents/{incident_id}/withdrawal                          reviewer operator
+GET    /v1/incident-preview                                            reviewer operator
 POST   /v1/inheritance                                                          operator
 GET    /v1/ledger                                                      reviewer operator
 GET    /v1/log                                                         reviewer operator
