@@ -60,6 +60,9 @@ bench-done: $(VENV)/core.stamp ## Measure routing around a dead provider, and wi
 bench-rollouts: $(VENV)/core.stamp ## Measure how rollouts end, and how soon
 	$(BIN)/python -m benchmarks.rollouts $(ARGS)
 
+bench-compare: $(VENV)/core.stamp ## Measure the verdicts, intervals and speed of compare; DATA adds real runs
+	$(BIN)/python -m benchmarks.compare $(DATA) $(ARGS)
+
 bench-useful: $(VENV)/core.stamp ## Measure routing and prediction, on the folder DATA or on generated fleets
 	$(BIN)/python -m benchmarks.useful $(DATA) $(ARGS)
 

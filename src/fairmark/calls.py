@@ -96,6 +96,7 @@ CALLS: Mapping[str, Call] = {
         Call("promote", "POST", "/v1/agents/{agent}/rollout/promotion", OPERATORS),
         Call("roll_back", "POST", "/v1/agents/{agent}/rollout/rollback", OPERATORS),
         Call("rollouts", "GET", "/v1/rollouts", STAFF),
+        Call("compare", "GET", "/v1/comparison", REVIEWERS),
         Call("set_trust", "PUT", "/v1/agents/{agent}/trust", OPERATORS),
         Call("seed_affinity", "PUT", "/v1/agents/{agent}/affinity", OPERATORS),
         Call("retire", "POST", "/v1/agents/{agent}/retirement", OPERATORS),

@@ -1,6 +1,7 @@
 """The types that `Fleet` takes and gives. Import them from here, since where they are defined may change."""
 
 from fairmark.engine.followers import Lag
+from fairmark.model.differences import Contender, Difference, DifferenceVerdict, MovedType
 from fairmark.model.discipline import Alert, Anomaly, Appeal, Checkpoint, Step, Vote
 from fairmark.model.discipline_views import (
     Admission,
@@ -94,8 +95,11 @@ __all__ = [
     "Concern",
     "Conditions",
     "Conduct",
+    "Contender",
     "CourseView",
     "Details",
+    "Difference",
+    "DifferenceVerdict",
     "Difficulty",
     "Excuse",
     "Exhibit",
@@ -116,6 +120,7 @@ __all__ = [
     "LogEntry",
     "Milestone",
     "Mode",
+    "MovedType",
     "NewToken",
     "Notice",
     "Outcome",

@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from msgspec.structs import replace
 
-from fairmark.audit import findings, remarks, savings, standings
+from fairmark.audit import findings, remarks, savings, standings, versions
 from fairmark.audit.comparison import NamedPolicy, compare, treatments
 from fairmark.audit.episodes import episodes_of
 from fairmark.audit.phrases import KINDS
@@ -35,6 +35,8 @@ def audit(
 
     found = [f for row in reversed(rows) for f in findings.of_agent(replay, row, episodes[row.agent], timed=timed)]
     found += map(findings.of_outage, replay.outages.values())
+    if any("version" in file.columns or not file.columns for file in history.files):
+        found = versions.with_versions(found, watch(history))
     found.sort(key=_importance)
     overall, task_types = standings.contests(replay, rows, episodes)
     ledger = replay.ledger.cells(

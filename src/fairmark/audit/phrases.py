@@ -17,6 +17,7 @@ class Wording(NamedTuple):
 
 # In the order of their importance.
 KINDS: Mapping[Kind, Wording] = {
+    "version_worse": Wording("had a worse version", "worse version", 6),
     "worse": Wording("got worse", "regression", 6),
     "drift": Wording("slid little by little", "slow slide", 3),
     "outage": Wording("", "outage", 4),

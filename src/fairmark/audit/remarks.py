@@ -34,7 +34,7 @@ def summary(audit: Audit, history: History, policy: Policy) -> str:
         said.append("This policy judges by fixed limits, so it does not look for change.")
     elif len(history.unordered_agents) == len(rows):
         said.append("The rows are not in time order, so changes and outages cannot be seen.")
-    elif not any(finding.kind in ("worse", "better", "drift") for finding in findings):
+    elif not any(finding.kind in ("version_worse", "worse", "better", "drift") for finding in findings):
         said.append("No agent was found to have got worse or better.")
     restricted = sum(row.peak_level >= REDUCED for row in rows)
     whom = f"{restricted:,} of {counted(len(rows), 'agent')}" if restricted else "nobody"
@@ -128,7 +128,7 @@ def _of_laggards(rows: Sequence[AgentRow], policy: Policy) -> Iterator[str]:
 
 def _of_chance(findings: Sequence[Finding], total: int, policy: Policy) -> Iterator[str]:
     every = policy.detection.false_alarm_every_tasks
-    if 2 * total >= every and any(finding.kind == "worse" for finding in findings):
+    if 2 * total >= every and any(finding.kind in ("version_worse", "worse") for finding in findings):
         expected = counted(max(1, total / every), "regression")
         yield (
             f"The policy allows one false alarm in {every:,} tasks, so in a history this long up to about {expected} "

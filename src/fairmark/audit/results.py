@@ -5,10 +5,11 @@ from typing import Literal
 
 from msgspec import Struct
 
+from fairmark.model.differences import Difference
 from fairmark.model.overview_views import SourceView
 from fairmark.model.terms import Concern, Status, Tier, Trigger
 
-Kind = Literal["worse", "better", "below_peers", "never_right", "outage", Concern]
+Kind = Literal["version_worse", "worse", "better", "below_peers", "never_right", "outage", Concern]
 # A log that never grades can be ranked only on running to the end with no complaint.
 RankedOn = Literal["success", "running"]
 
@@ -74,6 +75,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     trace_ids: tuple[str, ...] = ()
     observed: float | None = None  # this and the next as of `noticed`: seconds, dollars, or a share of bad results
     expected: float | None = None
+    comparison: Difference | None = None  # of `version` with the one before
 
 
 class Spared(Struct, frozen=True, kw_only=True):

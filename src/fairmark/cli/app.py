@@ -11,6 +11,7 @@ from fairmark.cli.shared import output
 COMMANDS: Mapping[str, Mapping[str, str]] = {
     "Judge a log": {
         "audit": "judging.audit:audit",
+        "compare": "judging.compare:compare",
         "demo": "judging.demo:demo",
         "simulate": "judging.simulate:simulate",
     },

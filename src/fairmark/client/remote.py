@@ -19,7 +19,7 @@ else:
     Calls = Watching
 
 # These read or rewrite much of the log, and no agent waits on them.
-_SLOW_CALLS = frozenset({"export_history", "forget", "import_history", "log", "prune", "redact", "verify"})
+_SLOW_CALLS = frozenset({"compare", "export_history", "forget", "import_history", "log", "prune", "redact", "verify"})
 _SLOW_SECONDS = 60.0
 
 

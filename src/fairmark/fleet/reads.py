@@ -6,12 +6,14 @@ from typing import Annotated
 from msgspec import Meta
 
 from fairmark import limits
+from fairmark.core.comparing import pairing, sides
 from fairmark.core.oversight import explanations, log, standings
 from fairmark.core.scoring import scored_outcomes
 from fairmark.engine import codec, history
 from fairmark.engine.aside import Aside
 from fairmark.errors import InputError, shown
 from fairmark.fleet.base import Base, standing_of
+from fairmark.model.differences import MARGIN, Difference, Margin
 from fairmark.model.events import KINDS, Entry, Recorded
 from fairmark.model.inputs import Report
 from fairmark.model.parsing import parse_value
@@ -100,6 +102,17 @@ class Reads(Base):
         if agent is not None:
             self.standing(agent)
         return self._exported(agent)
+
+    def compare(self, baseline: str, candidate: str, *, margin: float = MARGIN) -> Difference:
+        """Whether the candidate does worse than the baseline, on all that the log holds. It holds up no write.
+
+        Each is `agent` or `agent@version`. A difference that is surely within `margin` counts as the same.
+        """
+        names = parse_value(str, "baseline", baseline), parse_value(str, "candidate", candidate)
+        margin = parse_value(Margin, "margin", margin)
+        agents = self._engine.read(lambda state, _: {agent for name in names for agent in sides.agents_in(state, name)})
+        work = sides.gather(report for agent in sorted(agents) for report in self._exported(agent))
+        return pairing.compare(*sides.both(work, *names), margin)
 
     def _exported(self, agent: str | None) -> Iterator[Report]:
         corrected = history.corrections(Aside(self._engine), agent, 0)

@@ -3,10 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
 
 from fairmark import audit as auditing
 from fairmark.audit import Audit, phrases, words
-from fairmark.audit.results import AgentRow
+from fairmark.audit.results import AgentRow, Kind
+from fairmark.cli.judging import gates
 from fairmark.cli.judging.policy_compare import named_policy, show_comparison, watcher
 from fairmark.cli.shared import output
 from fairmark.cli.shared.files import FILE_FLAGS, FileFlags, Files, read_files
@@ -15,7 +19,7 @@ from fairmark.errors import InputError
 from fairmark.reports import audit_page
 
 _MOST_ROWS, _MOST_SAVINGS = 15, 5
-_STYLES: dict[str, output.Style] = {"worse": "red", "better": "green", "outage": "bold"}
+_STYLES: dict[str, output.Style] = {"version_worse": "red", "worse": "red", "better": "green", "outage": "bold"}
 
 
 def audit(
@@ -25,9 +29,10 @@ def audit(
     html: Path | None = None,
     policy: str | None = None,
     against: str | None = None,
+    fail_on: Annotated[tuple[Kind, ...], Parameter(show_default=False)] = (),
     flags: FileFlags = FILE_FLAGS,
     json: Json = False,
-) -> None:
+) -> int:
     """Say which agents to trust with what, which got worse and when, and what was an outage.
 
     It needs no store, and changes none.
@@ -38,10 +43,11 @@ def audit(
         html: Also write the full report to this file, which works offline.
         policy: Judge under this TOML file or preset, and show who is treated differently than under the default.
         against: Compare with this policy, in place of the default.
+        fail_on: Exit with 3 on a finding of this kind, or on a broken run. Worse includes version_worse. Repeatable.
     """
     judged, other = named_policy(policy or "default"), named_policy(against or "default")
     if html:
-        _check_destination(html, [*files, judged.name, other.name])
+        check_destination(html, [*files, judged.name, other.name])
     now = datetime.now(UTC)
     with read_files(files, flags, now=now, derive_ids=False) as history:
         compared = other if against or judged.policy != other.policy else None
@@ -58,6 +64,17 @@ def audit(
         (output.notice if json else output.say)(f"The full report: {html.resolve()}")
     elif not json:
         output.say("For the full report, with a heat map and each agent's history, add --html report.html", "dim")
+    return gates.gate(_objections(result, fail_on) if fail_on else [])
+
+
+def _objections(result: Audit, fail_on: Sequence[Kind]) -> list[str]:
+    kinds = {*fail_on, "version_worse"} if "worse" in fail_on else fail_on
+    return [finding.headline for finding in result.findings if finding.kind in kinds] + gates.broken_run(
+        result.rows,
+        system_errors=sum(row.system_errors for row in result.agents),
+        ungraded=sum(row.ungraded for row in result.agents),
+        cancelled=sum(row.cancelled for row in result.agents),
+    )
 
 
 def show_findings(result: Audit) -> None:
@@ -87,7 +104,7 @@ def write_page(path: Path, page: str) -> None:
         raise InputError(cause, "Give a path where you may write, with room.", place=str(path)) from None
 
 
-def _check_destination(path: Path, inputs: Iterable[str]) -> None:
+def check_destination(path: Path, inputs: Iterable[str]) -> None:
     """Before the work, which may be long."""
     try:
         unusable = path.is_dir() or not path.parent.is_dir()

@@ -1,0 +1,1 @@
+"""Whether one agent, version or run does better than another."""
