@@ -13,6 +13,7 @@ from fairmark.audit.phrases import KINDS
 from fairmark.audit.policy_replay import Log, PolicyReplay
 from fairmark.audit.replay import Replay
 from fairmark.audit.results import AgentRow, Audit, Comparison, Finding, PenaltyStep
+from fairmark.core.comparing import sides
 from fairmark.core.oversight.overview import overview
 from fairmark.errors import InputError
 from fairmark.fleet import Fleet
@@ -36,7 +37,9 @@ def audit(
     found = [f for row in reversed(rows) for f in findings.of_agent(replay, row, episodes[row.agent], timed=timed)]
     found += map(findings.of_outage, replay.outages.values())
     if any("version" in file.columns or not file.columns for file in history.files):
-        found = versions.with_versions(found, watch(history))
+        found = versions.with_versions(
+            found, sides.gather((r for r in watch(history) if r.version), policy.policy.verdicts)
+        )
     found.sort(key=_importance)
     overall, task_types = standings.contests(replay, rows, episodes)
     ledger = replay.ledger.cells(

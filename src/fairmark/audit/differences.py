@@ -40,9 +40,8 @@ def sentences(result: Difference) -> list[str]:
     if result.paired:
         said.append(f"Of the paired tasks, {len(result.broke):,} broke and {len(result.fixed):,} got fixed.")
     if result.more_tasks:
-        said.append(
-            f"About {counted(round(result.more_tasks, 2 - len(str(result.more_tasks))), 'more task')} on each side might settle it."
-        )
+        roughly = float(f"{result.more_tasks:.2g}")
+        said.append(f"About {counted(roughly, 'more task')} on each side might settle it.")
     return said
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from fairmark.model.differences import Difference
+from fairmark.model import differences
 from fairmark.model.overview_views import SourceView
 from fairmark.model.terms import Concern, Status, Tier, Trigger
 
@@ -75,7 +75,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     trace_ids: tuple[str, ...] = ()
     observed: float | None = None  # this and the next as of `noticed`: seconds, dollars, or a share of bad results
     expected: float | None = None
-    comparison: Difference | None = None  # of `version` with the one before
+    comparison: differences.Difference | None = None  # of `version` with the one before
 
 
 class Spared(Struct, frozen=True, kw_only=True):

@@ -1,7 +1,7 @@
 """Versions that did worse than the one before."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
 
@@ -12,13 +12,12 @@ from fairmark.audit.results import Finding
 from fairmark.core.comparing import pairing, sides
 from fairmark.core.comparing.sides import Maker, Side
 from fairmark.model.differences import Difference
-from fairmark.model.inputs import Report
 
 
-def with_versions(found: Sequence[Finding], reports: Iterable[Report]) -> list[Finding]:
+def with_versions(found: Sequence[Finding], work: sides.Work) -> list[Finding]:
     """A fall that was traced to a worse version is told once, as that version's."""
     findings = list(found)
-    for maker, result in _steps(sides.gather(reports)):
+    for maker, result in _steps(work):
         if result.verdict == "worse":
             headline, text = differences.headline(result).removesuffix("."), " ".join(differences.sentences(result))
             new = Finding(kind="version_worse", agent=maker.agent, version=maker.version, headline=headline, text=text)

@@ -111,7 +111,8 @@ class Reads(Base):
         names = parse_value(str, "baseline", baseline), parse_value(str, "candidate", candidate)
         margin = parse_value(Margin, "margin", margin)
         agents = self._engine.read(lambda state, _: {agent for name in names for agent in sides.agents_in(state, name)})
-        work = sides.gather(report for agent in sorted(agents) for report in self._exported(agent))
+        policy = self._engine.read(lambda state, _: state.policy.verdicts)
+        work = sides.gather((report for agent in sorted(agents) for report in self._exported(agent)), policy)
         return pairing.compare(*sides.both(work, *names), margin)
 
     def _exported(self, agent: str | None) -> Iterator[Report]:

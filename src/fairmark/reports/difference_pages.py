@@ -11,7 +11,7 @@ _MOST_IN_PAGE, _MOST_IN_MARKDOWN = 1_000, 50
 
 
 def html(result: Difference) -> str:
-    ends = [end for one in (result, *result.moved) for end in (one.low, one.high)]
+    ends = [result.low, result.high, *(end for one in result.moved for end in (one.low, one.high))]
     reach = 1.1 * max(result.margin, *map(abs, ends))
     return pages.standalone(
         "difference.html",

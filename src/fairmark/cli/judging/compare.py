@@ -18,6 +18,7 @@ from fairmark.core.comparing.sides import Side, Work
 from fairmark.errors import InputError
 from fairmark.model.differences import MARGIN, Difference, Margin
 from fairmark.model.parsing import parse_value
+from fairmark.model.policy import Verdicts
 from fairmark.reports import difference_pages
 
 _MOST_TASKS = 15
@@ -83,7 +84,7 @@ def compare(
 
 def _read(files: Sequence[str], flags: FileFlags) -> Work:
     with read_files(files, flags, derive_ids=False) as history:
-        return sides.gather(history)
+        return sides.gather(history, Verdicts())
 
 
 def _of_two_runs(

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from fairmark.core.scoring.scored_outcomes import quality_of
+from fairmark.core.scoring.scored_outcomes import outcome_for, quality_of
 from fairmark.errors import InputError, NotFoundError, shown
 from fairmark.model.inputs import Report
+from fairmark.model.policy import Verdicts
 from fairmark.model.state import State
 from fairmark.model.terms import Outcome
 
@@ -39,12 +40,13 @@ class Side(NamedTuple):
 Work = Mapping[Maker, list[Attempt]]
 
 
-def gather(reports: Iterable[Report]) -> Work:
+def gather(reports: Iterable[Report], policy: Verdicts) -> Work:
     """In the order in which each version first appears."""
     work = defaultdict(list)
     for r in reports:
         crashed = r.crashed or r.outcome == "timeout"
-        attempt = Attempt(r.task_id, r.task_type, r.outcome, quality_of(r.quality), crashed, r.cost_usd, r.duration_s)
+        outcome = outcome_for(r.quality, policy) if r.outcome == "finished" else r.outcome
+        attempt = Attempt(r.task_id, r.task_type, outcome, quality_of(r.quality), crashed, r.cost_usd, r.duration_s)
         work[r.agent, r.version].append(attempt)
     return {Maker(*key): attempts for key, attempts in work.items()}
 
