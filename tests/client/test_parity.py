@@ -135,7 +135,7 @@ def test_one_story_through_every_call_ends_the_same(both, clock):
     both.forget("helper", reason="Asked for")
     last = both.log(newest_first=True)[0].at
     for agent in ("old", "new"):
-        both.record(agent, "success", task_id="t")
+        both.record(agent, "success", task_id="t", id=agent)
     assert both.compare("old", "new", margin=0.1).paired == 1
     assert both.prune(last, dry_run=True).entries == both.prune(last).entries > 0
     both.verify()
