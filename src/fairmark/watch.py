@@ -46,6 +46,11 @@ class Run:
         self.in_block = False
         self.timer: Timeout | None = None
 
+    @property
+    def version(self) -> str | None:
+        """The version to run, if one is known. It is recorded only if you `report` that you ran it."""
+        return getattr(self.admission, "version", None)
+
     def report(self, outcome: str | None = None, **fields: Any) -> None:
         """Give the outcome, or any other field that `record` takes."""
         self.outcome = outcome or self.outcome

@@ -128,6 +128,11 @@ def test_one_story_through_every_call_ends_the_same(both, clock):
     both.redact(noted.seq, reason="A secret")
     assert both.log(after=2, limit=1000)
     assert both.import_history(both.export_history("writer")).duplicates == 25
+    both.rollout("helper", "next")
+    both.pause_rollout("helper")
+    both.promote("helper")
+    both.roll_back("helper")
+    assert both.rollouts()
     both.retire("helper")
     both.create_token("ci", "reporter", days=1)
     both.tokens()

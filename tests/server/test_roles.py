@@ -43,6 +43,11 @@ GET    /v1/agents/{agent}/prediction                          reporter reviewer 
 GET    /v1/agents/{agent}/progress                       self          reviewer operator
 POST   /v1/agents/{agent}/retirement                                            operator
 POST   /v1/agents/{agent}/retraining                     self          reviewer operator
+POST   /v1/agents/{agent}/rollout                                               operator
+POST   /v1/agents/{agent}/rollout/pause                                         operator
+POST   /v1/agents/{agent}/rollout/promotion                                     operator
+POST   /v1/agents/{agent}/rollout/rollback                                      operator
+GET    /v1/rollouts                                                    reviewer operator
 POST   /v1/agents/{agent}/sign-off                                     reviewer operator
 POST   /v1/agents/{agent}/supervision                                  reviewer operator
 PUT    /v1/agents/{agent}/trust                                                 operator

@@ -35,6 +35,8 @@ KINDS = tuple(
         events.TrialExtended,
         events.TrialEnded,
         events.Assigned,
+        events.RolloutStarted,
+        events.RolloutMoved,
     )
 )
 APPEAL_FILED = "appeal_filed"
@@ -96,6 +98,8 @@ def _drafts(state: State, entry: Entry) -> Iterator[_Draft]:
             yield from _of_penalty(state, penalty, entry)
         case events.CourseFact():
             yield from _of_course(event)
+        case events.RolloutStarted() | events.RolloutMoved():
+            yield _of_rollout(event)
         case events.AgentFact():
             yield from _of_probation(event)
 
@@ -151,6 +155,13 @@ def _of_course(event: events.CourseFact) -> Iterator[_Draft]:
             yield draft("stage_started", stage=event.stage, lastStageScore=event.score)
         case events.CourseEnded():
             yield draft(_COURSE_ENDINGS[event.result], reason=event.why, score=event.score)
+
+
+def _of_rollout(event: events.RolloutStarted | events.RolloutMoved) -> _Draft:
+    step, advice = (event.state, event.advice) if isinstance(event, events.RolloutMoved) else ("started", None)
+    data = {"agentId": event.agent, "rolloutId": event.rollout_id, "version": event.version}
+    fields = {"data": {**data, "share": event.share, "advice": advice}}
+    return _Draft(FAIRMARK, f"rollout.{step}.{key_word(event.agent)}", f"rollout_{step}", fields, queued=False)
 
 
 def _of_probation(event: events.AgentFact) -> Iterator[_Draft]:

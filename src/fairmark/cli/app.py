@@ -19,6 +19,7 @@ COMMANDS: Mapping[str, Mapping[str, str]] = {
         "init": "setup.init:init",
         "register": "setup.roster:register",
         "retire": "setup.roster:retire",
+        "rollout": "setup.rollout:app",
         "import": "setup.importing:import_",
         "policy": "setup.policy:app",
     },

@@ -27,6 +27,8 @@ def admission(agent: str, *, suspended: bool) -> dict[str, Any]:
         "level": SUSPENDED if suspended else 0,
         "would_refuse": None,
         "brief": None,
+        "available": True,
+        "version": None,
         "offline": True,
     }
 

@@ -6,7 +6,7 @@ from fairmark.cli.shared import output, phrases
 from fairmark.cli.shared.opening import open_fleet
 from fairmark.cli.shared.options import TARGET, Agent, Json, Target
 from fairmark.core.routing.levels import RUNGS
-from fairmark.model.spelling import counted
+from fairmark.model.spelling import counted, dollars, seconds
 from fairmark.model.views import Standing
 
 
@@ -82,7 +82,7 @@ def explain(agent: Agent, *, target: Target = TARGET, json: Json = False) -> Non
 
 
 def predict(agent: Agent, *, task_type: str | None = None, target: Target = TARGET, json: Json = False) -> None:
-    """Give an agent's chance of success.
+    """Give an agent's chance of success, and what a task should cost and take.
 
     With few tasks to go on, it leans on the agent's other work, and on the fleet's.
 
@@ -97,7 +97,12 @@ def predict(agent: Agent, *, task_type: str | None = None, target: Target = TARG
     interval = f"95% interval {chance.low:.0%} to {chance.high:.0%}, from {counted(chance.tasks, 'task')}"
     if chance.graded < chance.tasks:
         interval += f", {chance.graded:,} of them graded" if chance.graded else ", none of them graded"
-    output.answer(chance, f"{agent}'s chance of success{work} is {chance.probability:.0%} ({interval}).", as_json=json)
+    said = f"{agent}'s chance of success{work} is {chance.probability:.0%} ({interval})."
+    if chance.cost_usd is not None:
+        said += f" A task should cost about {dollars(chance.cost_usd)}."
+    if chance.duration_s is not None:
+        said += f" It should take about {seconds(chance.duration_s)}."
+    output.answer(chance, said, as_json=json)
 
 
 def ledger(
@@ -139,6 +144,9 @@ def _show_board(board: Sequence[Standing], task_type: str | None) -> None:
             for place, standing in enumerate(board, 1)
         ),
     )
+    for standing in board:
+        if standing.retry_at:
+            output.say(f"{standing.agent} is unavailable, and is next tried at {output.utc(standing.retry_at)}.")
     if task_type:
         output.say(f"Ranked by the chance of success at {task_type}. The figures cover all work.", "dim")
     if any(standing.provisional for standing in board):

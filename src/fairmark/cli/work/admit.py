@@ -36,6 +36,8 @@ def admit(
         output.say(answer.reason)
         output.facts(
             {
+                "version": answer.version,
+                "available": None if answer.available else "no",
                 "retry in": None if answer.retry_after is None else f"{output.number(answer.retry_after)} seconds",
                 "enforcing would refuse it": answer.would_refuse,
                 "compute": output.percent(limits.compute),

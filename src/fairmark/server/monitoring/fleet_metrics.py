@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import get_args
 
 from prometheus_client.core import GaugeMetricFamily, Metric
@@ -12,6 +13,7 @@ from fairmark.engine.followers import Lag
 from fairmark.model.discipline import Alert
 from fairmark.model.discipline_views import Fairness, Recovery, Statistics
 from fairmark.model.overview_views import Overview
+from fairmark.model.rollouts import RolloutState, RolloutView
 from fairmark.model.terms import Mode, Status
 from fairmark.model.views import Standing
 
@@ -29,6 +31,7 @@ def fleet_metrics(fleet: Fleet) -> Iterator[Metric]:
         *_fairness(fleet.fairness()),
         *_alerts(fleet.alerts()),
         *_agents(fleet.leaderboard()),
+        *_rollouts(fleet.rollouts()),
         *_verdicts(fleet.overview()),
         *_followers(fleet.followers()),
     ]
@@ -97,6 +100,7 @@ def _alerts(alerts: Sequence[Alert]) -> Iterator[Metric]:
 def _agents(best_first: Sequence[Standing]) -> Iterator[Metric]:
     statuses = Counter(standing.status for standing in best_first)
     yield _by("agents", "status", "Working agents.", {status: statuses[status] for status in get_args(Status)})
+    yield _one("agents_unavailable", "Agents whose calls do not get through.", sum(not s.available for s in best_first))
     shown = sorted(best_first, key=lambda s: (-s.level, s.trust, s.agent))[:MOST_AGENTS]
     yield _one("agents_omitted", "Agents that have no series of their own.", len(best_first) - len(shown))
     for name, field, meaning in [
@@ -108,11 +112,26 @@ def _agents(best_first: Sequence[Standing]) -> Iterator[Metric]:
         ("agent_graded_tasks", "graded", "The tasks that its success rate rests on."),
         ("agent_ran_ratio", "ran_share", "The share of its tasks that neither crashed nor timed out."),
         ("agent_complaints", "complaints", "Its tasks that were failed by a source that never gives a pass."),
+        ("agent_available", "available", "1 unless its calls end in system errors."),
         ("agent_tasks", "tasks", "Its recorded outcomes."),
     ]:
         yield _by(name, "agent", meaning, {standing.agent: getattr(standing, field) for standing in shown})
     parts = (([standing.agent, part], standing.level) for standing in shown for part in standing.scope)
     yield _family("agent_scope_level", "Its level, where that holds only for some work.", ["agent", "part"], parts)
+
+
+def _rollouts(rollouts: Sequence[RolloutView]) -> Iterator[Metric]:
+    states = Counter(rollout.state for rollout in rollouts)
+    yield _by("rollouts", "state", "Each agent's latest rollouts.", {s: states[s] for s in get_args(RolloutState)})
+    under_way = [rollout for rollout in rollouts if rollout.ended_at is None][:MOST_AGENTS]
+    for name, field, meaning in [
+        ("rollout_share_ratio", "share", "The new version's share of the agent's low-risk work."),
+        ("rollout_promotion_ratio", "evidence.towards_promotion", "The evidence for promoting it; 1 decides."),
+        ("rollout_rollback_ratio", "evidence.towards_rollback", "The evidence for rolling it back; 1 decides."),
+    ]:
+        yield _family(
+            name, meaning, ["agent", "version"], (((r.agent, r.version), attrgetter(field)(r)) for r in under_way)
+        )
 
 
 def _verdicts(fleet: Overview) -> Iterator[Metric]:
