@@ -63,6 +63,9 @@ bench-rollouts: $(VENV)/core.stamp ## Measure how rollouts end, and how soon
 bench-compare: $(VENV)/core.stamp ## Measure the verdicts, intervals and speed of compare; DATA adds real runs
 	$(BIN)/python -m benchmarks.compare $(DATA) $(ARGS)
 
+bench-years: $(VENV)/core.stamp ## Measure calls, memory and disk over ten simulated years, with and without pruning
+	$(BIN)/python -m benchmarks.years $(ARGS)
+
 bench-useful: $(VENV)/core.stamp ## Measure routing and prediction, on the folder DATA or on generated fleets
 	$(BIN)/python -m benchmarks.useful $(DATA) $(ARGS)
 

@@ -57,6 +57,7 @@ class Agent(Struct, kw_only=True):
     ordered_trust: float | None = None  # what a person last set, or the most earned since; it holds in every mode
     trust_set_seq: int = 0
     retired: bool = False
+    faded_at: datetime | None = None  # while retired: its counts stopped fading then, and catch up if it returns
 
     totals: Totals = field(default_factory=Totals)
     work: Work = field(default_factory=Work)
@@ -169,6 +170,7 @@ class State(Struct, kw_only=True):
     conditions_at: datetime = NEVER
 
     penalties: dict[str, Penalty] = {}
+    unsettled: dict[str, None] = {}  # among them, all that are open or have an open review
     past_courses: list[Course] = []
     alerts: dict[str, Alert] = {}
     stirred_seq: int = 0
@@ -186,6 +188,9 @@ class State(Struct, kw_only=True):
                 f"there is no agent {shown(name)}", "The leaderboard lists the agents; register adds one."
             ) from None
 
+    def working(self) -> list[Agent]:
+        return [self.agents[name] for name in self.queue]
+
     def penalty(self, penalty_id: str) -> Penalty:
         try:
             return self.penalties[penalty_id]
@@ -199,7 +204,8 @@ class State(Struct, kw_only=True):
 
     def penalties_in_force(self) -> list[Penalty]:
         """Those of working agents, the oldest first. A retired agent's penalty restricts nothing."""
-        return [p for p in self.penalties.values() if p.closed_at is None and not self.agents[p.agent].retired]
+        penalties = (self.penalties[key] for key in self.unsettled)
+        return [p for p in penalties if p.closed_at is None and not self.agents[p.agent].retired]
 
     def courses_under_way(self) -> list[Course]:
         return [agent.course for agent in self.agents.values() if agent.course and not agent.retired]

@@ -190,6 +190,12 @@ class Work(Struct):
     by_type: dict[str, Skill] = {}
     pool: Pool | None = None  # of an agent's types under the present priors; None until it is added up
 
+    def types_in_use(self) -> set[str]:
+        """A type is out of use once its work has faded to a tenth of a task."""
+        return {
+            name for name, s in self.by_type.items() if name and (not s.tasks or s.faded_tasks + s.faded_others >= 0.1)
+        }
+
 
 class Source(Struct):
     """The verdicts that one judge, reviewer or other source has given."""

@@ -103,7 +103,7 @@ def _standing(standing: Standing) -> dict[str, str | None]:
         "trust": phrases.trust(standing),
         "reputation": f"{output.number(standing.reputation)} ({tier})",
         "penalty": f"{standing.penalty_id}, {phrases.penalty(standing)}" if standing.level else "none",
-        "unavailable": standing.retry_at and f"next tried at {output.utc(standing.retry_at)}",
+        "unavailable": f"next tried at {output.utc(standing.retry_at)}" if standing.retry_at else None,
         "tasks": f"{standing.tasks:,}",
         "success": standing.record if standing.tasks else None,
         "crashed or timed out": None

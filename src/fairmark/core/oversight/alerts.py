@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from fairmark import limits
 from fairmark.core.detection import measures, sentences
 from fairmark.core.discipline import recovery
 from fairmark.core.discipline.reviews import review_queue
@@ -63,6 +64,7 @@ def _differences(state: State, now: datetime, *, audit: bool) -> list[Event]:
         *_of_availability(state),
         *_of_rollouts(state, now),
         *_of_fleet(state, now),
+        *_of_limits(state),
         *(_of_audit(state, now) if audit else ()),
     )
     wanted = {f"{found.kind}:{found.subject}": found for found in holding}
@@ -124,7 +126,9 @@ def _of_agents(state: State, now: datetime) -> Iterator[_Found]:
             message = f"{penalty.agent} is held at level {penalty.level} because {penalty.held}."
             yield _Found("held", penalty.agent, "warning", message, "Add agents, mend it, or penalise it by hand.")
 
-    today = Counter(p.agent for p in state.penalties.values() if p.opened_at > now - _DAY and not p.unfair)
+    today = Counter(
+        p.agent for p in fairness.penalties_since(state, now - _DAY) if p.opened_at > now - _DAY and not p.unfair
+    )
     for name, count in today.items():
         if count > state.policy.fairness.alert_penalties_in_a_day:
             message = f"{name} has had {count} penalties in 24 hours."
@@ -159,6 +163,16 @@ def _of_rollouts(state: State, now: datetime) -> Iterator[_Found]:
         else:
             continue
         yield _Found(kind, name, "warning", rollouts.summary(name, last, last.history[-1]), advice)
+
+
+def _of_limits(state: State) -> Iterator[_Found]:
+    if len(state.queue) >= limits.NEARLY * limits.FLEET_AGENTS:
+        message = f"The fleet is near its limit of {limits.FLEET_AGENTS:,} working agents."
+        yield _Found("many_agents", "", "warning", message, "Retire those that have gone.")
+    nearly = limits.NEARLY * limits.FLEET_TASK_TYPES
+    if len(state.work.by_type) >= nearly and len(state.work.types_in_use()) >= nearly:
+        message = f"The fleet is near its limit of {limits.FLEET_TASK_TYPES:,} task types in use."
+        yield _Found("many_task_types", "", "warning", message, "Give single tasks a task_id, not a type of their own.")
 
 
 def _sign_offs_due(state: State) -> Iterator[tuple[str, datetime]]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from datetime import datetime, timedelta
+from itertools import takewhile
 from statistics import NormalDist
 from typing import Literal, NamedTuple
 
@@ -31,7 +32,7 @@ class Bias(NamedTuple):
 
 
 def penalties_since(state: State, start: datetime) -> list[Penalty]:
-    return [penalty for penalty in state.penalties.values() if penalty.opened_at >= start]
+    return [*takewhile(lambda penalty: penalty.opened_at >= start, reversed(state.penalties.values()))][::-1]
 
 
 def false_positives(penalties: list[Penalty]) -> Share:

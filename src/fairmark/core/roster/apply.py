@@ -1,5 +1,8 @@
 """The policy, and who is in the fleet."""
 
+from datetime import timedelta
+
+from fairmark import limits
 from fairmark.core.detection.apply import baselines
 from fairmark.core.routing import probes
 from fairmark.core.routing.apply import allowances
@@ -36,11 +39,16 @@ def registered(state: State, event: events.Registered, entry: Entry) -> None:
     for channel, gauge in agent.gauges.items():
         baselines.move(gauge.baseline, baselines.of_group(state, agent, channel), -1)
     agent.profile, agent.retired = profile, False
+    if agent.faded_at:
+        figures.fade(agent.work, figures.left_after(state, max(state.priors.faded_at - agent.faded_at, timedelta())))
+        agent.faded_at = None
     for channel, gauge in agent.gauges.items():
         baselines.move(gauge.baseline, baselines.of_group(state, agent, channel), 1)
     if profile.provider and profile.provider not in agent.providers:
         agent.providers = [*agent.providers, profile.provider][-_MOST_PROVIDERS:]
     state.queue.setdefault(agent.name)
+    if len(state.queue) >= limits.NEARLY * limits.FLEET_AGENTS and "many_agents:" not in state.alerts:
+        state.stir()
     allowances.track_restriction(state, agent)
 
 
@@ -64,11 +72,12 @@ def failure_inherited(state: State, event: events.FailureInherited, entry: Entry
 
 
 def retired(state: State, event: events.Retired, entry: Entry) -> None:
-    state.agents[event.agent].retired = True
+    agent = state.agents[event.agent]
+    agent.retired, agent.faded_at, agent.work.pool = True, state.priors.faded_at, None
     state.queue.pop(event.agent, None)
     state.restricted.pop(event.agent, None)
     state.troubled.pop(event.agent, None)
-    state.agents[event.agent].circuit = None
+    agent.circuit = None
 
 
 def trust_set(state: State, event: events.TrustSet, entry: Entry) -> None:

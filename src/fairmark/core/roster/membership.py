@@ -16,13 +16,18 @@ from fairmark.model.terms import Mode
 
 
 def check_room(state: State, agents: Collection[str], task_types: Collection[str | None] = ()) -> None:
-    if len(state.agents) + sum(name not in state.agents for name in agents) > limits.FLEET_AGENTS:
-        raise InputError(f"a fleet holds at most {limits.FLEET_AGENTS:,} agents", "Split them over several fleets.")
-    known = state.work.by_type
-    if len(known) - ("" in known) + sum(bool(t) and t not in known for t in task_types) > limits.FLEET_TASK_TYPES:
+    """Only what is new can be refused, so a full fleet goes on with what it has."""
+    joining = sum(name not in state.agents for name in agents)
+    if joining and len(state.queue) + joining > limits.FLEET_AGENTS:
         raise InputError(
-            f"a fleet holds at most {limits.FLEET_TASK_TYPES:,} task types",
-            "Use task_type for kinds of work and task_id for single tasks.",
+            f"a fleet holds at most {limits.FLEET_AGENTS:,} agents", "Retire some, or split them over several fleets."
+        )
+    known, most = state.work.by_type, limits.FLEET_TASK_TYPES
+    new = sum(bool(name) and name not in known for name in task_types)
+    if new and len(known) + new > most and len(state.work.types_in_use()) + new > most:
+        raise InputError(
+            f"a fleet holds at most {most:,} task types",
+            "Use task_type for kinds of work and task_id for single tasks. A type that goes unused frees its place.",
         )
 
 

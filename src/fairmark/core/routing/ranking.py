@@ -57,7 +57,7 @@ class Rankings:
         if order is None or order.step != state.priors.step:
             if len(self._orders) >= _MOST_ORDERS:
                 del self._orders[next(iter(self._orders))]
-            by_name = {name: self.place(name, merit(state, a, task_type, strategy)) for name, a in state.agents.items()}
+            by_name = {a.name: self.place(a.name, merit(state, a, task_type, strategy)) for a in state.working()}
             order = _Order(sorted(by_name.values()), by_name, state.priors.step, state.seq)
             self._orders[task_type, strategy] = order
 

@@ -58,7 +58,7 @@ def refilled_at(state: State, agent: Agent, tokens: float, now: datetime) -> dat
 
 def usual_pace(state: State, agent: Agent, now: datetime) -> float:
     """What an agent with no set rate is held to a share of: the most of its own pace, the fleet's mean and a floor."""
-    paces = [_per_hour(other.pace, now) for other in state.agents.values() if not other.retired] or [0]
+    paces = [_per_hour(other.pace, now) for other in state.working()] or [0]
     return max(_per_hour(agent.pace, now), sum(paces) / len(paces), state.policy.throttle.least_rate_per_hour)
 
 

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from operator import attrgetter
 from typing import TypeVar
 
+from fairmark import limits
 from fairmark.core.scoring import pooling
 from fairmark.core.scoring.reputation import MOST_RETRIES
 from fairmark.core.scoring.scored_outcomes import is_complaint, is_first_pass
@@ -156,20 +157,26 @@ def fade(work: Work, factor: float) -> None:
         skill.faded_complaints *= factor
 
 
+def left_after(state: State, time: timedelta) -> float:
+    return float(0.5 ** (time / timedelta(hours=state.policy.routing.half_life_hours)))
+
+
 def step_priors(state: State, now: datetime) -> None:
     """Let old counts fade, and take the fleet's priors afresh, once enough time or work has gone by."""
     priors, tasks = state.priors, state.work.overall.tasks
     if now >= priors.next_fade_at:
         half_life = timedelta(hours=state.policy.routing.half_life_hours)
-        for work in (state.work, *(agent.work for agent in state.agents.values())):
-            fade(work, 0.5 ** ((now - priors.faded_at) / half_life))
+        for work in (state.work, *(agent.work for agent in state.working())):
+            fade(work, left_after(state, now - priors.faded_at))
         priors.faded_at, priors.next_fade_at = now, now + half_life / _FADES_PER_HALF_LIFE
     elif tasks < priors.next_at_tasks:
         return
     pooling.refit(state)
     priors.step += 1
-    agents, skills = len(state.agents), 0
-    for agent in state.agents.values():
+    if len(state.work.by_type) >= limits.NEARLY * limits.FLEET_TASK_TYPES:
+        state.stir()
+    agents, skills = len(state.queue), 0
+    for agent in state.working():
         # A pool only makes prediction quick, which a fleet that never assigns can do without.
         agent.work.pool = pooling.pool_of(priors, agent.work.by_type) if state.has_assigned else None
         skills += len(agent.work.by_type)

@@ -52,7 +52,7 @@ def standing(priors: Priors, pool: Pool) -> float:
 def refit(state: State) -> None:
     """Take the priors one round nearer to their best fit. Rounds come often while the fleet is young."""
     priors = state.priors
-    fleet = [agent.work.by_type for agent in state.agents.values() if agent.work.by_type]
+    fleet = [agent.work.by_type for agent in state.working() if agent.work.by_type]
     _fit_types_and_spreads(priors, fleet)
     _centre(priors, (pool_of(priors, skills) for skills in fleet))
     remembered = state.work.overall.faded_tasks

@@ -10,6 +10,7 @@ _MOST_REVIEWS = 50
 
 
 def appeal_filed(state: State, event: AppealFiled, entry: Entry) -> None:
+    state.unsettled[event.penalty_id] = None
     _review(state.penalties[event.penalty_id], "appeal", event.due_at, entry).appeal = Appeal(
         id=event.appeal_id,
         filed_at=entry.at,
@@ -22,6 +23,7 @@ def appeal_filed(state: State, event: AppealFiled, entry: Entry) -> None:
 
 
 def opened(state: State, event: ReviewOpened, entry: Entry) -> None:
+    state.unsettled[event.penalty_id] = None
     _review(state.penalties[event.penalty_id], event.cause, event.due_at, entry)
 
 

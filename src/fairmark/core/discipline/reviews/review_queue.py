@@ -79,7 +79,7 @@ def queue(state: State) -> list[tuple[Penalty, Review]]:
     """
     waiting = [
         (penalty, review)
-        for penalty in state.penalties.values()
+        for penalty in (state.penalties[key] for key in state.unsettled)
         if (review := penalty.open_review) and (review.appeal or not state.agents[penalty.agent].retired)
     ]
     last_urgent = _BY_URGENCY.index("suspension_recommended") + 1

@@ -20,8 +20,11 @@ def assigned(state: State, event: Assigned, entry: Entry) -> None:
     agent = state.agents[event.agent]
     if event.task_id in state.leases:
         drop_lease(state, event.task_id)
-    if len(state.leases) >= _LEASES_KEPT and state.leases[oldest := next(iter(state.leases))].until <= entry.at:
-        drop_lease(state, oldest)
+    for _ in range(min(2, len(state.leases) + 1 - _LEASES_KEPT)):  # two, so that a backlog shrinks
+        if state.leases[oldest := next(iter(state.leases))].until <= entry.at:
+            drop_lease(state, oldest)
+        else:  # it goes to the back, where it shields no lapsed ones
+            state.leases[oldest] = state.leases.pop(oldest)
     state.leases[event.task_id] = Lease(
         agent.name, event.until, event.task_type, event.priority, event.difficulty, event.deadline
     )

@@ -12,8 +12,6 @@ from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST, RUN
 from fairmark.model.work import ScoredOutcome
 
-_MOST_INCIDENTS = 200
-
 
 def conditions_reported(state: State, event: ConditionsReported, entry: Entry) -> None:
     state.conditions, state.conditions_at = event.conditions, entry.at
@@ -41,10 +39,6 @@ def opened(state: State, event: IncidentOpened, entry: Entry) -> None:
     else:
         state.ongoing.append(incident.id)
     state.waves = {key: wave for key, wave in state.waves.items() if event.provider and key not in ("", event.provider)}
-
-    over = [key for key, known in state.incidents.items() if known.end and known.end < entry.at]
-    for key in over[:-_MOST_INCIDENTS]:
-        del state.incidents[key]
 
 
 def ended(state: State, event: IncidentEnded, entry: Entry) -> None:

@@ -1,6 +1,7 @@
 """A penalty's life, from the first level applied to its end."""
 
 from datetime import datetime
+from itertools import islice
 
 from fairmark.core.detection import measures, parts
 from fairmark.core.detection.apply import gauges
@@ -22,6 +23,7 @@ def applied(state: State, event: events.PenaltyApplied, entry: Entry) -> None:
     agent = state.agents[event.agent]
     if agent.penalty_id is None:
         agent.penalty_id = event.penalty_id
+        state.unsettled[event.penalty_id] = None
         state.penalties[event.penalty_id] = Penalty(
             id=event.penalty_id,
             agent=agent.name,
@@ -117,8 +119,11 @@ def ended(state: State, event: events.PenaltyEnded, entry: Entry) -> None:
     allowances.follow_level(state, agent, entry.at, at_once=penalty.unfair)
     allowances.track_restriction(state, agent)
 
-    past = sorted((p.closed_seq, key) for key, p in state.penalties.items() if p.closed_seq and not p.open_review)
-    for _, key in past[:-_MOST_PAST]:
+    state.unsettled = {
+        key: None for key in state.unsettled if not (p := state.penalties[key]).closed_at or p.open_review
+    }
+    past = (key for key in state.penalties if key not in state.unsettled and key != penalty.id)
+    for key in [*islice(past, max(0, len(state.penalties) - len(state.unsettled) - _MOST_PAST))]:
         del state.penalties[key]
 
 
