@@ -331,3 +331,15 @@ def test_work_inside_a_span_carries_its_trace(fleet):
     with tracer.start_as_current_span("request") as span, fleet.watch("coder"):
         pass
     assert [report.trace_id for report in fleet.export_history()] == [f"{span.context.trace_id:032x}"]
+
+
+def test_a_run_shows_its_version_and_counts_for_it_only_if_it_says_so(fleet):
+    fleet.register("coder", version="v1")
+    fleet.rollout("coder", "v2")
+    for obeys in (False, True):
+        offered = 0
+        for number in range(60):
+            with fleet.watch("coder", task_id=f"{obeys}-{number}") as run:
+                offered += run.version == "v2"
+                run.report("success", **({"version": run.version} if obeys else {}))
+        assert offered and fleet.rollouts("coder")[0].evidence.candidate.tasks == offered * obeys
