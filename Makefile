@@ -3,6 +3,8 @@ VENV ?= .venv
 
 # The tests start hundreds of processes, and without cached bytecode each would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
+# Or importing LiteLLM fetches prices from the network.
+export LITELLM_LOCAL_MODEL_COST_MAP := True
 
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
@@ -74,6 +76,9 @@ bench-way-back: $(VENV)/core.stamp ## Measure how an agent gets its work back af
 
 bench-alarms: $(VENV)/core.stamp ## Measure the false-alarm rate beside the one that the policy names
 	$(BIN)/python -m benchmarks.false_alarms $(ARGS)
+
+bench-litellm: setup ## Measure LiteLLM's router with and without the plug-in: added time, and a dead provider
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.litellm $(ARGS)
 
 bench-hook: setup ## Measure the Claude Code hook and the client, each as a new process
 	$(BIN)/python -m benchmarks.hook

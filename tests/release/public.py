@@ -19,6 +19,7 @@ MODULES = {
     "fairmark": None,
     "fairmark.client": None,
     "fairmark.adapters.langgraph": None,
+    "fairmark.adapters.litellm": None,
     "fairmark.adapters.openai_agents": None,
     "fairmark.adapters.pydantic_ai": None,
     "fairmark.intake": ["read_history", "Options", "History", "FileSummary"],
@@ -27,6 +28,8 @@ MODULES = {
 }
 # Of these classes only some members are promised. The others serve Fairmark's own adapters and commands.
 ONLY = {
+    "AsyncClient": {"close"},  # the other calls of these two are listed under `Fleet` and `Client`
+    "AsyncFleet": {"close"},
     "Canavar": {"failures_for", "work_for"},
     "FileSummary": {"name", "format", "encoding", "columns", "ignored", "rows"},
     "History": {"rows", "timed", "duplicates", "files"},
@@ -36,7 +39,19 @@ ONLY = {
     "Token": {"holder", *types.Token.__struct_fields__},
 }
 # Users make these themselves, so their constructors are promised too. Any other class is only ever handed out.
-BUILT = {"Client", "Fairmark", "FairmarkRunner", "Fleet", "Options", "PastFailure", "PastWork", "Report", "Tally"}
+BUILT = {
+    "AsyncClient",
+    "AsyncFleet",
+    "Client",
+    "Fairmark",
+    "FairmarkRunner",
+    "Fleet",
+    "Options",
+    "PastFailure",
+    "PastWork",
+    "Report",
+    "Tally",
+}
 
 
 def exports(module_name):

@@ -35,6 +35,7 @@ class Standing(Struct, frozen=True, kw_only=True):
     scope: tuple[str, ...]  # what its penalty restricts; empty for all its work
     available: bool
     retry_at: datetime | None  # while it is unavailable: when it is next tried
+    mode: Mode  # the fleet's
 
 
 class Assignment(Struct, frozen=True, kw_only=True):

@@ -43,6 +43,7 @@ def standing(state: State, agent: Agent, now: datetime) -> Standing:
         ungraded_share=ratio(work.ungraded, agent.work.overall.tasks) or 0.0,
         provisional=reputation.is_provisional(agent, policy.reputation),
         enforced_level=gates.enforced_level(state, agent),
+        mode=state.mode,
         retired=agent.retired,
         record=record_of(work),
         ran_share=ratio(work.tasks - work.crashes, work.tasks),
