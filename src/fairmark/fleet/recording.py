@@ -41,7 +41,7 @@ def take_in(engine: Engine, batches: Sequence[Sent], now: datetime) -> tuple[Rec
 def receipt(state: State, agent_name: str, name: str, repeat: bool) -> Receipt:
     if (agent := state.agents.get(agent_name)) is None:  # its only outcomes are dated before a prune
         return Receipt(name, agent_name, repeat, plain(state.policy.trust.start), 0)
-    if not (level := state.level_of(agent)):
+    if agent.penalty_id is None:
         return Receipt(name, agent_name, repeat, plain(agent.trust), 0)
     enforced, scope = gates.enforced_level(state, agent), penalties.scope_of(state, agent)
-    return Receipt(name, agent_name, repeat, plain(agent.trust), level, enforced, scope)
+    return Receipt(name, agent_name, repeat, plain(agent.trust), state.level_of(agent), enforced, scope)

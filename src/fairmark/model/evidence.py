@@ -11,6 +11,17 @@ from fairmark.model.terms import Basis, Outcome, Trigger
 Channel = tuple[Trigger, str]  # a measure, and the source of its readings
 
 
+class Outlook(Struct, frozen=True, array_like=True, gc=False):
+    """What is expected of an agent on one kind of work, while its count of such tasks is in this range."""
+
+    own: float
+    peers: float | None
+    usual: float
+    average: float  # of the group, on all its work
+    from_tasks: float
+    until_tasks: float
+
+
 class Tally(Struct, array_like=True, gc=False):
     tasks: float = 0.0
     bad: float = 0.0
@@ -18,6 +29,7 @@ class Tally(Struct, array_like=True, gc=False):
     agents: int = 0
     voice: float = 0.0  # `tasks` and `bad` again, weighted so that no one busy agent speaks for all its peers
     voice_bad: float = 0.0
+    outlook: Outlook | None = None
 
 
 class Baseline(Struct):

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct, field
 
-from fairmark.model.terms import COUNTED, NEVER, RECORD, Outcome, Priority, QaVerdict, Severity
+from fairmark.model.terms import COUNTED, NEVER, RECORD, Outcome, Priority, QaVerdict, Severity, Trigger
 
 _VERDICTS = frozenset({"success", "failure", "rejected"})
 
@@ -210,6 +210,8 @@ class Attempts(Struct, array_like=True, gc=False):
     tries: int = 0
     failed_by: tuple[str, ...] = ()
     failures: int = 0
+    expected: float = 0.0  # failures, going by who made the attempts
+    sizes: dict[Trigger, tuple[int, float]] | None = None  # how far above their makers' usual its amounts were
 
 
 class Followed(Struct, array_like=True, gc=False):

@@ -76,6 +76,21 @@ def against_past(reading: Reading, factor: float, tolerated: float) -> float:
     return _weight(reading.bad, own, factor, tolerated) * (1.0 - _VARIANCE_DISCOUNT * own * (1.0 - own))
 
 
+def against_its_past(reading: Reading, tolerated: float) -> tuple[float, float, float]:
+    """`against_past` for `WORSE`, `MUCH_WORSE` and `BETTER` at once, since every outcome needs all three."""
+    if not reading.has_past:
+        return 0.0, 0.0, 0.0
+    own, bad = reading.own, reading.bad
+    discount = 1.0 - _VARIANCE_DISCOUNT * own * (1.0 - own)
+    if tolerated:
+        own = min(MOST_RATE, own + tolerated * (1.0 - own))
+    return (
+        discount * log((1.0 + (WORSE - 1.0) * bad) / (1.0 + (WORSE - 1.0) * own)),
+        discount * log((1.0 + (MUCH_WORSE - 1.0) * bad) / (1.0 + (MUCH_WORSE - 1.0) * own)),
+        discount * log((1.0 + (BETTER - 1.0) * bad) / (1.0 + (BETTER - 1.0) * own)),
+    )
+
+
 def against_peers(reading: Reading, slack: float, tolerated: float) -> float:
     if reading.peers is None:
         return 0.0

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from fairmark.core.detection import cusum, measures, parts
 from fairmark.core.detection.cusum import Run
-from fairmark.core.detection.expectation import ESCALATION
 from fairmark.core.detection.measures import MEASURES
+from fairmark.core.detection.parts import ESCALATION
 from fairmark.model.evidence import Channel, Finding, Gauge, Part, Reading
 from fairmark.model.policy import Detection
 from fairmark.model.state import Agent, State
@@ -127,7 +127,7 @@ def _basis(gauge: Gauge, policy: Detection, caution: float) -> Basis | None:
 
 
 def _weighers(trigger: Trigger, policy: Detection, basis: str) -> list[Weigh]:
-    tolerated = MEASURES[trigger].tolerance(policy)
+    tolerated = tolerance(policy) if (tolerance := MEASURES[trigger].tolerance) else 0.0
     if basis == "peers":
         return [partial(cusum.against_peers, slack=policy.peer_slack, tolerated=tolerated)]
     return [partial(cusum.against_past, factor=f, tolerated=tolerated) for f in (cusum.WORSE, cusum.MUCH_WORSE)]
@@ -155,6 +155,8 @@ def _finding(
         other for other in map(state.agents.__getitem__, state.queue) if other.profile.group == agent.profile.group
     )
     peers = [peer.gauges[channel] for peer in group if peer is not agent and channel in peer.gauges]
+    kinds = agent.gauges[channel].baseline.by_kind.items()
+    alike = (tally for kind, tally in kinds if not part or part.holds(kind.partition("\0")[0], part.version))
     return Finding(
         trigger=channel[0],
         source=channel[1],
@@ -164,7 +166,7 @@ def _finding(
         tasks=len(run),
         observed=observed,
         expected=expected,
-        earlier_tasks=max(0, round(agent.gauges[channel].baseline.overall.tasks) - sum(r.learned for r in run)),
+        earlier_tasks=max(0, round(sum(tally.tasks for tally in alike)) - sum(r.learned for r in run)),
         peers=len(peers),
         peers_failing=sum(bool(peer.accused or strength_of(peer, state.policy.detection)) for peer in peers),
         first_seq=run[0].seq,

@@ -55,7 +55,7 @@ class Measure:
     target: Callable[[Policy], float] = lambda policy: 0
 
     # How evidence is weighed: by sums or in a window, as the policy says, unless it has a monitor of its own.
-    tolerance: Callable[[Detection], float] = lambda policy: 0.0  # the share of its good results that may be lost
+    tolerance: Callable[[Detection], float] | None = None  # the share of its good results that may be lost
     window: Callable[[Detection], Window] = lambda policy: Window(1, 0)
     monitor: Monitor | None = None
 

@@ -6,12 +6,25 @@ from collections.abc import Callable, Iterable, Sequence
 from fairmark.model.discipline import Penalty
 from fairmark.model.evidence import Case, Gauge, Part, Reading
 from fairmark.model.state import Agent
+from fairmark.model.terms import HARD_FROM, SIMPLE_UP_TO
+from fairmark.model.work import ScoredOutcome
 
 # In nats: what the rest of the work may add by a stray failure, and what shows a part to be in trouble, or well.
 _STRAY, _IN_TROUBLE, _WELL = 2.0, 5.0, -2.0
 _MOST_TYPES = 5
+ESCALATION = "\0escalation"
 # Trouble came with a version if it began within this many of that version's tasks.
 _NEW_FOR_TASKS = 50
+
+
+def kind_of_work(scored: ScoredOutcome) -> str:
+    """Task type and band of difficulty, joined by a character that no name can hold. Escalations are a kind apart."""
+    if scored.escalated:
+        return ESCALATION
+    if scored.difficulty is None:
+        return scored.task_type or ""
+    band = "simple" if scored.difficulty <= SIMPLE_UP_TO else "medium" if scored.difficulty < HARD_FROM else "hard"
+    return f"{scored.task_type or ''}\0{band}"
 
 
 def version_key(version: str) -> str:

@@ -46,18 +46,19 @@ def record(state: State, report: Report, now: datetime, fingerprint: str | None,
     if agent is None or report.version or report.provider:
         yield from _introduce(state, agent, report)
         agent = state.agents[report.agent]
-    report = _completed(state, agent, report)
+    if agent.profile.version or report.task_id or report.quality is not None:
+        report = _completed(state, agent, report)
     at, outcome, policy = report.at or now, report.outcome, state.policy
 
     provider = report.provider or agent.profile.provider
-    sheltered = bool(incidents.covering(state, provider, report.task_type, at))
+    sheltered = bool(state.incidents and incidents.covering(state, provider, report.task_type, at))
     escalated = report.task_id in state.tasks and tasks.is_escalation(state, agent, report.task_id)
     rollout_id = versions.trying(state, agent, report.version, now) if agent.rollouts else None
     excused = sheltered and outcome in AGAINST and not rollout_id
     was = score = agent.trust
     balance = 0.0
     if outcome in COUNTED and not (excused or rollout_id) and state.mode != "manual":
-        late = bool(scored_outcomes.missed_deadline(report, at))
+        late = bool(report.deadline and scored_outcomes.missed_deadline(report, at))
         like = trust.record_on(state, report.task_type, escalated=escalated) if outcome in AGAINST else None
         score = trust.after_outcome(state, was, outcome, report.priority or "P2", like, late=late)
         if report.qa or report.difficulty:
@@ -71,7 +72,10 @@ def record(state: State, report: Report, now: datetime, fingerprint: str | None,
             )
             balance = reputation.balance_moved(agent.balance, points, policy.reputation) - agent.balance
 
-    evidence = not (sheltered or rollout_id or _is_stale(state, at) or _is_repeat(state, agent, report.task_id))
+    is_stale = at < state.latest_outcome_at and _is_stale(state, at)
+    evidence = not (
+        sheltered or rollout_id or is_stale or (report.task_id and _is_repeat(state, agent, report.task_id))
+    )
     recorded = Recorded(
         agent=agent.name,
         report=report,
@@ -136,11 +140,10 @@ def _would_refuse(state: State, agent: Agent, report: Report, now: datetime) -> 
 
 
 def _is_stale(state: State, at: datetime) -> bool:
-    latest = state.latest_outcome_at
-    return at < latest and latest - at > timedelta(hours=state.policy.detection.stale_after_hours)
+    return state.latest_outcome_at - at > timedelta(hours=state.policy.detection.stale_after_hours)
 
 
-def _is_repeat(state: State, agent: Agent, task_id: str | None) -> bool:
+def _is_repeat(state: State, agent: Agent, task_id: str) -> bool:
     """Retries of one impossible task must not convict."""
     within = state.policy.detection.repeats_within_tasks
-    return bool(task_id and within) and task_id in agent.recent_task_ids[-within:]
+    return bool(within) and task_id in agent.recent_task_ids[-within:]

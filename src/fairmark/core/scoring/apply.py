@@ -8,7 +8,7 @@ from typing import TypeVar
 from fairmark import limits
 from fairmark.core.scoring import pooling
 from fairmark.core.scoring.reputation import MOST_RETRIES
-from fairmark.core.scoring.scored_outcomes import is_complaint, is_first_pass
+from fairmark.core.scoring.scored_outcomes import is_complaint
 from fairmark.model.policy import Reputation
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST, COUNTED, FOR, Spent
@@ -65,7 +65,7 @@ def count(state: State, agent: Agent, scored: ScoredOutcome, sign: int) -> None:
     if work.pool:
         pooling.add(work.pool, state.priors, task_type, of_type)
 
-    if is_first_pass(scored):
+    if outcome in FOR and not (scored.retries or scored.qa_failed):
         totals.first_passes += sign
     elif outcome in FOR or not state.policy.reputation.failure_counts_as_retries:
         totals.retries += sign * scored.retries
@@ -162,15 +162,13 @@ def left_after(state: State, time: timedelta) -> float:
 
 
 def step_priors(state: State, now: datetime) -> None:
-    """Let old counts fade, and take the fleet's priors afresh, once enough time or work has gone by."""
+    """Let old counts fade, and take the fleet's priors afresh. It is due once enough time or work has gone by."""
     priors, tasks = state.priors, state.work.overall.tasks
     if now >= priors.next_fade_at:
         half_life = timedelta(hours=state.policy.routing.half_life_hours)
         for work in (state.work, *(agent.work for agent in state.working())):
             fade(work, left_after(state, now - priors.faded_at))
         priors.faded_at, priors.next_fade_at = now, now + half_life / _FADES_PER_HALF_LIFE
-    elif tasks < priors.next_at_tasks:
-        return
     pooling.refit(state)
     priors.step += 1
     if len(state.work.by_type) >= limits.NEARLY * limits.FLEET_TASK_TYPES:

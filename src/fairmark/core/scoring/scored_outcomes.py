@@ -26,10 +26,6 @@ def missed_deadline(report: Report, at: datetime) -> bool | None:
     return None if report.deadline is None else at > report.deadline
 
 
-def is_first_pass(scored: ScoredOutcome) -> bool:
-    return scored.outcome in FOR and not scored.retries and not scored.qa_failed
-
-
 def as_corrected(report: Report, scored: ScoredOutcome, lesson: str | None) -> Report:
     """The report as its outcome stands now. A QA verdict that no longer fits is left out."""
     qa = scored.qa or report.qa
@@ -93,11 +89,11 @@ def scored_outcome(seq: int, logged_at: datetime, event: Recorded, provider: str
         report.priority or "P2",
         report.task_id,
         report.task_type,
-        difficulty_of(report.difficulty),
-        quality_of(report.quality),
+        None if report.difficulty is None else difficulty_of(report.difficulty),
+        None if report.quality is None else quality_of(report.quality),
         report.retries or 0,
         qa_failed(report.outcome, report.qa),
-        missed_deadline(report, at),
+        None if report.deadline is None else missed_deadline(report, at),
         report.duration_s,
         report.error_class,
         report.version,

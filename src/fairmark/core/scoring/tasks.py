@@ -9,17 +9,27 @@ from fairmark.model.work import Attempts
 # Until the fleet shows otherwise, a fifth of a result's variance is the task's own. That weighs about 10 tasks.
 _PRIOR_SHARE, _PRIOR_VARIANCE = 0.2, 1.5
 _LEAST_SHARE, _MOST_SHARE = 0.01, 0.7
-# Odds of about 250 to 1 against a streak of failed tasks coming to an agent by chance.
-_SURE = 5.5
+_LEAN = 8
+# In nats, against a streak of failed tasks coming to an agent by chance: with no sign of an eval, and with many.
+_LIKELY, _SURE = 2.5, 9.0
 
 
-def odds_of_failing(state: State, attempts: Attempts, usual: float) -> float:
+def odds_of_failing(state: State, attempts: Attempts) -> float:
     """How many times the usual odds of failure this task has, shrunk by how much tasks have been seen to differ."""
     share = (state.task_covariance + _PRIOR_SHARE * _PRIOR_VARIANCE) / (state.task_variance + _PRIOR_VARIANCE)
     if share < _LEAST_SHARE:
         return 1.0
-    lean = 1 / min(share, _MOST_SHARE) - 1
+    lean, usual = 1 / min(share, _MOST_SHARE) - 1, min(0.99, max(0.01, attempts.expected / attempts.tries))
     return odds_ratio((attempts.failures + lean * usual) / (attempts.tries + lean), usual)
+
+
+def usual_failure(state: State, agent: Agent, task_type: str | None) -> float:
+    """How often the agent fails such tasks. A weak agent's failure says little about the task."""
+    rate = 0.5
+    for skill in (state.work.overall, agent.work.overall, agent.work.by_type.get(task_type or "")):
+        if skill:
+            rate = (skill.tasks - skill.unfailed + _LEAN * rate) / (skill.tasks - skill.ungraded + _LEAN)
+    return rate
 
 
 def failed_by_others(state: State, agent: Agent, task_id: str | None) -> bool | None:
@@ -37,4 +47,4 @@ def is_escalation(state: State, agent: Agent, task_id: str | None) -> bool:
     followed, fleet = agent.followed, state.work.overall
     failing = 1 - (fleet.successes + 1) / (fleet.tasks - fleet.ungraded + 2)
     by_chance = (followed.failures + 2 * failing) / (followed.failures + followed.successes + 2)
-    return (followed.failures_running + 1) * -log(by_chance) >= min(_SURE, 1 + 2 * log(1 + followed.successes))
+    return (followed.failures_running + 1) * -log(by_chance) >= min(_SURE, _LIKELY + 2 * log(1 + followed.successes))

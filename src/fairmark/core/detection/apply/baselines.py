@@ -38,6 +38,7 @@ def unlearn(own: Baseline, group: Baseline, kind: str, bad: float) -> None:
     if mine and mine.tasks >= 1:
         # Forgetting may already have taken part of this reading out.
         bad = max(min(bad, mine.bad), mine.bad - (mine.tasks - 1))
+        mine.outlook = None
         learn(own, group, kind, -1, -bad, -mine.usual / mine.tasks)
 
 

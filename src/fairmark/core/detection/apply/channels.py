@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from operator import attrgetter
 
-from fairmark.core.detection import expectation, measures
+from fairmark.core.detection import measures, parts
 from fairmark.core.detection.apply import baselines, gauges
 from fairmark.core.detection.measures import MEASURES, SUCCESS
 from fairmark.core.scoring.scored_outcomes import at_hand
@@ -90,7 +90,7 @@ def stop_watching(state: State, source: str) -> None:
 
 
 def reading_of(scored: ScoredOutcome, bad: float, *, in_order: bool = True) -> Reading:
-    kind = expectation.kind_of_work(scored)
+    kind = parts.kind_of_work(scored)
     return Reading(scored.seq, scored.at, kind, bad, scored.task_type or "", scored.version, scored.provider, in_order)
 
 

@@ -4,8 +4,8 @@ from bisect import bisect_left
 from collections.abc import Set
 from operator import attrgetter
 
-from fairmark.core.detection import cusum, drift, expectation, findings, measures, parts, runs
-from fairmark.core.detection.apply import baselines
+from fairmark.core.detection import cusum, drift, findings, measures, parts, runs
+from fairmark.core.detection.apply import baselines, expectation
 from fairmark.core.detection.measures import MEASURES
 from fairmark.core.scoring.apply import CUT_AT, KEPT
 from fairmark.core.scoring.odds import shifted
@@ -17,6 +17,7 @@ from fairmark.model.work import Attempts
 
 # Readings go into the long records a block at a time, once an outage has had the time to excuse them.
 _BLOCK, _UNSETTLED, _MOST_BLOCKS = 64, 24, 48
+_TIDY_EVERY = 8
 _KEPT_FOR_PARTS = 100
 # Expectations are made again once readings out of order make up this share of a baseline.
 _LATE_SHARE, _LEAST_LATE = 0.2, 10
@@ -30,7 +31,7 @@ def of(agent: Agent, channel: Channel) -> Gauge:
 
 def observe(state: State, agent: Agent, channel: Channel, reading: Reading, attempts: Attempts | None = None) -> None:
     """Take in a reading of the latest work."""
-    gauge, group = of(agent, channel), baselines.of_group(state, agent, channel)
+    gauge, group = agent.gauges.get(channel) or of(agent, channel), baselines.of_group(state, agent, channel)
     if gauge.accused is None and gauge.baseline.muted:
         baselines.mute(gauge.baseline, group, muted=False)
     _take(state, gauge, group, channel, reading, attempts)
@@ -38,7 +39,7 @@ def observe(state: State, agent: Agent, channel: Channel, reading: Reading, atte
     readings.append(reading)
     gauge.until_seq = 0
     _add(gauge, reading, channel[0], state.policy.detection)
-    if len(readings) > _BLOCK + _UNSETTLED:
+    if len(readings) % _TIDY_EVERY == 0:
         _tidy(state, agent, gauge)
 
 
@@ -143,13 +144,14 @@ def _take(
 ) -> None:
     foretold = expectation.expect(state, gauge.baseline, group, channel[0], reading, attempts)
     if gauge.accused is None or _learns(gauge, reading):
-        _learn(gauge, group, reading)
+        baselines.learn(gauge.baseline, group, reading.kind, 1.0, reading.bad, reading.usual)
+        reading.learned = True
         if attempts:
             gauge.baseline.over += reading.bad * (1 - foretold)
             gauge.baseline.under += (1 - reading.bad) * foretold
         if attempts and MEASURES[channel[0]].is_success:
             surprise = reading.bad - shifted(foretold, 1 / reading.task_odds)
-            state.task_covariance += surprise * (attempts.failures / attempts.tries - reading.usual)
+            state.task_covariance += surprise * (attempts.failures - attempts.expected) / attempts.tries
             state.task_variance += reading.usual * (1 - reading.usual)
 
 
@@ -177,24 +179,21 @@ def _add(gauge: Gauge, reading: Reading, trigger: Trigger, policy: Detection) ->
         if not findings.is_summed(gauge, reading):
             return
     measure, bad = MEASURES[trigger], reading.bad
+    tolerated = measure.tolerance(policy) if measure.tolerance else 0.0
+    worse, weight, better = cusum.against_its_past(reading, tolerated)
     if measure.is_success and not accused:
-        better = gauge.better + cusum.against_past(reading, cusum.BETTER, 0.0)
+        better += gauge.better
         gauge.better = better if better > 0.0 else 0.0
 
     # A good reading only lowers a sum, so a sum at 0 can be left alone.
     gauge.worst_part = 0.0
     if not (bad or gauge.worse or gauge.much_worse or gauge.below_peers or gauge.by_part) and reading.in_order:
         return
-    tolerated = measure.tolerance(policy)
-    if bad or gauge.worse:
-        worse = gauge.worse + cusum.against_past(reading, cusum.WORSE, tolerated)
-        gauge.worse = worse if worse > 0.0 else 0.0
-    weight = cusum.against_past(reading, cusum.MUCH_WORSE, tolerated)
-    worse = gauge.much_worse + weight
-    gauge.much_worse = worse if worse > 0.0 else 0.0
-    if reading.task_type:
+    worse, much_worse = gauge.worse + worse, gauge.much_worse + weight
+    gauge.worse, gauge.much_worse = worse if worse > 0.0 else 0.0, much_worse if much_worse > 0.0 else 0.0
+    if reading.task_type and (bad or reading.task_type in gauge.by_part):
         _add_to_part(gauge, reading.task_type, weight)
-    if reading.version:
+    if reading.version and (bad or gauge.by_part):
         _add_to_part(gauge, parts.version_key(reading.version), weight)
     if (bad or gauge.below_peers or not reading.in_order) and not gauge.accepted:
         below = gauge.below_peers + cusum.against_peers(reading, policy.peer_slack, tolerated)

@@ -4,12 +4,13 @@ from math import log
 
 from fairmark.core.detection import amounts, cusum, measures
 from fairmark.core.detection.amounts import Amounts
-from fairmark.core.detection.expectation import kind_of_work
+from fairmark.core.detection.parts import kind_of_work
 from fairmark.model.evidence import Climb, Meter
 from fairmark.model.state import Agent, State
 from fairmark.model.work import ScoredOutcome
 
 _LEAST_OF_A_KIND = 5
+_SIZE_LEANS_ON_USUAL = 0.5
 # Long, so that an amount which creeps up is still set against what it used to be.
 _MEMORY = 5000
 
@@ -25,7 +26,8 @@ def _observe(state: State, agent: Agent, monitor: Amounts, scored: ScoredOutcome
     meter = agent.meters.get(monitor.trigger) or agent.meters.setdefault(monitor.trigger, Meter())
     policy, kind = state.policy.detection, kind_of_work(scored)
     count, usual = meter.usual.get(kind, (0, seen))
-    spread, deviation, highest = amounts.spread(meter), seen - usual, 0.0
+    size = _size(state, monitor, scored, seen - usual if count >= _LEAST_OF_A_KIND else None) if scored.task_id else 0.0
+    spread, deviation, highest = amounts.spread(meter), seen - usual - size, 0.0
     if count >= _LEAST_OF_A_KIND and meter.tasks >= policy.least_tasks:
         most = amounts.MOST_DEVIATIONS * spread
         deviation = most if deviation > most else -most if deviation < -most else deviation
@@ -38,7 +40,7 @@ def _observe(state: State, agent: Agent, monitor: Amounts, scored: ScoredOutcome
                     agent.look_seq = state.seq
             return
         if weight > 0.0 or meter.climbs:
-            highest = max(_climb(meter, part, weight, scored, seen, usual) for part in (None, kind))
+            highest = max(_climb(meter, part, weight, scored, seen, usual + size) for part in (None, kind))
             if highest >= amounts.bar(policy):
                 agent.look_seq = state.seq
 
@@ -51,6 +53,17 @@ def _observe(state: State, agent: Agent, monitor: Amounts, scored: ScoredOutcome
             meter.variance += share * (deviation * deviation * count / (count + 1) - meter.variance)
             meter.covariance += share * (deviation * meter.deviation - meter.covariance)
             meter.deviation = deviation
+
+
+def _size(state: State, monitor: Amounts, scored: ScoredOutcome, deviation: float | None) -> float:
+    """How far above their usual other attempts found this task to be. This one is noted for those to come."""
+    attempts = state.tasks.get(scored.task_id or "")
+    if attempts is None or deviation is None:
+        return 0.0
+    sizes = attempts.sizes = attempts.sizes or {}
+    count, total = sizes.get(monitor.trigger, (0, 0.0))
+    sizes[monitor.trigger] = count + 1, total + deviation
+    return total / (count + _SIZE_LEANS_ON_USUAL)
 
 
 def _climb(meter: Meter, part: str | None, weight: float, scored: ScoredOutcome, seen: float, usual: float) -> float:

@@ -28,11 +28,14 @@ _HOUR = timedelta(hours=1)
 def recorded(state: State, event: Recorded, entry: Entry) -> None:
     agent, report = state.agents[event.agent], event.report
     scored = scored_outcome(entry.seq, entry.at, event, agent.profile.provider)
-    figures.step_priors(state, entry.at)
+    if state.work.overall.tasks >= state.priors.next_at_tasks or entry.at >= state.priors.next_fade_at:
+        figures.step_priors(state, entry.at)
     verdicts.count_sources(state, scored, 1)
     figures.count(state, agent, scored, 1)
     _keep_account(state, agent, report, scored)
-    _keep_pace(agent.pace, entry.at)
+    if entry.at >= agent.pace.until:
+        _turn_the_hour(agent.pace, entry.at)
+    agent.pace.this_hour += 1
     if agent.rollouts:
         rollouts.count(state, agent, scored, 1, entry)
     if not scored.rollout_id:
@@ -42,6 +45,8 @@ def recorded(state: State, event: Recorded, entry: Entry) -> None:
         if report.task_id in state.tasks and scored.outcome in COUNTED:
             verdicts.follow(state, agent, scored)
         verdicts.count_attempt(state, agent, scored, 1)
+    if (scored.duration_s or scored.cost_usd) and scored.evidence and scored.counts and report.timing != "unordered":
+        meters.observe(state, agent, scored)
 
 
 def _judge_by(state: State, agent: Agent, event: Recorded, scored: ScoredOutcome, entry: Entry) -> None:
@@ -66,14 +71,13 @@ def _judge_by(state: State, agent: Agent, event: Recorded, scored: ScoredOutcome
         figures.skill_at(state.work, scored.task_type)
     elif scored.evidence:
         _swell(state, agent, channels.observe(state, agent, scored, entry.at, in_order=report.timing != "unordered"))
-        if (scored.duration_s or scored.cost_usd) and report.timing != "unordered":
-            meters.observe(state, agent, scored)
     else:
         incidents.shelter(state, agent, scored, entry.at)
     if event.would_refuse:
         agent.would_refuse[event.would_refuse] = agent.would_refuse.get(event.would_refuse, 0) + 1
     agent.balance += event.balance
-    allowances.give_trust(state, agent, event.trust)
+    if event.trust != agent.trust or agent.ordered_trust is not None:
+        allowances.give_trust(state, agent, event.trust)
 
 
 def corrected(state: State, event: Corrected, entry: Entry) -> None:
@@ -181,11 +185,9 @@ def _keep_outcome(state: State, agent: Agent, scored: ScoredOutcome) -> None:
         agent.probe_backoff = max(0, min(probes.MOST_BACKOFF, agent.probe_backoff + step))
 
 
-def _keep_pace(pace: Pace, now: datetime) -> None:
-    if now >= pace.until:
-        pace.last_hour = pace.this_hour if now < pace.until + _HOUR else 0
-        pace.until, pace.this_hour = now.replace(minute=0, second=0, microsecond=0) + _HOUR, 0
-    pace.this_hour += 1
+def _turn_the_hour(pace: Pace, now: datetime) -> None:
+    pace.last_hour = pace.this_hour if now < pace.until + _HOUR else 0
+    pace.until, pace.this_hour = now.replace(minute=0, second=0, microsecond=0) + _HOUR, 0
 
 
 def _release(state: State, agent: Agent, task_id: str) -> None:

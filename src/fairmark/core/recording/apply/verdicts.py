@@ -66,7 +66,12 @@ def count_attempt(state: State, agent: Agent, scored: ScoredOutcome, sign: int) 
     attempts = state.tasks.pop(scored.task_id, None) or Attempts()
     state.tasks[scored.task_id] = attempts
     if has_result:
-        attempts.tries = max(0, attempts.tries + sign)
+        usual = (
+            tasks.usual_failure(state, agent, scored.task_type)
+            if sign > 0
+            else attempts.expected / (attempts.tries or 1)
+        )
+        attempts.tries, attempts.expected = max(0, attempts.tries + sign), attempts.expected + sign * usual
         attempts.failures = max(0, min(attempts.tries, attempts.failures + sign * has_failed))
     if has_failed:
         others = tuple(name for name in attempts.failed_by if name != agent.name)

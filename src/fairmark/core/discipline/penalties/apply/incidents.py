@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from fairmark.core.detection import cusum, expectation, incidents
-from fairmark.core.detection.apply import baselines, channels, gauges
+from fairmark.core.detection import cusum, incidents
+from fairmark.core.detection.apply import baselines, channels, expectation, gauges
 from fairmark.core.detection.measures import SUCCESS
 from fairmark.core.discipline.penalties.outages import MOST_SCORE, SURGE
 from fairmark.model.events import ConditionsReported, Entry, IncidentEnded, IncidentOpened, IncidentWithdrawn

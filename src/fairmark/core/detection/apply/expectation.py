@@ -2,12 +2,14 @@
 
 from fairmark.core.detection.cusum import LEAST_RATE, MOST_RATE
 from fairmark.core.detection.measures import MEASURES
+from fairmark.core.detection.parts import ESCALATION
 from fairmark.core.scoring import tasks
 from fairmark.core.scoring.odds import odds_ratio, shifted
-from fairmark.model.evidence import Baseline, Reading, Tally
+from fairmark.model.evidence import Baseline, Outlook, Reading, Tally
+from fairmark.model.policy import Policy
 from fairmark.model.state import State
-from fairmark.model.terms import HARD_FROM, SIMPLE_UP_TO, Trigger
-from fairmark.model.work import Attempts, ScoredOutcome
+from fairmark.model.terms import Trigger
+from fairmark.model.work import Attempts
 
 # How many tasks' worth of weight each layer gives to the layer above it: the least, and the most.
 _KIND_LEANS_ON_GROUP = 3.0, 100.0
@@ -22,19 +24,10 @@ _PEERS_LEAN_ON_GROUP = 2.0
 _OWN_SAY = 4.0
 
 _TASK_LEANS_ON_ODDS = 3.0
+# A long record barely moves with one more task, so what it leads one to expect serves for the next few.
+_LASTS_FOR_SHARE, _LASTS_AT_MOST = 0.1, 8
 
-ESCALATION = "\0escalation"
 _UNSEEN = Tally()
-
-
-def kind_of_work(scored: ScoredOutcome) -> str:
-    """Task type and band of difficulty, joined by a character that no name can hold. Escalations are a kind apart."""
-    if scored.escalated:
-        return ESCALATION
-    if scored.difficulty is None:
-        return scored.task_type or ""
-    band = "simple" if scored.difficulty <= SIMPLE_UP_TO else "medium" if scored.difficulty < HARD_FROM else "hard"
-    return f"{scored.task_type or ''}\0{band}"
 
 
 def expect(
@@ -44,10 +37,39 @@ def expect(
 
     Returns the expectation by its past before its own way with hard and easy tasks is allowed for.
     """
-    policy, kind = state.policy, reading.kind
-    prior = MEASURES[trigger].prior(policy)
+    mine = own.by_kind.get(reading.kind, _UNSEEN)
+    outlook = mine.outlook
+    if outlook is None or not outlook.from_tasks <= mine.tasks < outlook.until_tasks:
+        outlook = _outlook(state.policy, own, group, trigger, reading.kind)
+        if mine is not _UNSEEN:
+            mine.outlook = outlook
+    reading.own, reading.peers, reading.usual = outlook.own, outlook.peers, outlook.usual
+    reading.hardness = outlook.usual / outlook.average
+    # Fresh tasks say nothing of how an agent does on those that others have failed.
+    past = mine.tasks if reading.kind == ESCALATION else own.overall.tasks
+    reading.has_past = reading.in_order and past >= state.policy.detection.least_tasks
+    if attempts:
+        reading.task_odds = tasks.odds_of_failing(state, attempts)
+    if (task_odds := reading.task_odds) == 1.0:
+        return outlook.own
+
+    # Tasks differ less for an agent that is far from the rest, which the Mantel-Haenszel odds ratio takes up.
+    foretold, its_way = (
+        shifted(outlook.own, task_odds),
+        (own.over + _TASK_LEANS_ON_ODDS) / (own.under + _TASK_LEANS_ON_ODDS),
+    )
+    reading.own, reading.hardness = (
+        _bounded(shifted(foretold, its_way)),
+        shifted(outlook.usual, task_odds) / outlook.average,
+    )
+    reading.peers = outlook.peers and _bounded(shifted(outlook.peers, task_odds))
+    return foretold
+
+
+def _outlook(policy: Policy, own: Baseline, group: Baseline, trigger: Trigger, kind: str) -> Outlook:
     everyone, mine = group.overall, own.overall
     theirs_here, mine_here = group.by_kind.get(kind, _UNSEEN), own.by_kind.get(kind, _UNSEEN)
+    prior = MEASURES[trigger].prior(policy)
     average = (everyone.bad + _GROUP_LEANS_ON_PRIOR * prior) / (everyone.tasks + _GROUP_LEANS_ON_PRIOR)
     usual = _leaning(theirs_here, average, _KIND_LEANS_ON_GROUP)
 
@@ -55,27 +77,14 @@ def expect(
     on_its_mix = (mine.usual + average) / (mine.tasks + 1.0)
     standing = odds_ratio(_leaning(mine, on_its_mix, _AGENT_LEANS_ON_GROUP), on_its_mix)
     expected = _leaning(mine_here, shifted(usual, standing), _KIND_LEANS_ON_AGENT)
-    if attempts:
-        reading.task_odds = tasks.odds_of_failing(state, attempts, _bounded(usual))
-    uncalibrated = expected = _bounded(expected)
-    if (task_odds := reading.task_odds) != 1.0:
-        # Tasks differ less for an agent that is far from the rest, which the Mantel-Haenszel odds ratio takes up.
-        uncalibrated = shifted(expected, task_odds)
-        expected = _bounded(shifted(uncalibrated, (own.over + _TASK_LEANS_ON_ODDS) / (own.under + _TASK_LEANS_ON_ODDS)))
 
     peers = None
     if theirs_here.agents - mine_here.agents >= policy.detection.least_peers:
         say = _OWN_SAY / (_OWN_SAY + mine_here.tasks)
-        peers = (theirs_here.voice_bad - mine_here.voice_bad + say * mine_here.bad + _PEERS_LEAN_ON_GROUP * average) / (
-            theirs_here.voice - mine_here.voice + say * mine_here.tasks + _PEERS_LEAN_ON_GROUP
-        )
-        peers = _bounded(peers if task_odds == 1.0 else shifted(peers, task_odds))
-    reading.own, reading.peers, reading.usual = expected, peers, usual
-    reading.hardness = (usual if task_odds == 1.0 else shifted(usual, task_odds)) / average
-    # Fresh tasks say nothing of how an agent does on those that others have failed.
-    past = mine_here.tasks if kind == ESCALATION else mine.tasks
-    reading.has_past = reading.in_order and past >= policy.detection.least_tasks
-    return uncalibrated
+        bad = theirs_here.voice_bad - mine_here.voice_bad + say * mine_here.bad + _PEERS_LEAN_ON_GROUP * average
+        peers = _bounded(bad / (theirs_here.voice - mine_here.voice + say * mine_here.tasks + _PEERS_LEAN_ON_GROUP))
+    lasts = min(_LASTS_AT_MOST, _LASTS_FOR_SHARE * mine_here.tasks) if policy.detection.method != "windows" else 0
+    return Outlook(_bounded(expected), peers, usual, average, mine_here.tasks + 1, mine_here.tasks + lasts)
 
 
 def _bounded(rate: float) -> float:
