@@ -2,16 +2,37 @@
 
 from collections.abc import Sequence
 
+from benchmarks.field_work import Recipe, Runs, steps
 from benchmarks.harness import parser_with_seeds, print_table, seeds_of
-from fairmark.simulation import simulate
+from fairmark import Fleet
+from fairmark.core.routing.levels import REDUCED
+from fairmark.simulation import VirtualClock, simulate
+
+FLEETS = ("healthy", "hard", "runs")
+IN_RUNS = Recipe(agents=30, tasks=1440, runs=Runs())  # as much work as a simulated fleet's
+Counts = tuple[int, int, int]  # tasks, agents wronged, outages found
+
+
+def simulated(scenario: str, policy: dict[str, object], seed: int) -> Counts:
+    trial = simulate(scenario, seed=seed, policy=policy)
+    return trial.tasks, sum(fate.verdict == "wronged" for fate in trial.agents), trial.outages_found
+
+
+def in_runs(policy: dict[str, object], seed: int) -> Counts:
+    clock, wronged, work = VirtualClock(), set(), steps(IN_RUNS, seed)
+    with Fleet(":memory:", clock=clock, seed=seed, policy=policy) as fleet:
+        for step in work:
+            clock.now = step.at
+            if fleet.record(step.agent, step.outcome).level >= REDUCED:
+                wronged.add(step.agent)
+        return len(work), len(wronged), len(fleet.incidents())
 
 
 def row(scenario: str, every: int, seeds: Sequence[int]) -> list[str]:
     """One setting for both makes every warning an alarm. Each agent counts once, so the settings must be rare."""
     policy = {"detection": {"false_alarm_every_tasks": every, "false_warning_every_tasks": every}}
-    trials = [simulate(scenario, seed=seed, policy=policy) for seed in seeds]
-    tasks, outages = sum(trial.tasks for trial in trials), sum(trial.outages_found for trial in trials)
-    alarms = sum(fate.verdict == "wronged" for trial in trials for fate in trial.agents)
+    counts = (in_runs(policy, seed) if scenario == "runs" else simulated(scenario, policy, seed) for seed in seeds)
+    tasks, alarms, outages = map(sum, zip(*counts, strict=True))
     return [scenario, f"{every:,}", f"{tasks:,}", str(alarms), f"{tasks // alarms:,}" if alarms else "-", str(outages)]
 
 
@@ -22,7 +43,7 @@ def main() -> None:
     print_table(
         "Blameless agents restricted, under a policy made sensitive enough to count them.",
         ["fleet", "policy: one in", "tasks", "false alarms", "measured: one in", "false outages"],
-        (row(scenario, every, seeds_of(options)) for every in options.every for scenario in ("healthy", "hard")),
+        (row(scenario, every, seeds_of(options)) for every in options.every for scenario in FLEETS),
     )
 
 

@@ -160,6 +160,7 @@ def _getting_worse(fleet, clock):
     fleet.configure(policy={"discipline": {"fleet_cap": 0}})
     suspension = fleet.penalize("planner", 6, **_PERSON)
     ordered = fleet.penalize("coder", 1, **_PERSON)
+    work(fleet, clock, "coder", "x" * 10, task_type="api")  # quickly, so that the order outlasts the wait for others
     for kind in ("penalty_held", "penalty_evaluated", "order_served", "penalty_extended"):
         _work_until(fleet, clock, "coder", "x", kind, task_type="api")
     fleet.lift(ordered.id, **_PERSON)

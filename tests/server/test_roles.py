@@ -47,6 +47,7 @@ POST   /v1/agents/{agent}/rollout                                               
 POST   /v1/agents/{agent}/rollout/pause                                         operator
 POST   /v1/agents/{agent}/rollout/promotion                                     operator
 POST   /v1/agents/{agent}/rollout/rollback                                      operator
+GET    /v1/comparison                                         reviewer operator
 GET    /v1/rollouts                                           reporter reviewer operator
 POST   /v1/agents/{agent}/sign-off                                     reviewer operator
 POST   /v1/agents/{agent}/supervision                                  reviewer operator
