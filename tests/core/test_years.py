@@ -79,3 +79,13 @@ def test_a_penalty_and_its_appeal_outlast_others_that_end(fleet):
     fleet.lift(fleet.penalize("b", 2).id)
     assert [one.id for one in fleet.penalties()] == [penalty.id]
     assert len(fleet.reviews()) == 1
+
+
+def test_old_work_still_fades_among_hundreds_of_task_types(fleet, clock):
+    fleet.record_many({"agent": "busy", "outcome": "success", "task_type": f"one-off-{n}"} for n in range(600))
+    fleet.record_many({"agent": "idle", "outcome": outcome} for outcome in ["success", "failure"] * 30)
+    before = fleet.predict("idle")
+    clock.advance(days=30)
+    fleet.record("busy", "success")
+    after = fleet.predict("idle")
+    assert after.high - after.low > before.high - before.low

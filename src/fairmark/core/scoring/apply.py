@@ -21,7 +21,8 @@ _KEPT_FOR_COMPLAINTS = 2000
 _SPENDING_MEMORY = 30  # tasks
 _MOST_FAULTS = 200
 _MOST_LESSONS = 3
-_FADES_PER_HALF_LIFE = 100
+_FADES_PER_HALF_LIFE, _LEAST_FADES = 100, 2
+_TYPES_A_FADE = 100
 
 Key = TypeVar("Key")
 
@@ -165,10 +166,12 @@ def step_priors(state: State, now: datetime) -> None:
     """Let old counts fade, and take the fleet's priors afresh. It is due once enough time or work has gone by."""
     priors, tasks = state.priors, state.work.overall.tasks
     if now >= priors.next_fade_at:
-        half_life = timedelta(hours=state.policy.routing.half_life_hours)
         for work in (state.work, *(agent.work for agent in state.working())):
             fade(work, left_after(state, now - priors.faded_at))
-        priors.faded_at, priors.next_fade_at = now, now + half_life / _FADES_PER_HALF_LIFE
+        priors.faded_at = now
+    # Fading passes over every task type, so with hundreds of them it comes more seldom and goes further.
+    fades = max(_LEAST_FADES, _FADES_PER_HALF_LIFE // (1 + len(state.work.by_type) // _TYPES_A_FADE))
+    priors.next_fade_at = priors.faded_at + timedelta(hours=state.policy.routing.half_life_hours) / fades
     pooling.refit(state)
     priors.step += 1
     if len(state.work.by_type) >= limits.NEARLY * limits.FLEET_TASK_TYPES:
