@@ -111,8 +111,8 @@ def append(state: State, agent: Agent, scored: ScoredOutcome) -> None:
     if 0 < policy.window_tasks < len(work):
         _count_in_form(agent.form, work[-policy.window_tasks - 1], -1, policy)
     if agent.graded is not None and scored.grades:
-        _place(agent.graded, scored, wanted=True)
-        _add_up_graded(state, agent)
+        agent.graded.append(scored)
+        _slide_graded(state, agent, agent.graded)
     if len(work) > CUT_AT:
         kept = _KEPT_FOR_COMPLAINTS if any(watch.lag_s for watch in state.watches.values()) else KEPT
         if len(work) > kept + CUT_AT - KEPT:
@@ -237,6 +237,18 @@ def _place(work: list[ScoredOutcome], scored: ScoredOutcome, *, wanted: bool) ->
     index = bisect_left(work, scored.seq, key=attrgetter("seq"))
     present = index < len(work) and work[index].seq == scored.seq
     work[index : index + present] = [scored] if wanted else []
+
+
+def _slide_graded(state: State, agent: Agent, graded: list[ScoredOutcome]) -> None:
+    """In a full window of plain verdicts the newest only pushes the oldest out, so nothing need be added up again."""
+    policy = state.policy.reputation
+    latest = graded[-policy.window_tasks - 1 :]
+    if state.complainers or not 0 < policy.window_tasks < len(latest) or any(map(attrgetter("escalated"), latest)):
+        _add_up_graded(state, agent)
+        return
+    _count_in_form(agent.graded_form, latest[-1], 1, policy)
+    _count_in_form(agent.graded_form, latest[0], -1, policy)
+    del graded[:-KEPT]
 
 
 def _add_up_graded(state: State, agent: Agent) -> None:
