@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, get_args
 
 from fairmark import limits, retry_after
 from fairmark.blame import signs
-from fairmark.blame.table import TABLE, Blame, fold
+from fairmark.blame.table import RETRIES, TABLE, Blame, fold, folded
 
 __all__ = ["Blame", "Ruling", "blame", "judge", "report_of"]
 
@@ -46,7 +46,8 @@ def judge(chain: signs.Chain) -> Ruling:
     found = None
     for link in chain:
         seen += [*link.names(), *([str(link.status)] if link.status else [])]
-        found = _looked_up(link)
+        ran_out = link is not chain[0] and not folded(RETRIES).isdisjoint(map(fold, link.names()))
+        found = None if ran_out else _looked_up(link)
         if link.members and not found:
             found, shared = _of_group([judge(member) for member in link.members])
             seen += shared

@@ -34,14 +34,15 @@ def _row(blame: Blame, names: str = "", statuses: Iterable[int] = (), phrases: I
 
 
 PAUSES = "GraphInterrupt NodeInterrupt GraphDrained CallDeferred ApprovalRequired"
+# Signals while they are passed on. An error that is raised from one means that the retries ran out.
+RETRIES = "ModelRetry RetryModelRequest"
 
 TABLE = (
     _row("timeout", "RunTimedOut"),  # a kind of RunCancelled
     # A framework's signals, which are no errors.
     _row(
         "cancelled",
-        f"""{PAUSES} GraphBubbleUp ParentCommand ModelRetry RetryModelRequest SkipModelRequest SkipToolValidation
-        SkipToolExecution""",
+        f"{PAUSES} {RETRIES} GraphBubbleUp ParentCommand SkipModelRequest SkipToolValidation SkipToolExecution",
     ),
     # Someone else stopped the work. Fairmark may have refused a delegate, or a guardrail the request.
     _row(

@@ -46,6 +46,8 @@ def record(state: State, report: Report, now: datetime, fingerprint: str | None,
     if agent is None or report.version or report.provider:
         yield from _introduce(state, agent, report)
         agent = state.agents[report.agent]
+    if report.error_class or report.error_signs:
+        report = blaming.reblamed(report, state.policy.blame)
     if agent.profile.version or report.task_id or report.quality is not None:
         report = _completed(state, agent, report)
     at, outcome, policy = report.at or now, report.outcome, state.policy
@@ -116,8 +118,6 @@ def _introduce(state: State, agent: Agent | None, report: Report) -> Iterator[Ev
 
 
 def _completed(state: State, agent: Agent, report: Report) -> Report:
-    if report.error_class or report.error_signs:
-        report = blaming.reblamed(report, state.policy.blame)
     if report.version is None and agent.profile.version:
         report = replace(report, version=agent.profile.version)
     if report.quality is not None and report.outcome == "finished":
