@@ -33,7 +33,16 @@ note coder production_bug --text Oops
 conditions --load 0.5
 incident declare --provider acme --id api-down
 incident end api-down
+incident withdraw api-down
 incident list
+rollout coder v2
+rollout pause coder
+rollout promote coder
+rollout coder v3
+rollout roll-back coder
+rollout list
+compare --baseline coder --candidate writer
+overview
 agent trust-score set --agent coder --score 60
 agent trust-score history coder
 agent show coder

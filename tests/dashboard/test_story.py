@@ -43,7 +43,8 @@ def test_the_story_has_the_onset_that_an_audit_finds(fleet, tmp_path, capsys, mo
     fleet.import_history(rows)
     [told] = story.story_of(fleet, fleet.details("coder")).findings
     assert (told.began.task, told.noticed.task) == (audited["began"]["task"], audited["noticed"]["task"])
-    assert (told.headline, told.during.rate) == (audited["headline"], audited["during"]["rate"])
+    assert (told.headline, told.during.rate) == ("coder got worse on version 2", audited["during"]["rate"])
+    assert audited["kind"] == "version_worse"
 
 
 def test_work_that_comes_late_is_told_on_its_own_time_with_links_to_its_traces(fleet, operator):

@@ -46,7 +46,9 @@ def test_outcomes(fleet, clock, message):
     outcome = {"agentId": "coder", "outcome": "success", "at": clock().isoformat(), "quality": {"style": 1}}
     outcome |= {"costUsd": 0.5, "retries": 1, "taskType": "api", "deadline": clock().isoformat(), "lesson": "Test."}
     tried(
-        lambda chance: fleet.record_many(incoming.outcomes(message(damaged([outcome], chance)), str(chance.random())))
+        lambda chance: fleet.record_many(
+            incoming.outcomes_or_grade(message(damaged([outcome], chance)), str(chance.random()))
+        )
     )
     assert fleet.verify().ok
 

@@ -21,7 +21,7 @@ def send(request, fleet, message):
 
     def by_broker(body, encoding=None):
         try:
-            fleet.record_many(incoming.outcomes(message(body, encoding), "sent"))
+            fleet.record_many(incoming.outcomes_or_grade(message(body, encoding), "sent"))
         except InputError as error:
             return str(error)
 
@@ -67,7 +67,8 @@ def test_a_limit_is_exact_and_its_refusal_is_short_and_names_it(fleet, send, lim
 def test_bombs_and_numbers_that_are_none_are_refused(fleet, send):
     assert "10 MB" in send(gzip.compress(b" " * 9 * MB) * 90, "gzip")
     assert "limit of 64" in send(b"[" * 65 + b"]" * 65)
-    assert "limit of 64" in send(b'{"a":' * MB)
+    assert "limit of 64" in send(b'{"a":' * 100_000)
+    assert "500,000 values" in send(b'{"a":' * MB)
     assert "limit of 64" not in send(b"[" * 64 + b"]" * 64)
     for number in (float("nan"), float("inf")):
         assert "finite" in send(body(cost_usd=number))

@@ -214,7 +214,8 @@ def test_an_agents_token_may_be_made_before_the_agent(http, fleet):
     assert http.get("/v1/agents/coder", headers=coder).status_code == 404
     assert http.get("/v1/agents/laptop", headers=coder).status_code == 403
     fleet.record("coder", "success")
-    assert http.get("/v1/agents/coder", headers=coder).json() == msgspec.to_builtins(fleet.standing("coder"))
+    standing = msgspec.json.encode(fleet.standing("coder"))
+    assert http.get("/v1/agents/coder", headers=coder).json() == msgspec.json.decode(standing)
 
 
 def test_a_token_is_shown_once_and_stops_working_when_it_is_revoked_or_expires(http, clock, sign):

@@ -53,7 +53,8 @@ def test_a_store_that_has_stood_still_for_a_month_is_repaired_with_what_was_set_
 
     fleet = opened(path)
     assert fleet.penalties()[0].expires_at == clock.now + term
-    assert fleet.incidents() == (planned,)
+    [kept] = fleet.incidents()
+    assert (kept.id, kept.start, kept.end, kept.status) == (planned.id, planned.start, planned.end, "planned")
     clock.advance(days=2)
     assert (fleet.standing("coder").level, fleet.admit("slow").allowed) == (0, True)
     assert fleet.assign(among=["single"]).agent == "single"

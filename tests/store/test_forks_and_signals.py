@@ -113,7 +113,7 @@ def test_a_child_forked_within_a_call_is_refused_and_the_call_is_unharmed(path, 
 def test_gunicorns_preloaded_workers_lose_nothing_as_they_come_and_go(location, opened, tmp_path):
     (tmp_path / "web.py").write_text(WEB_APP)
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        options = f"--preload --workers 2 --max-requests 15 --no-control-socket --bind fd://{listener.fileno()}"
+        options = f"--preload --workers 2 --max-requests 15 --bind fd://{listener.fileno()}"
         command = [sys.executable, "-m", "gunicorn", *options.split(), "web:app"]
         environment = {**os.environ, "STORE": location}
 
