@@ -1,4 +1,9 @@
-"""Replay what a store was told, leaving out what it decided, so that another policy can decide afresh."""
+"""Replay what a store was told, leaving out what it decided, so that another policy can decide afresh.
+
+Replayed are registrations, retirements, seeds, outcomes, grades, amendments, notes, conditions, declared incidents and
+what a person ordered. Assignments are not, since the work went where it went. Nor are the QA points of a later grade: a
+pass earns none, and a fail counts as major.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence

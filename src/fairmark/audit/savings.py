@@ -1,4 +1,10 @@
-"""Success against cost, and what a cheaper agent would save. Half the tasks choose it, and the other half test it."""
+"""Success against cost, and what a cheaper agent would save. Half the tasks choose it, and the other half test it.
+
+The first half picks the cheapest agent that is about as good as the best. The second tests it against the best of the
+dearer agents: the 95% interval of the difference must leave out a loss of more than `MARGIN`, that of the saving must
+lie above 0, and no dearer agent may be over `MARGIN` ahead. The saving is at the second half's prices. Escalations are
+left out, and so is work before a lasting change.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from math import sqrt

@@ -1,4 +1,9 @@
-"""Whose fault an error is, by whichever route it comes. No provider's or framework's package is imported."""
+"""Whose fault an error is, by whichever route it comes. No provider's or framework's package is imported.
+
+An error is matched by its HTTP status, its provider's code, and the names of its class and bases. A message is read
+only if a provider's client wrote it, or a log names no class. If none of these tells, the error that it was raised from
+decides. A group of errors takes the worst of its members.
+"""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple, get_args

@@ -1,4 +1,9 @@
-"""The client that agents depend on, and so one that outlasts the server."""
+"""The client that agents depend on, and so one that outlasts the server.
+
+After a failure, calls leave the server alone for 3 seconds, or as long as `Retry-After` asks up to 30, and then one
+call tries it. Each timeout in a row doubles the pause, up to 30 seconds, so a hung server costs few calls a wait. A 429
+never stops `admit` from asking.
+"""
 
 import logging
 import os

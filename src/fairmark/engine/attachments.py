@@ -1,4 +1,8 @@
-"""JSON that is too large for an entry. It is kept beside the log under its digest, which the entry holds."""
+"""JSON that is too large for an entry. It is kept beside the log under its digest, which the entry holds.
+
+It is compressed with zlib, in base64. A `forgotten` entry's attachment lists the old and new digest of each body that
+it changed, and a `pruned` entry's is the checkpoint.
+"""
 
 import json
 import zlib

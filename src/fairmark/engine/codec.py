@@ -1,4 +1,8 @@
-"""Entries as rows. Each row's chain is the hash of the chain before it and its own body's digest."""
+"""Entries as rows. Each row's chain is the hash of the chain before it and its own body's digest.
+
+That is `SHA-256(previous chain + SHA-256(body))`, starting from no bytes. For a redacted entry, the body's digest is
+the `chained_digest` of its `redacted` entry. A pruned log goes on from the `chain` of its last `pruned` entry.
+"""
 
 from collections.abc import Iterable
 from hashlib import blake2b, sha256

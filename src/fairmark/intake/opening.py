@@ -2,6 +2,8 @@
 
 A known tool is asked first, then the tidy forms, and only then is a shape guessed. Traces are no table, as a run
 may be spread over several files, and are taken out before any of this.
+
+In a table, empty rows, comments, a totals row, a count such as `(24 rows)` and a repeated header are passed over.
 """
 
 import re

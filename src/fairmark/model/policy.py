@@ -47,10 +47,10 @@ class Trust(Section, frozen=True, kw_only=True):
     blocked: Score = 2
     blocked_hours: Hours = 24
     failure_most: Score = 5
-    failure_scaled: bool = True
+    failure_scaled: bool = True  # whether a failure costs less on hard work
     failure_weight: Amount = 0.5
-    failure_floor: Score = 1
-    ungraded_most: Score = 69
+    failure_floor: Score = 1  # where failures alone stop
+    ungraded_most: Score = 69  # the most that ungraded work can earn
     prior_success: Rate = 0.9
     prior_tasks: Many = 5
     excellent_from: Score = 90
@@ -88,7 +88,7 @@ class Reputation(Section, frozen=True, kw_only=True):
     tier_b_from: Score = 60
     tier_c_from: Score = 40
     tier_s_sampled: Share = 0.1
-    ungraded_is_success: bool = False
+    ungraded_is_success: bool = False  # whether ungraded work earns reputation
 
     def __post_init__(self) -> None:
         self._descending("tier_s_from", "tier_a_from", "tier_b_from", "tier_c_from")
@@ -96,7 +96,7 @@ class Reputation(Section, frozen=True, kw_only=True):
 
 class Routing(Section, frozen=True, kw_only=True):
     prediction: Literal["pooled", "weighted"] = "pooled"
-    half_life_hours: Hours = 200
+    half_life_hours: Hours = 200  # of the counts behind a prediction
     p0: Strategy = "lower_bound"
     p1: Strategy = "prediction"
     p2: Strategy = "optimism"
@@ -107,31 +107,31 @@ class Routing(Section, frozen=True, kw_only=True):
     longest_waiting_every_tasks: Count = 200  # 0 means never
     probe_every_tasks: Many = 10
     probes: Literal["at_most", "at_least"] = "at_most"
-    never_strand: bool = True
-    admit_probe_minutes: Minutes = 10
-    second_opinions: FewOrNone = 16
+    never_strand: bool = True  # whether the best agent gets a task, supervised, when nobody passes
+    admit_probe_minutes: Minutes = 10  # the least gap before a probe through admit
+    second_opinions: FewOrNone = 16  # tasks given to others while a conviction waits
     runner_up_every_tasks: Count = 50  # 0 means never
     newcomer_every_tasks: Many = 10  # of those that ask for the cheapest
-    fallbacks: FewOrNone = 3
-    lease_minutes: Minutes = 60
+    fallbacks: FewOrNone = 3  # next choices named
+    lease_minutes: Minutes = 60  # how long an assignment with no deadline holds capacity
 
 
 class Availability(Section, frozen=True, kw_only=True):
     errors_running: FewOrNone = 3  # 0 means that system errors move no traffic
-    first_rest_seconds: Many = 10
+    first_rest_seconds: Many = 10  # this and the next two bound the gap before it is tried again
     longest_rest_minutes: Minutes = 5
     longest_retry_after_minutes: Minutes = 60
     forget_minutes: Minutes = 2  # the half-life of errors on some calls
-    refuse: bool = False
+    refuse: bool = False  # whether admit refuses an unavailable agent
 
 
 class Detection(Section, frozen=True, kw_only=True):
     method: Literal["evidence", "windows"] = "evidence"
-    false_alarm_every_tasks: Many = 250_000
+    false_alarm_every_tasks: Many = 250_000  # the sensitivity
     false_warning_every_tasks: Many = 50_000
     least_tasks: Few = 10
     least_peers: Many = 3
-    peer_slack: Odds = 2
+    peer_slack: Odds = 2  # how many times its peers' odds of failure an agent is allowed
     repeats_within_tasks: FewOrNone = 20
     stale_after_hours: Hours = 24
     time_limit_s: Amount = 0  # 0 means none
@@ -142,14 +142,14 @@ class Detection(Section, frozen=True, kw_only=True):
     network_over: Amount = 2
     resource_samples: Few = 3
     resource_minutes: Minutes = 15
-    allow_for_runs: bool = True
-    never_right_tasks: Few = 40
-    concerns: tuple[Concern, ...] = ("slower", "dearer", "drift")
-    restrict_for: tuple[Concern, ...] = ()
-    slower_factor: Factor = 2.5
+    allow_for_runs: bool = True  # whether runs of hard tasks raise the bar
+    never_right_tasks: Few = 40  # failures, with no success, that convict at work that nobody else does
+    concerns: tuple[Concern, ...] = ("slower", "dearer", "drift")  # those that raise an alert
+    restrict_for: tuple[Concern, ...] = ()  # those that also restrict
+    slower_factor: Factor = 2.5  # this and the next two are the changes that are looked for
     dearer_factor: Factor = 2.5
     drift_odds: Factor = 1.5
-    new_normal_hours: Hours = 168
+    new_normal_hours: Hours = 168  # when a concern is given up
     error_rate: Rate = 0.1  # this and the next six are for method = "windows"
     error_minutes: Minutes = 60
     timeout_rate: Rate = 0.2
@@ -163,10 +163,10 @@ class Detection(Section, frozen=True, kw_only=True):
 
 
 class Verdicts(Section, frozen=True, kw_only=True):
-    pass_mark: Share = 0.5
+    pass_mark: Share = 0.5  # the lowest score that passes
     order: tuple[Name, ...] = ("reviewer", "human", "user", "grade", "*", "judge", "record")  # "*" is any other
-    early_hours: Hours = 24
-    too_old_days: Many = 365
+    early_hours: Hours = 24  # how long a verdict waits for its task
+    too_old_days: Many = 365  # how late one may come
 
     def rank(self, source: str) -> tuple[int, str]:
         """The lowest settles a task. Names break ties, so that the order of arrival does not."""
@@ -202,7 +202,7 @@ class Context(Section, frozen=True, kw_only=True):
     high_backlog: Count = 1000
     good_record: Share = 0.9
     conclusive_least_level: Annotated[int, Meta(ge=1, le=4, description="a level from 1 to 4")] = 2
-    several_triggers: Literal["highest", "mean"] = "highest"
+    several_triggers: Literal["highest", "mean"] = "highest"  # how their levels combine
 
 
 class Discipline(Section, frozen=True, kw_only=True):
@@ -213,10 +213,10 @@ class Discipline(Section, frozen=True, kw_only=True):
     rise_under_improvement: Share = 0.2
     improvement: Share = 0.3
     good_evaluations: Many = 3
-    targets: Literal["relative", "absolute"] = "relative"
+    targets: Literal["relative", "absolute"] = "relative"  # relative is to the agent's own past
     lift_needs_approval: bool = False
-    fleet_cap: Share = 0.2
-    spare_last_agent: bool = True
+    fleet_cap: Share = 0.2  # the most of a fleet that the rules put at level 4 or above
+    spare_last_agent: bool = True  # whether the last agent for a task type stays below level 4
     check_minutes: Minutes = 5  # this and the rest are for targets = "absolute"
     checks_running: Many = 5
     target_errors: Share = 0.05
@@ -263,12 +263,13 @@ class Retraining(Section, frozen=True, kw_only=True):
 
 
 class Rollouts(Section, frozen=True, kw_only=True):
+    # the loss of success that is tolerated
     margin: Annotated[float, Meta(ge=0.005, le=0.3, description="a share from 0.005 to 0.3")] = 0.05
-    shares: tuple[Rate, Rate, Rate] = (0.1, 0.25, 0.5)
+    shares: tuple[Rate, Rate, Rate] = (0.1, 0.25, 0.5)  # of low-risk work, as the rollout grows
     grow_after_verdicts: tuple[Many, Many] = (15, 40)  # on the new version
-    promote_odds: Odds = 20
+    promote_odds: Odds = 20  # this and the next are the evidence for each ending
     roll_back_odds: Odds = 40
-    slower_factor: Factor = 2
+    slower_factor: Factor = 2  # this and the next also roll it back
     dearer_factor: Factor = 2
     stall_hours: Hours = 72
 
@@ -302,7 +303,7 @@ class Appeals(Section, frozen=True, kw_only=True):
 class Fairness(Section, frozen=True, kw_only=True):
     least_cases: Many = 5
     least_ratio: Share = 0.8
-    needs_significance: bool = True
+    needs_significance: bool = True  # whether bias is flagged only if it is significant
     relapse_days: Few = 7
     well_days: Few = 30
     aim_effectiveness: Share = 0.8

@@ -1,4 +1,9 @@
-"""Finding the runs in what has arrived of a trace."""
+"""Finding the runs in what has arrived of a trace.
+
+A run's span directly inside another of the same agent counts once. Two kinds of span wait a few seconds for another:
+OpenLLMetry's inner `NAME.workflow` span without its parent, and a graph without any of its steps, where a pause would
+show.
+"""
 
 from collections import Counter
 from collections.abc import Callable

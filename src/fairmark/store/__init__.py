@@ -1,4 +1,15 @@
-"""Where the log is kept. Only this package imports a database driver."""
+"""Where the log is kept. Only this package imports a database driver.
+
+The tables are the same in both databases, with the prefix `fairmark_` in PostgreSQL:
+
+- `fleets`: a fleet's name, and the number and hash of its last entry.
+- `entries`: `seq` runs without gaps from 1, or from the last prune. `body` is JSON with `seq`, `at` and `event`, and
+  `chain` is as `engine.codec` says. `kind`, `agent`, `key` (the caller's id), `task` and `notable` serve look-ups.
+- `snapshots`: a fleet's state as of one entry.
+- `records`: what the chain leaves out, such as a webhook's secret, a follower's cursor and attachments.
+
+The format's version is SQLite's `user_version`, or PostgreSQL's table `fairmark_format`.
+"""
 
 import re
 

@@ -1,4 +1,11 @@
-"""The PostgreSQL store. Each fleet has an advisory lock, so its writers take turns while other fleets carry on."""
+"""The PostgreSQL store. Each fleet has an advisory lock, so its writers take turns while other fleets carry on.
+
+A writer takes the lock, catches up, decides and commits, so timers fire once. The clock is the database's. A commit
+waits for the disk even with `synchronous_commit` off, and look-ups are held to their indexes, so no ANALYZE is needed.
+
+A connection that is lost before a commit, or is silent too long, is opened afresh: a write is tried three times, and an
+import once. If a commit's reply is lost, the writer looks for its entry, and returns or runs again.
+"""
 
 import time
 from collections.abc import Callable, Sequence

@@ -1,4 +1,14 @@
-"""Acting on one event. The fleet is opened, and its code loaded, only if the event needs it."""
+"""Acting on one event. The fleet is opened, and its code loaded, only if the event needs it.
+
+- `PreToolUse` of `Agent` or `Task` asks admission, which spends a token. Of `SendMessage`, it denies a message that
+  would resume a subagent that may not work.
+- `SubagentStart` gives a retraining subagent its brief.
+- `SubagentStop` records `finished`, unless the only answer is an API error. Claude Code's own helpers stop without
+  having started, and are ignored.
+- `PostToolUse` records `finished` with its duration, if the run is complete. A background launch is no outcome.
+- `PostToolUseFailure` records `cancelled` for an interrupt, nothing if no subagent started, and otherwise as blamed.
+- `Stop`, `StopFailure`, `UserPromptSubmit` and `SessionEnd` record the outcomes that still wait.
+"""
 
 import os
 import sys

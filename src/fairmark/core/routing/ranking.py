@@ -1,4 +1,8 @@
-"""Agents in order of merit for a task, kept sorted so that an assignment does not have to score the whole fleet."""
+"""Agents in order of merit for a task, kept sorted so that an assignment does not have to score the whole fleet.
+
+The fleet-wide figures move in steps, and between steps only the agent that worked moves in the order. That keeps the
+cost of `assign` flat in history, and nearly flat in agents.
+"""
 
 from bisect import bisect_left, insort
 from dataclasses import dataclass

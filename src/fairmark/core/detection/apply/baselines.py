@@ -1,4 +1,9 @@
-"""Baselines learn and forget. A group's is always the sum of its agents', so that peers are the group less one."""
+"""Baselines learn and forget. A group's is always the sum of its agents', so that peers are the group less one.
+
+A baseline learns from every outcome, since one that skipped the suspicious ones would drift low. Once its agent is
+convicted of getting worse, it gives back the convicting run and stops learning. That of an agent below its peers goes
+on learning, but counts among nobody's peers.
+"""
 
 from fairmark.model.evidence import Baseline, Channel, Tally
 from fairmark.model.state import Agent, State

@@ -1,4 +1,8 @@
-"""What to expect of an agent on a kind of work: by its own past, by its peers, and by other attempts at the task."""
+"""What to expect of an agent on a kind of work: by its own past, by its peers, and by other attempts at the task.
+
+Its past is three layers, each leaning on the one before: the group's rate on this kind, the agent's standing on its own
+mix of work, and the agent's rate on this kind. A kind is a task type and a band of difficulty.
+"""
 
 from fairmark.core.detection.cusum import LEAST_RATE, MOST_RATE
 from fairmark.core.detection.measures import MEASURES

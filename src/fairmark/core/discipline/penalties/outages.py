@@ -1,4 +1,9 @@
-"""Outages: declaring them, finding the undeclared ones, and excusing what failed in them."""
+"""Outages: declaring them, finding the undeclared ones, and excusing what failed in them.
+
+Whether it is everyone is asked in two ways: by `company` before a conviction, and on every failure by a wave, of which
+the fleet and each provider have one. Healthy agents pull a wave down. An outage is dated back to the start of the
+trouble. Its failures are excused and its successes stop being evidence, and then every sum is added up again.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
