@@ -76,6 +76,7 @@ CALLS: Mapping[str, Call] = {
         Call("penalty", "GET", "/v1/penalties/{penalty_id}", REVIEWERS, own="penalty_id"),
         Call("appeal", "POST", "/v1/penalties/{penalty_id}/appeals", OPERATORS, own="penalty_id"),
         Call("review", "POST", "/v1/penalties/{penalty_id}/reviews", REVIEWERS),
+        Call("withdraw_overturn", "POST", "/v1/penalties/{penalty_id}/restoration", REVIEWERS),
         Call("lift", "POST", "/v1/penalties/{penalty_id}/lift", REVIEWERS),
         Call("reviews", "GET", "/v1/reviews", REVIEWERS),
         Call("statistics", "GET", "/v1/statistics", REVIEWERS),

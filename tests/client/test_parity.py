@@ -60,6 +60,8 @@ def both(twins):
 
 
 def test_one_story_through_every_call_ends_the_same(both, clock):
+    slip = both.penalize(both.register("helper").agent, 1).id
+    both.lift(both.withdraw_overturn(both.review(slip, "overturn").id, reason="A slip").id)
     both.configure(policy="classic", reason="Easier to provoke")
     for agent in ("coder", "writer", "tester", "helper"):
         both.register(agent, provider="acme", task_types=["api", "docs"], capacity=4, version="1", supervisor="on-call")

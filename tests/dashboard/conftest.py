@@ -47,12 +47,22 @@ class Visitor(TestClient):
 
     def form(self, path, action):
         """The first form for `action` on the page at `path` as it is now. Call it with what is typed, to send it."""
-        form = re.search(rf'action="(/do/{action}(?!_)[^"]*)"(.*?)</form>', self.get(path).text, re.DOTALL)
+        return self._form_in(self.get(path), action)
+
+    def confirm(self, preview):
+        """The form under a preview, likewise."""
+        assert "Nothing has been changed yet" in preview.text
+        return self._form_in(preview, r"\w+")
+
+    def _form_in(self, page, action):
+        form = re.search(rf'action="(/do/{action}(?!_)[^"]*)"(.*?)</form>', page.text, re.DOTALL)
         hidden = {name: unescape(v) for name, v in re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', form[2])}
         return lambda **fields: self.post(unescape(form[1]), data=hidden | fields)
 
     def fill_in(self, path, action, **fields):
-        return self.form(path, action)(**fields)
+        """Send a form, and confirm any preview of it."""
+        reply = self.form(path, action)(**fields)
+        return self.confirm(reply)() if 'id="asking"' in reply.text else reply
 
 
 @pytest.fixture

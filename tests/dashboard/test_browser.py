@@ -60,6 +60,9 @@ def test_a_reviewer_finds_a_restricted_agent_reads_the_evidence_and_overturns(pa
 
     page.get_by_label("Reason, for the record").fill(REASON)
     page.get_by_role("button", name="Overturn").click()
+    expect(page.locator("#asking")).to_contain_text(re.compile(rf"{re.escape(NAME)}: .* failures excused"))
+    expect(page.locator("#asking")).to_be_focused()
+    page.get_by_role("button", name="Confirm").press("Enter")
     expect(page.locator("#ending")).to_contain_text("overturned")
     expect(page.locator("#appeal blockquote, #verdicts blockquote")).to_have_text([REASON, REASON])
     expect(page.get_by_role("button", name="Overturn")).to_have_count(0)
@@ -138,6 +141,8 @@ def test_two_people_in_two_zones_see_one_outage_and_one_undoes_it(tab, enter, fl
         person.get_by_text("Withdraw it", exact=True).click()
         person.get_by_label("Why withdraw it").fill("Wrong hours.")
     new_york.get_by_role("button", name="Withdraw").click()
+    expect(new_york.locator("#asking")).to_contain_text("coder: 1 failure counted again")
+    new_york.get_by_role("button", name="Confirm").press("Enter")
     expect(new_york.locator("#incidents .key")).to_have_text("withdrawn")
     tokyo.get_by_role("button", name="Withdraw").click()
     expect(tokyo.locator("#toast")).to_contain_text("20:00 JST, night-shift did this: incident withdrawn")
@@ -169,6 +174,7 @@ def test_a_second_click_does_not_grade_the_next_task(page, enter, fleet):
     page.get_by_text("Amend it").click()
     page.get_by_label("Reason").fill("A slip.")
     page.get_by_role("button", name="Amend").click()
+    page.get_by_role("button", name="Confirm").press("Enter")
     expect(page.locator("#graded .key")).to_have_text("failure")
     assert [report.outcome for report in fleet.export_history()] == ["failure", "finished"]
 

@@ -20,7 +20,7 @@ def said(reply):
         ("/agent?name=coder", "penalize", {"level": "3"}),
         ("/agent?name=coder", "set_trust", {"score": "70"}),
         ("/agent?name=coder", "rollout", {"version": "2"}),
-        ("/agent?name=coder", "amend", {"id": "run-1", "outcome": "failure"}),
+        ("/agent?name=coder", "amend", {"id": "run-1", "outcome": "failure", "confirmed": "yes"}),
         ("/supervision", "grade", {"outcome": "success"}),
         ("/incidents?zone=UTC", "incident", {}),
         ("/policy", "configure", {"mode": "shadow"}),

@@ -81,6 +81,7 @@ POST   /v1/penalties                                                   reviewer 
 GET    /v1/penalties/{penalty_id}                        self          reviewer operator
 POST   /v1/penalties/{penalty_id}/appeals                self                   operator
 POST   /v1/penalties/{penalty_id}/lift                                 reviewer operator
+POST   /v1/penalties/{penalty_id}/restoration                          reviewer operator
 POST   /v1/penalties/{penalty_id}/reviews                              reviewer operator
 POST   /v1/prunings                                                             operator
 GET    /v1/reviews                                                     reviewer operator

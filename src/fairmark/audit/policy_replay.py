@@ -124,7 +124,9 @@ class PolicyReplay(Replay):
                 return ladder.order(state, ManualAction(agent=event.agent), event.level, now)
             case events.CourseStarted(cause="requested"):
                 return enrolment.request(state, ManualAction(agent=event.agent), event.course)
-            case events.PenaltyEnded(ending="lifted") if penalty := state.penalty_of(state.agents[event.agent]):
+            case events.PenaltyEnded(ending="lifted", undoes=False) if penalty := state.penalty_of(
+                state.agents[event.agent]
+            ):
                 return ladder.end(state, penalty, "lifted", now)
         return ()
 

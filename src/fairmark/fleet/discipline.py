@@ -1,5 +1,6 @@
 """Penalties, appeals and reviews, and the figures on how fair they are."""
 
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Annotated
@@ -8,12 +9,13 @@ from msgspec import Meta
 
 from fairmark.core.discipline.penalties import ladder
 from fairmark.core.discipline.penalties import views as penalties
-from fairmark.core.discipline.reviews import appeals, review_queue, verdicts
+from fairmark.core.discipline.reviews import appeals, overturns, review_queue, verdicts
 from fairmark.core.oversight import fairness_audit, statistics
 from fairmark.engine import history
 from fairmark.fleet.base import Base, checked_actor
 from fairmark.model.discipline import Alert
 from fairmark.model.discipline_views import Fairness, PenaltyView, ReviewView, Statistics
+from fairmark.model.events import Event
 from fairmark.model.inputs import AppealInput, ManualAction, ReviewInput
 from fairmark.model.parsing import parse, parse_value
 from fairmark.model.state import State
@@ -74,6 +76,21 @@ class Discipline(Base):
             lambda state, now: verdicts.review(state, decision, now, outcomes_since),
             partial(_view, penalty_id=penalty_id),
         )
+
+    def withdraw_overturn(self, penalty_id: str, *, reason: str | None = None, actor: str | None = None) -> PenaltyView:
+        """Undo a verdict of "overturn". The failures count again, their points go, and the review is open again.
+
+        The penalty is back in force too, unless it had already ended or the agent has had another since.
+        """
+        store, given = self._engine.store, {"reason": reason, "actor": actor}
+        entry_at, corrected = partial(history.entry_at, store), partial(history.corrections, store)
+
+        def rule(state: State, now: datetime) -> Iterator[Event]:
+            penalty = state.penalty(penalty_id)
+            order = parse(ManualAction, {"agent": penalty.agent, **given})
+            return overturns.withdraw(state, penalty, order, now, entry_at, corrected)
+
+        return self._engine.decide(rule, partial(_view, penalty_id=penalty_id))
 
     def lift(self, penalty_id: str, *, reason: str | None = None, actor: str | None = None) -> PenaltyView:
         """End a fair penalty at any level. Unless the agent has recovered, its present rate becomes its normal."""

@@ -8,7 +8,7 @@ from msgspec import Struct
 from fairmark.model.evidence import Case, Finding, Part
 from fairmark.model.terms import Grounds, Verdict
 
-Rise = Literal["evidence", "no_improvement", "failed_trial", "failed_courses", "ordered"]
+Rise = Literal["evidence", "no_improvement", "failed_trial", "failed_courses", "ordered", "restored"]
 Fall = Literal["improving", "expired", "reconsidered", "reduced", "ordered"]
 Ending = Literal["recovered", "expired", "graduated", "lifted", "overturned", "withdrawn"]
 UNFAIR: frozenset[Ending] = frozenset({"overturned", "withdrawn"})

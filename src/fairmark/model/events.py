@@ -188,7 +188,7 @@ class Corrected(AgentFact, frozen=True, kw_only=True):
     reason: str | None = None
     indexed: bool = False  # the store can find it by its outcome
     withheld: float = 0.0  # points of an excuse that did not fit under the top of the scale
-    undoes: bool = False  # the incident was withdrawn, so these count again
+    undoes: bool = False  # the incident or verdict was withdrawn, so these count again
     reopens_seq: int = 0  # and the evidence from this entry on is weighed again
 
 
@@ -358,6 +358,7 @@ class PenaltyEnded(PenaltyFact, frozen=True, kw_only=True):
     stirring = True
     ending: Ending
     favoured_until: datetime | None = None
+    undoes: bool = False  # it had ended, and is no longer taken for unfair
     reason: str | None = None
 
 
@@ -389,6 +390,8 @@ class ReviewOpened(PenaltyFact, frozen=True, kw_only=True):
     stirring = True
     cause: ReviewCause
     due_at: datetime
+    undoes: bool = False  # the last review's verdict is withdrawn, and that review is open again
+    reason: str | None = None
 
 
 class VoteCast(PenaltyFact, frozen=True, kw_only=True):

@@ -61,6 +61,7 @@ CALLS = {
     "penalize": ({"agent": "coder", "level": 2}, "reason actor"),
     "appeal": ({"penalty_id": PENALTY}, "grounds reason evidence id actor"),
     "review": ({"penalty_id": PENALTY, "verdict": "reduce"}, "level reason actor"),
+    "withdraw_overturn": ({"penalty_id": PENALTY}, "reason actor"),
     "lift": ({"penalty_id": PENALTY}, "reason actor"),
     "penalty": ({"penalty_id": PENALTY}, ""),
     "penalties": ({}, "agent past"),

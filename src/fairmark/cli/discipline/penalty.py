@@ -1,4 +1,4 @@
-"""Acting on penalties: `penalty apply`, `appeal`, `review` and `lift`, and looking at one or at the review queue."""
+"""Acting on penalties: applying, appealing, reviewing and lifting them, and looking at one or at the review queue."""
 
 from typing import Annotated, Literal
 
@@ -102,6 +102,17 @@ def review(
         penalty = fleet.review(penalty_id, _VERDICTS[action], level=level, reason=reason, actor=change.actor)
     verdict = next((review.verdict for review in reversed(penalty.reviews)), None)
     _show(f"Verdict: {verdict}." if verdict else "Voted. The committee has yet to decide.", penalty, json=json)
+
+
+@app.command
+def restore(penalty_id: PenaltyId, *, reason: Reason = None, change: Change = CHANGE, json: Json = False) -> None:
+    """Withdraw the verdict that overturned a penalty. Its failures count again, and its review is open again.
+
+    Example: fairmark penalty restore penalty-42 --reason "The wrong agent"
+    """
+    with open_fleet(change, create=True) as fleet:
+        penalty = fleet.withdraw_overturn(penalty_id, reason=reason, actor=change.actor)
+    _show("The verdict is withdrawn.", penalty, json=json)
 
 
 @app.command

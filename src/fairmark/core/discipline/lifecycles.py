@@ -28,6 +28,7 @@ MOVES: Mapping[Rise | Fall | Ending, Move] = {
         _levels(1, 5), _levels(2, 6), "rules", "two failed courses, if the policy lets rules suspend"
     ),
     "ordered": Move(_levels(0, 6), _levels(1, 6), "person", "someone sets the level"),
+    "restored": Move(_levels(0, 0), _levels(1, 6), "person", "the verdict that overturned it is withdrawn"),
     "improving": Move(_levels(2, 5), _levels(1, 4), "rules", "30% better three times running"),
     "expired": Move(_levels(1, 4), _levels(0, 3), "rules", "the term ends and it is not still failing"),
     "reconsidered": Move(_levels(2, 6), _levels(1, 5), "rules", "corrected outcomes weaken the case"),

@@ -70,11 +70,15 @@ def _of_penalty(event: Event) -> str | None:
             return f"Your last {counted(event.tasks, 'task')} were {change} than when you were penalised."
         case events.PenaltyExtended():
             return f"You are still failing, so your term runs on until {moment(event.expires_at)} UTC."
+        case events.PenaltyEnded(undoes=True):
+            return "Your penalty is back in your record, but not in force."
         case events.PenaltyEnded():
             return f"Your penalty was {_ENDINGS[event.ending]}."
         case events.AppealFiled():
             who = "An appeal was filed for you automatically" if event.automatic else "Your appeal was filed"
             return f"{who}, on grounds of {spoken(event.grounds)}. Its review is due at {moment(event.due_at)} UTC."
+        case events.ReviewOpened(undoes=True):
+            return "The verdict that overturned your penalty was withdrawn, and its review is open again."
         case events.ReviewOpened():
             return f"A review of your penalty was opened ({spoken(event.cause)})."
         case events.ReviewClosed():
@@ -113,7 +117,7 @@ def _of_record(event: Event) -> str:
             task = scored.task_id or f"#{scored.seq}"
             return f"Task {task} now stands as {scored.outcome}. Your trust is {event.trust:g}."
         case events.Corrected(undoes=True):
-            failures = counted(sum(before.excused for before, _ in event.changes), "failure")
+            failures = counted(sum(before.excused > after.excused for before, after in event.changes), "failure")
             return f"The excuse for {failures} was withdrawn. Your trust is {event.trust:g}."
         case events.Corrected():
             excused = sum(after.excused for _, after in event.changes)

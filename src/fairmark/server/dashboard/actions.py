@@ -19,13 +19,19 @@ from fairmark.model.spelling import spoken
 from fairmark.model.tokens import Token
 from fairmark.policy_files import policy_from_toml
 from fairmark.server import dispatch
-from fairmark.server.dashboard import wording, zones
+from fairmark.server.dashboard import effects, wording, zones
 from fairmark.server.dashboard.board import whole_number
 
 
 class Action(NamedTuple):
     done: str  # what the page says once it is made
     stale_after: tuple[str, ...]  # kinds of entry
+    undoing: str | None = None  # of one that rewrites the past, and so is previewed: how it can be taken back
+
+
+class Preview(NamedTuple):
+    effects: list[str]
+    undoing: str
 
 
 class StaleError(ConflictError):
@@ -38,28 +44,37 @@ _ROLLOUT = ("rollout_started", "rollout_moved")
 _INCIDENT = ("incident_ended", "incident_withdrawn")
 
 ACTIONS = {
-    "review": Action("Your verdict is on the record.", _PENALTY),
+    "review": Action("Your verdict is on the record.", _PENALTY, "The verdict can be withdrawn on this page."),
+    "withdraw_overturn": Action("The verdict is withdrawn.", _PENALTY, "The penalty can be overturned again."),
     "lift": Action("The penalty is lifted.", _PENALTY),
     "penalize": Action("The penalty level is set.", _PENALTY),
     "retrain": Action("Retraining has begun.", _COURSE),
     "supervise": Action("Your feedback is on the record.", (*_COURSE, "task_supervised")),
     "sign_off": Action("Your decision is on the record.", _COURSE),
     "grade": Action("The task is graded.", ("corrected",)),
-    "amend": Action("The task is amended.", ("corrected",)),
+    "amend": Action(
+        "The task is amended.",
+        ("corrected",),
+        "The task can be amended again. A penalty that falls with it comes back only on new evidence.",
+    ),
     "incident": Action("The incident is declared. It can be withdrawn from its card.", ("incident_opened",)),
     "end_incident": Action("The incident has ended.", _INCIDENT),
-    "withdraw_incident": Action("The incident is withdrawn, and its failures count again.", _INCIDENT),
+    "withdraw_incident": Action(
+        "The incident is withdrawn, and its failures count again.", _INCIDENT, "It can be declared again."
+    ),
     "rollout": Action("The rollout is running.", _ROLLOUT),
     "pause_rollout": Action("The rollout is paused.", _ROLLOUT),
     "promote": Action("The version is promoted.", _ROLLOUT),
-    "roll_back": Action("The version is rolled back.", _ROLLOUT),
+    "roll_back": Action(
+        "The version is rolled back.", _ROLLOUT, "The version can be rolled out again, with a clean record."
+    ),
     "set_trust": Action("Its trust is set.", ("trust_set",)),
     "retire": Action("The agent is retired.", ("retired", "registered")),
     "register": Action("The agent is back at work.", ("retired", "registered")),
     "configure": Action("The change is in force.", ("policy_set",)),
 }
 
-_ABOUT_THE_FORM = ("csrf", "back", "form", "seen", "zone")
+_ABOUT_THE_FORM = ("csrf", "back", "form", "seen", "zone", "confirmed")
 _NEVER_BLANK = ("reason", "policy")
 _SUBJECTS = ("penalty_id", "incident_id", "task_id")
 _READERS: Mapping[str, Callable[[str], object]] = {
@@ -73,8 +88,13 @@ _READERS: Mapping[str, Callable[[str], object]] = {
 }
 
 
-def perform(fleet: Fleet, token: Token, name: str, subject: Mapping[str, str], typed: Mapping[str, str]) -> None:
-    """`subject` comes from the form's address, where a name keeps every character."""
+def perform(
+    fleet: Fleet, token: Token, name: str, subject: Mapping[str, str], typed: Mapping[str, str]
+) -> Preview | None:
+    """Make the call, or if it rewrites the past and has yet to be confirmed, only say what it would change.
+
+    `subject` comes from the form's address, where a name keeps every character.
+    """
     zone = zones.named(typed.get("zone", "UTC"))
     given = arguments(typed, zone) | dict(subject)
 
@@ -88,9 +108,17 @@ def perform(fleet: Fleet, token: Token, name: str, subject: Mapping[str, str], t
                 "If yours should still hold, send it again.",
             )
 
-    if (seen := whole_number(typed, "seen")) is not None:
-        fleet = provisos.unless_since(fleet, seen, ACTIONS[name].stale_after, given.get("agent"), check)
-    dispatch.perform(fleet, token, name, given)
+    def call(on: Fleet) -> None:
+        if (seen := whole_number(typed, "seen")) is not None:
+            on = provisos.unless_since(on, seen, action.stale_after, given.get("agent"), check)
+        dispatch.perform(on, token, name, given)
+
+    action = ACTIONS[name]
+    # Of the verdicts, only an overturn reaches backwards.
+    if action.undoing and given.get("verdict", "overturn") == "overturn" and "confirmed" not in typed:
+        return Preview(effects.of(provisos.rehearse(fleet, call)), action.undoing)
+    call(fleet)
+    return None
 
 
 def is_possible(fleet: Fleet, token: Token, name: str, /, **given: object) -> bool:

@@ -79,7 +79,7 @@ def _action_route(service: Service, name: str) -> HTTPRouteHandler:
         try:
             session.check_form(request, typed.get("csrf", ""))
             subject = _fields(request.scope["query_string"])
-            await service.run(actions.perform, service.fleet, token_of(request), name, subject, typed)
+            preview = await service.run(actions.perform, service.fleet, token_of(request), name, subject, typed)
         except (InputError, ConflictError, NotFoundError, ForbiddenError) as error:
             # Our own page's form fails the check when another person has signed in since. Another site's is not shown.
             if isinstance(error, ForbiddenError) and header(request, b"sec-fetch-site") != "same-origin":
@@ -88,6 +88,9 @@ def _action_route(service: Service, name: str) -> HTTPRouteHandler:
                 del typed["seen"]  # the sender has now been told
             page = await service.run(_page, service, request, path, query, problem=sentence(error), typed=typed)
             return _html(page, status_of(error))
+        if preview:
+            asked = {"preview": preview, "action": link(f"/do/{name}", subject)}
+            return _html(await service.run(_page, service, request, path, query, asked=asked, typed=typed))
         query = {} if name == "incident" else query  # its preview is done with
         return _redirect(link(path, query, done=name))
 
@@ -148,6 +151,7 @@ def _page(
     *,
     done: str | None = None,
     problem: str | None = None,
+    asked: Mapping[str, object] | None = None,
     typed: Mapping[str, str] | None = None,
 ) -> str:
     (template, view), token = PAGES[path], token_of(request)
@@ -171,6 +175,7 @@ def _page(
         csrf=session.csrf(session.secret_of(request) or ""),
         done=done,
         problem=problem,
+        asked=asked,
         typed=typed or {},
     )
 

@@ -12,7 +12,9 @@ from fairmark.server.dashboard.wording import gist
 
 _PAGE, _MOST_PAGES = 500, 10
 # Words that a line may show, though its entry does not hold them.
-_ONLY_SHOWN = " ".join([*map(words.level, range(len(RUNGS))), "by trust only for not enforced as"]).casefold()
+_ONLY_SHOWN = " ".join(
+    [*map(words.level, range(len(RUNGS))), "by trust only for not enforced as is excuses verdict withdrawn"]
+).casefold()
 
 
 def search(fleet: Fleet, text: str, before: int, limit: int, **among: Any) -> tuple[list[LogEntry], int | None]:

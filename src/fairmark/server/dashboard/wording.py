@@ -93,7 +93,7 @@ def gist(entry: LogEntry) -> str:
     said += data.get("changed", ())
     if data.get("cause") in ("grade", "amend") and (task := data["changes"][0]["after"]):
         said.append(f"{task.get('task_id') or '#' + str(task['seq'])} is {task['outcome']}")
-    said += ["excuses withdrawn"] * data.get("undoes", False)
+    said += ["excuses withdrawn" if entry.kind == "corrected" else "verdict withdrawn"] * data.get("undoes", False)
     said += caveats(data.get("level", 0), data.get("enforced_level"), data.get("scope", ()))
     said += [data["mode"]] if "mode" in data and "changed" not in data else []
     said += [spoken(data[field]) for field in _TERMS if data.get(field)]

@@ -113,7 +113,9 @@ def count_again(
     for scored in work:
         before = first.get(scored.seq)
         again = replace(scored, excused=False, evidence=before.evidence if before else True)
-        if scored.excused and state.mode != "manual":
+        if before and not scored.excused and scored == _excused(before, undoing.incident_id):
+            again = before  # with any QA verdict that was struck out
+        elif scored.excused and state.mode != "manual":
             if before and before.outcome == scored.outcome:
                 again = replace(again, points=before.points, balance=before.balance)
             else:  # it failed under the incident's cover, so it never paid

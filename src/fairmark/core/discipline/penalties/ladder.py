@@ -112,6 +112,29 @@ def end(
         yield TrialEnded(agent=agent.name, result="ended")
 
 
+def restore(state: State, penalty: Penalty, now: datetime, given: ManualAction) -> Iterator[Event]:
+    """Put an overturned penalty back in force, for what is left of its level's term."""
+    agent = state.agents[penalty.agent]
+    began = max((step.at for step in penalty.steps if step.cause != "restored"), default=now)
+    expires_at = levels.expiry(penalty.level, state.policy.discipline, began)
+    yield PenaltyApplied(
+        agent=agent.name,
+        penalty_id=penalty.id,
+        level=penalty.level,
+        cause="restored",
+        case=penalty.case,
+        anomaly=penalty.anomaly,
+        expires_at=expires_at and max(expires_at, now),
+        after_tasks=agent.totals.tasks,
+        policy_version=penalty.policy_version,
+        reason=given.reason,
+        enforced_level=_enforced(state, penalty, penalty.level, "restored"),
+        scope=_scope(penalty, "restored"),
+        actor=given.actor,
+    )
+    yield from enrolment.after_move(state, agent, penalty, now, rose=True)
+
+
 def _apply(
     state: State, agent: Agent, level: int, cause: Rise, now: datetime, case: Case | None, given: ManualAction
 ) -> Iterator[Event]:

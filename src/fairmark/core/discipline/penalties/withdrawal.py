@@ -29,10 +29,10 @@ def withdraw(
     covered = list(outages.covered(state, incident, work))
     yield given
     for agent, its_work in covered:
-        exposed = {s.seq: s for s in its_work if _is_exposed(state, agent, s)}
+        exposed = {s.seq: s for s in its_work if is_exposed(state, agent, s)}
         later = corrected(agent.name, min(exposed)) if exposed else ()
         latest = {after.seq: e for e in later if e.cause in _EXCUSING for _, after in e.changes if after.seq in exposed}
-        pardoned = {seq for seq, excuse in latest.items() if excuse.cause == "overturned"}
+        pardoned = {seq for seq, excuse in latest.items() if excuse.cause == "overturned" and not excuse.undoes}
         if again := [scored for seq, scored in exposed.items() if seq not in pardoned]:
             undoing = Corrected(
                 agent=agent.name,
@@ -51,7 +51,7 @@ def withdraw(
             yield from judging.judge(state, agent, now)
 
 
-def _is_exposed(state: State, agent: Agent, scored: ScoredOutcome) -> bool:
+def is_exposed(state: State, agent: Agent, scored: ScoredOutcome) -> bool:
     is_sheltered = scored.outcome in COUNTED and not (scored.evidence or scored.rollout_id)
     return is_sheltered and not incidents.covering(state, outages.ran_on(agent, scored), scored.task_type, scored.at)
 

@@ -24,6 +24,10 @@ def appeal_filed(state: State, event: AppealFiled, entry: Entry) -> None:
 
 def opened(state: State, event: ReviewOpened, entry: Entry) -> None:
     state.unsettled[event.penalty_id] = None
+    if event.undoes:
+        reviews = state.penalties[event.penalty_id].reviews
+        last = reviews[-1]
+        reviews[-1] = Review(causes=last.causes, opened_at=entry.at, due_at=event.due_at, appeal=last.appeal)
     _review(state.penalties[event.penalty_id], event.cause, event.due_at, entry)
 
 

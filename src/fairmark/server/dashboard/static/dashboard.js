@@ -111,6 +111,10 @@ async function send(form, button) {
   const page = await parsed(reply);
   const toast = page.getElementById("toast");
   if (!toast) return complain(page.querySelector("[role=alert]")?.textContent ?? UNANSWERED);
+  if (page.getElementById("asking")) {
+    document.getElementById("toast").replaceChildren(...toast.childNodes);
+    return document.getElementById("asking").focus();
+  }
   if (reply.ok) {
     for (const draft of main.querySelectorAll("#draft")) draft.closest("details").open = false;
     form.reset();
@@ -181,7 +185,7 @@ if (door) {
 }
 if (main) {
   main.addEventListener("submit", onSubmit);
-  main.addEventListener("click", onClick);
+  addEventListener("click", onClick);
   main.addEventListener("input", onInput);
   keepCurrent(main);
 }

@@ -21,7 +21,9 @@ _MOST_STEPS = 100
 
 def applied(state: State, event: events.PenaltyApplied, entry: Entry) -> None:
     agent = state.agents[event.agent]
-    if agent.penalty_id is None:
+    if event.cause == "restored":
+        _reopen(state, agent, state.penalties[event.penalty_id])
+    elif agent.penalty_id is None:
         agent.penalty_id = event.penalty_id
         state.unsettled[event.penalty_id] = None
         state.penalties[event.penalty_id] = Penalty(
@@ -131,16 +133,27 @@ def favour_ended(state: State, event: events.FavourEnded, entry: Entry) -> None:
     state.agents[event.agent].favoured_until = None
 
 
+def _reopen(state: State, agent: Agent, penalty: Penalty) -> None:
+    agent.penalty_id, agent.past_penalties = penalty.id, agent.past_penalties[:-1]
+    penalty.closed_at = penalty.closed_seq = penalty.ending = None
+    if penalty.first_case:
+        _accuse(state, agent, penalty.first_case)
+
+
 def _take_order(penalty: Penalty, event: events.PenaltyApplied | events.PenaltyLowered) -> None:
     penalty.ordered_level, penalty.ordered_until = event.level, event.expires_at
     penalty.reason, penalty.actor, penalty.parts = event.reason, event.actor, ()
 
 
 def _take_case(state: State, agent: Agent, penalty: Penalty, case: Case) -> None:
-    if penalty.first_case is None and penalty.case and penalty.case.conclusive:
+    if penalty.first_case is None and penalty.case and penalty.case.conclusive and penalty.case != case:
         penalty.first_case = penalty.case
     penalty.parts = parts.restricted(penalty, case)
     penalty.case = case
+    _accuse(state, agent, case)
+
+
+def _accuse(state: State, agent: Agent, case: Case) -> None:
     for finding in case.findings:
         if not measures.of(finding).monitor:
             gauges.accuse(state, agent, finding)
