@@ -20,6 +20,7 @@ from markdown_it import MarkdownIt
 
 import drawings
 from fairmark.cli.run import run
+from release import tables
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -110,6 +111,10 @@ def test_an_example_runs(example):
 def test_the_diagrams_are_those_of_the_rules_tables():
     page = drawings.PAGE.read_text(encoding="utf-8")
     assert page == drawings.redrawn(page), "Run `make reference`."
+
+
+def test_the_tables_are_those_of_the_code():
+    assert tables.PAGE.read_text(encoding="utf-8") == tables.page(), "Run `make reference`."
 
 
 def test_the_orchestrator_learns_who_is_good_at_what():

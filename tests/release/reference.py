@@ -46,7 +46,7 @@ def _class(name, cls):
     if not (cls.__doc__ or "").startswith(f"{name}("):  # what a dataclass gets for want of one
         yield _prose(cls.__doc__)
     if cls is types.Policy:
-        yield "Its sections and keys are in [The policy](policy.md)."
+        yield "Its sections and keys are in [Tables](tables.md#policy-keys)."
     elif name in public.BUILT:
         yield _signature(name, cls)
         yield "" if fields else _prose(cls.__init__.__doc__)
@@ -88,4 +88,7 @@ def _code(text):
 
 
 if __name__ == "__main__":
+    from release import tables  # only here, since it needs the extras
+
     PAGE.write_text(page(), encoding="utf-8")
+    tables.PAGE.write_text(tables.page(), encoding="utf-8")

@@ -130,7 +130,7 @@ def test_the_example_rules_use_only_metrics_and_labels_that_exist(troubled, scra
 
 def test_the_manual_lists_every_metric(troubled, scrape):
     scrape()
-    page = (ROOT / "docs/monitoring.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/tables.md").read_text(encoding="utf-8")
     names = {family.name.removeprefix("fairmark_") for family in scrape().families}
     assert {name for name in names if not re.search(rf"`{name}(_total)?`", page)} == set()
 
