@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, TypeVar, cast
+
+from msgspec import Struct
 
 from fairmark import limits
 from fairmark.engine.clock import FAR, is_to_be_believed
@@ -27,7 +29,7 @@ _WORTH_A_SNAPSHOT = 500
 _TRIES = 3
 
 
-class Commits(NamedTuple):
+class Commits(Struct, frozen=True):
     done: int = 0
     failed: int = 0
     seconds: float = 0
@@ -165,13 +167,19 @@ class Engine(Replica, forks.ForkSafe):
             with self._lock:
                 for job in jobs:
                     while self._queue and not job.done:
-                        taken = [self._queue.popleft() for _ in range(len(self._queue))]
-                        self._commit([each for each in taken if not each.done])
+                        self._commit(self._take_waiting())
                     if not job.done:  # the thread that took it was interrupted
                         job.error = _interrupted()
         finally:
             for job in jobs:
                 job.done = True  # so that no other thread runs what this one has stopped waiting for
+
+    def _take_waiting(self) -> list[_Job]:
+        taken = []
+        for _ in range(len(self._queue)):  # not until it is empty, since other threads go on adding
+            if not (job := self._queue.popleft()).done:
+                taken.append(job)
+        return taken
 
     def _commit(self, jobs: list[_Job]) -> None:
         began, started = False, time.perf_counter()
@@ -207,8 +215,8 @@ class Engine(Replica, forks.ForkSafe):
             self._count_commit(started, ok=True)
 
     def _count_commit(self, started: float, *, ok: bool) -> None:
-        done, failed, seconds = self.commits
-        self.commits = Commits(done + ok, failed + (not ok), seconds + time.perf_counter() - started)
+        made = self.commits
+        self.commits = Commits(made.done + ok, made.failed + (not ok), made.seconds + time.perf_counter() - started)
 
     def _run(self, job: _Job) -> None:
         now = self._read_clock()

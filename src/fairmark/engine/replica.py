@@ -111,7 +111,7 @@ class Replica:
         return True
 
     def _snapshot_is_older_than(self, entries: int) -> bool:
-        return self._stored_seq - self._snapshot_seq > entries and self.store.durable
+        return self.store.durable and self._stored_seq - self._snapshot_seq > entries
 
     def _save_snapshot_if_due(self) -> None:
         if self._snapshot_is_older_than(snapshots.entries_between(self._snapshot_bytes)):

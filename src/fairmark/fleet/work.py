@@ -122,12 +122,13 @@ class Work(Base):
 
         def command(now: datetime) -> Assignment:
             machine = self._engine.machine
-            membership.check_room(machine.state, (), (task.task_type,))
+            if task.task_type not in machine.state.work.by_type:
+                membership.check_room(machine.state, (), (task.task_type,))
             placed = assignment.assign(machine.state, task, now, machine.rankings)
             if isinstance(placed, assignment.Nobody):
                 wait = (placed.retry_at - now).total_seconds() if placed.retry_at else None
                 return Assignment(agent=None, reason=placed.why, retry_after=wait)
-            choice, fallbacks = placed
+            choice = placed.event
             machine.run((choice,), now)
             return Assignment(
                 agent=choice.agent,
@@ -137,7 +138,7 @@ class Work(Base):
                 reason=choice.why,
                 probe=choice.way == "probe",
                 lease_until=choice.until,
-                fallbacks=fallbacks,
+                fallbacks=placed.fallbacks,
                 version=choice.version or machine.state.agents[choice.agent].profile.version,
             )
 

@@ -32,7 +32,7 @@ class Tally(Struct, array_like=True, gc=False):
     outlook: Outlook | None = None
 
 
-class Baseline(Struct):
+class Baseline(Struct, gc=False):
     """What is normal for an agent on one measure. A group's baseline is the sum of its agents'."""
 
     overall: Tally = field(default_factory=Tally)
@@ -94,7 +94,7 @@ class Watch(Struct):
     lag_s: float = 0.0
 
 
-class Gauge(Struct):
+class Gauge(Struct, gc=False):
     """The running evidence about one agent on one channel. The sums are log-likelihood ratios held at 0 or above."""
 
     baseline: Baseline = field(default_factory=Baseline)
@@ -130,7 +130,7 @@ class Climb(Struct, array_like=True, gc=False):
     expected: float = 0.0
 
 
-class Meter(Struct):
+class Meter(Struct, gc=False):
     """The running evidence about an amount, such as cost, on a log scale."""
 
     usual: dict[str, tuple[int, float]] = {}  # a count and a mean, by kind of work
@@ -245,7 +245,7 @@ class Case(Struct, frozen=True, kw_only=True):
         return any(finding.conclusive for finding in self.findings)
 
 
-class Wave(Struct):
+class Wave(Struct, gc=False):
     """Evidence that many agents are failing together, or within an outage, that they have stopped."""
 
     since: datetime

@@ -105,8 +105,9 @@ class Report(Input, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if self.crashed and self.outcome in FOR:
             raise InputError(f"a task that crashed cannot be {self.outcome}", "Give failure, or leave out crashed.")
-        self._in_utc("at")
-        self._in_utc("deadline")
+        if self.at or self.deadline:
+            self._in_utc("at")
+            self._in_utc("deadline")
 
 
 class Profile(Input, frozen=True, kw_only=True):

@@ -1,4 +1,8 @@
-"""Everything that the rules read. It is built from the log alone, and its size follows the fleet, not the history."""
+"""Everything that the rules read. It is built from the log alone, and its size follows the fleet, not the history.
+
+Nothing here refers back to its holder, so the busiest structs can do without the collector. Setting a field is then
+a plain store.
+"""
 
 from datetime import datetime
 
@@ -50,7 +54,7 @@ class Early(Struct):
     verdicts: list[Revision]
 
 
-class Agent(Struct, kw_only=True):
+class Agent(Struct, kw_only=True, gc=False):
     name: str
     profile: Profile
     trust: float
@@ -115,7 +119,7 @@ class Agent(Struct, kw_only=True):
     would_refuse: dict[str, int] = {}  # tasks done in shadow mode that enforcement would have stopped, by why
 
 
-class State(Struct, kw_only=True):
+class State(Struct, kw_only=True, gc=False):
     seq: int = 0
     recorded_seq: int = 0  # of the latest outcome
     clock: datetime = NEVER

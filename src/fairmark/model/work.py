@@ -116,7 +116,7 @@ class Form(Struct, array_like=True, gc=False):
     crashes: int = 0
 
 
-class Totals(Struct):
+class Totals(Struct, gc=False):
     """An agent's lifetime figures."""
 
     tasks: int = 0
@@ -135,7 +135,7 @@ class Totals(Struct):
     answer_seconds: float = 0.0
 
 
-class Fault(Struct):
+class Fault(Struct, gc=False):
     """One line of the error ledger."""
 
     count: int = 0
@@ -174,7 +174,7 @@ class Pool(Struct, array_like=True, gc=False):
     typical: float = 0.0
 
 
-class Lease(Struct, frozen=True):
+class Lease(Struct, frozen=True, gc=False):
     agent: str
     until: datetime
     task_type: str | None
@@ -197,7 +197,7 @@ class Work(Struct):
         }
 
 
-class Source(Struct):
+class Source(Struct, gc=False):
     """The verdicts that one judge, reviewer or other source has given."""
 
     passes: int = 0

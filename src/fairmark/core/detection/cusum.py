@@ -13,6 +13,8 @@ from functools import cache
 from math import log
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from fairmark.core.scoring.odds import shifted, support
 from fairmark.model.evidence import Finding, Reading
 from fairmark.model.policy import Detection
@@ -41,7 +43,7 @@ RECOVERED = log(100)
 _CLEARLY_OFF = 5.0
 
 
-class Thresholds(NamedTuple):
+class Thresholds(Struct, frozen=True):
     suggestive: float
     conclusive: float
     peers_suggestive: float

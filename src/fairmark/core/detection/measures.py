@@ -6,6 +6,7 @@ Rules read a row's fields, and never ask which row it is. So a new measure is a 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 from fairmark.core.detection import allocation, drift
@@ -184,8 +185,7 @@ _ROWS = (
 )
 
 MEASURES: Mapping[Trigger, Measure] = {row.trigger: row for row in _ROWS}
-OF_OUTCOMES = tuple((row, row.of_outcome) for row in _ROWS if row.of_outcome)
-OF_GRADES = tuple((row, row.of_grade) for row in _ROWS if row.of_grade)
+_OF_OUTCOMES = tuple(((row.trigger, RUN), row, row.of_outcome) for row in _ROWS if row.of_outcome)
 OF_NOTES = tuple((row, row.of_note) for row in _ROWS if row.of_note)
 MONITORS = tuple((row, row.monitor) for row in _ROWS if row.monitor)
 AMOUNTS = tuple(monitor for _, monitor in MONITORS if isinstance(monitor, Amounts))
@@ -203,12 +203,17 @@ def channel_of(finding: Finding) -> Channel:
 
 def readings_of(scored: ScoredOutcome, policy: Detection) -> dict[Channel, float]:
     """All that an outcome says. Fixed windows know one kind of result, so to them a crash is a verdict too."""
-    found, by_windows = {}, policy.method == "windows"
-    for measure, of_outcome in OF_OUTCOMES:
+    found: dict[Channel, float] = {}
+    by_windows = policy.method == "windows"
+    for channel, measure, of_outcome in _OF_OUTCOMES:
         if (bad := of_outcome(scored, policy)) is not None and not (by_windows and measure.of_grade):
-            found[measure.trigger, RUN] = bad
+            found[channel] = bad
     for grade in (Grade(RECORD, scored.outcome, scored.quality),) if by_windows else scored.grades:
-        for measure, of_grade in OF_GRADES:
-            if (bad := of_grade(grade)) is not None:
-                found[measure.trigger, grade.source] = bad
+        found |= _readings_of_grade(grade)
     return found
+
+
+@lru_cache(maxsize=1024)  # most verdicts are like many before them
+def _readings_of_grade(grade: Grade) -> Mapping[Channel, float]:
+    said = {(row.trigger, grade.source): row.of_grade(grade) for row in _ROWS if row.of_grade}
+    return {channel: bad for channel, bad in said.items() if bad is not None}

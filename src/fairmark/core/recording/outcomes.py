@@ -37,8 +37,10 @@ def check(state: State, reports: Iterable[Report], now: datetime) -> None:
         agents.add(report.agent)
         task_types.add(report.task_type)
         sources.add(report.source)
-    membership.check_room(state, agents, task_types)
-    grading.check_sources(state, sources)
+    if not (agents <= state.agents.keys() and task_types <= state.work.by_type.keys()):
+        membership.check_room(state, agents, task_types)
+    if any(sources):
+        grading.check_sources(state, sources)
 
 
 def record(state: State, report: Report, now: datetime, fingerprint: str | None, actor: str | None) -> Iterator[Event]:
@@ -48,8 +50,7 @@ def record(state: State, report: Report, now: datetime, fingerprint: str | None,
         agent = state.agents[report.agent]
     if report.error_class or report.error_signs:
         report = blaming.reblamed(report, state.policy.blame)
-    if agent.profile.version or report.task_id or report.quality is not None:
-        report = _completed(state, agent, report)
+    report = _completed(state, agent, report)
     at, outcome, policy = report.at or now, report.outcome, state.policy
 
     provider = report.provider or agent.profile.provider
@@ -82,7 +83,7 @@ def record(state: State, report: Report, now: datetime, fingerprint: str | None,
         agent=agent.name,
         report=report,
         fingerprint=fingerprint,
-        points=0.0 if score == was else round(score - was, 2),
+        points=trust.in_hundredths(score - was) if score != was else 0.0,
         trust=score,
         balance=balance,
         excused=excused,

@@ -6,7 +6,8 @@ Firing a timer always yields an event that moves or removes it.
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import partial
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from fairmark.core.discipline.penalties import concerns, judging, outages, penalty_timers
 from fairmark.core.discipline.retraining import courses, trials
@@ -20,16 +21,15 @@ from fairmark.model.state import Agent, State
 Fire = Callable[[datetime], Iterable[Event]]
 
 
-class Timer(NamedTuple):
+class Timer(Struct, frozen=True):
     at: datetime
     fire: Fire
 
 
 def has_timers(agent: Agent) -> bool:
-    in_discipline = agent.penalty_id or agent.course or agent.trial or agent.favoured_until
-    return bool(
-        in_discipline or agent.blocked or agent.waiting or agent.concerns or agent.early or versions.running(agent)
-    )
+    if agent.penalty_id or agent.course or agent.trial or agent.favoured_until or agent.waiting or agent.concerns:
+        return True
+    return bool(agent.blocked or agent.early or (agent.rollouts and versions.running(agent)))
 
 
 def next_for_agent(state: State, agent: Agent) -> Timer | None:
@@ -46,7 +46,8 @@ def next_for_alerts(state: State) -> Timer | None:
 
 
 def _of_agent(state: State, agent: Agent) -> Iterator[tuple[datetime | None, Fire]]:
-    yield conduct.block_due(state, agent), partial(conduct.charge_for_block, state, agent)
+    if agent.blocked:
+        yield conduct.block_due(state, agent), partial(conduct.charge_for_block, state, agent)
     if penalty := state.penalty_of(agent):
         yield penalty_timers.check_due(state, agent, penalty), partial(penalty_timers.check, state, agent, penalty)
         yield (
@@ -59,12 +60,14 @@ def _of_agent(state: State, agent: Agent) -> Iterator[tuple[datetime | None, Fir
         yield courses.stage_due(state, agent, agent.course), partial(courses.close_stage, state, agent, agent.course)
     if agent.trial:
         yield trials.due(state, agent, agent.trial), partial(trials.conclude, state, agent, agent.trial)
-    yield steps.stall_due(state, agent), partial(steps.stall, state, agent)
+    if agent.rollouts:
+        yield steps.stall_due(state, agent), partial(steps.stall, state, agent)
     if agent.waiting:
         yield agent.waiting.until, partial(judging.judge, state, agent, may_wait=False)
     for at, event in (*concerns.new_normal(state, agent), *grading.expiry(agent)):
         yield at, partial(_just, [event])
-    yield agent.favoured_until, partial(_just, [FavourEnded(agent=agent.name)])
+    if agent.favoured_until:
+        yield agent.favoured_until, partial(_just, [FavourEnded(agent=agent.name)])
 
 
 def _of_fleet(state: State) -> Iterator[tuple[datetime | None, Fire]]:

@@ -1,7 +1,8 @@
 """Routing: who gets a task, why, why not the runner-up, and whom to try next."""
 
 from datetime import datetime, timedelta
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from fairmark.core.routing import availability, gates, versions
 from fairmark.core.routing.candidates import Objection, Search, Weight
@@ -29,12 +30,12 @@ _MOST_FREE = 12
 Objected = list[tuple[Agent, Objection]]
 
 
-class Nobody(NamedTuple):
+class Nobody(Struct, frozen=True):
     why: str
     retry_at: datetime | None
 
 
-class Placed(NamedTuple):
+class Placed(Struct, frozen=True):
     event: Assigned
     fallbacks: tuple[str, ...]
 
@@ -58,7 +59,7 @@ def assign(state: State, task: Task, now: datetime, rankings: Rankings) -> Place
         priority=search.priority,
         difficulty=search.difficulty,
         deadline=task.deadline,
-        until=task.deadline or now + timedelta(minutes=state.policy.routing.lease_minutes),
+        until=task.deadline or now + timedelta(0, 60 * state.policy.routing.lease_minutes),
         way=choice.way,
         supervised=supervised or choice.way in ("probe", "last_resort"),
         qa=qa,

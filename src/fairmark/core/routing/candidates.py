@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from enum import IntEnum
 from heapq import merge
+from operator import itemgetter
 from typing import NamedTuple
 
 from fairmark.core.detection import incidents
@@ -16,6 +17,8 @@ from fairmark.model.inputs import Task
 from fairmark.model.policy import Strategy
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import Priority, difficulty_of
+
+_NAME = itemgetter(2)  # of a place
 
 
 class Weight(IntEnum):
@@ -87,14 +90,14 @@ class Search:
             return sorted(names, key=lambda name: (wished.rank(state.agents[name]), rankings.place(name, 0)))
         if self.strategy == "round_robin":
             return state.queue
-        # How many calls get through changes with the time, so troubled agents are placed afresh for each task.
-        afresh = sorted(map(self._place, state.troubled if self.among is None else names))
         if self.among is not None:
-            return (name for _, _, name in afresh)
-        places = rankings.best_first(state, self.task.task_type, self.strategy)
-        if afresh:
-            return (name for _, _, name in merge(afresh, (place for place in places if place[2] not in state.troubled)))
-        return (name for _, _, name in places)
+            return map(_NAME, sorted(map(self._place, names)))
+        places: Iterable[Place] = rankings.best_first(state, self.task.task_type, self.strategy)
+        if state.troubled:
+            # How many calls get through changes with the time, so these are placed afresh for each task.
+            others = (place for place in places if _NAME(place) not in state.troubled)
+            places = merge(sorted(map(self._place, state.troubled)), others)
+        return map(_NAME, places)
 
     def _place(self, name: str) -> Place:
         state, agent = self.state, self.state.agents[name]

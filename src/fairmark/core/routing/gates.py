@@ -78,9 +78,9 @@ def exclusion(state: State, agent: Agent, *, as_if: bool = False) -> str | None:
     """Why the agent may take no work at all."""
     if agent.retired:
         return "it is retired"
-    if enforced_level(state, agent, as_if=as_if) == SUSPENDED:
+    if agent.penalty_id and enforced_level(state, agent, as_if=as_if) == SUSPENDED:
         return "it is suspended"
-    if _enforced_trust(state, agent, as_if) == 0:
+    if _enforced_trust(state, agent, as_if) == 0.0:
         return "its trust is 0"
     return None
 

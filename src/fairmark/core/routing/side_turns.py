@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import NamedTuple
+from operator import attrgetter
+
+from msgspec import Struct
 
 from fairmark.core.routing import availability, probes
 from fairmark.core.routing.candidates import Search
@@ -10,7 +12,7 @@ from fairmark.model.state import Agent
 from fairmark.model.terms import LOW_RISK, Way
 
 
-class Choice(NamedTuple):
+class Choice(Struct, frozen=True):
     agent: Agent
     way: Way
     why: str
@@ -87,13 +89,14 @@ def _newcomer(search: Search) -> Choice | None:
 
 def _runner_up(search: Search, free: Sequence[Agent]) -> Choice | None:
     state, policy = search.state, search.state.policy.routing
-    waited = state.turns + 1 - state.spared_turn
     every = policy.runner_up_every_tasks
-    runners_up = [agent for agent in free[1:3] if not agent.penalty_id] if 0 < every <= waited else []
-    if (idlest := _idlest(runners_up)) and state.turns - idlest.last_turn >= every:
+    if not 0 < every <= state.turns + 1 - state.spared_turn:
+        return None
+    idlest = _idlest([agent for agent in free[1:3] if not agent.penalty_id])
+    if idlest and state.turns - idlest.last_turn >= every:
         return Choice(idlest, "runner_up", f"{idlest.name} is a runner-up, and gets 1 task in {every} to stay known.")
     return None
 
 
 def _idlest(agents: Sequence[Agent]) -> Agent | None:
-    return min(agents, key=lambda agent: agent.last_turn, default=None)
+    return min(agents, key=attrgetter("last_turn"), default=None)

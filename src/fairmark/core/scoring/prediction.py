@@ -10,7 +10,7 @@ from fairmark.model.terms import FOR, RUN, SUCCESS_TRIGGER
 from fairmark.model.work import Skill
 
 # Learning about an agent is worth little unless the tasks ahead outnumber those behind it by about this much.
-_PAYBACK = 5
+_PAYBACK = 5.0
 _LATELY_LEANS_ON_RECORD = 4
 
 # Crashes and complaints lean on the fleet's rate, and at one type on the agent's own, by this many tasks.
@@ -23,7 +23,7 @@ _UNTRIED = Skill()
 def predict(state: State, agent: Agent, task_type: str | None) -> tuple[float, float]:
     """The probability of success, and its standard error."""
     rate, about_agent, about_knack = _estimate(state, agent, task_type)
-    error = sqrt(rate * (1 - rate) * (about_agent + about_knack))
+    error = sqrt(rate * (1.0 - rate) * (about_agent + about_knack))
     chance = _with_known_failures(state, agent, task_type, rate, about_agent + about_knack, 0)
     return chance, error * chance / rate if rate else error
 
@@ -39,12 +39,12 @@ def promise(state: State, agent: Agent, task_type: str | None) -> float:
     Doubt about the agent is worth settling for all the work ahead, and doubt about its knack only for this type's.
     """
     rate, about_agent, about_knack = _estimate(state, agent, task_type)
-    useful_doubt = about_agent + about_knack * state.priors.mix.get(task_type or "", 0)
+    useful_doubt = about_agent + about_knack * state.priors.mix.get(task_type or "", 0.0)
     worth = (about_agent + about_knack) * log1p(useful_doubt * state.priors.horizon / _PAYBACK)
     # The bound is Wilson's: near certain success there is little left to hope for, and near certain failure much.
     optimism = state.policy.routing.optimism
-    reach = optimism**2 * worth
-    hope = (rate + reach / 2 + sqrt(reach * (rate * (1 - rate) + reach / 4))) / (1 + reach)
+    reach = optimism * optimism * worth
+    hope = (rate + reach / 2.0 + sqrt(reach * (rate * (1.0 - rate) + reach / 4.0))) / (1.0 + reach)
     return _with_known_failures(state, agent, task_type, hope, about_agent + about_knack, optimism)
 
 
@@ -65,7 +65,7 @@ def _estimate(state: State, agent: Agent, task_type: str | None) -> tuple[float,
         expected = shifted(priors.typical.get(task_type, priors.success), pooling.standing(priors, pool))
         known = skill.faded_tasks + lean
         rate = (skill.faded_successes + lean * expected) / known
-        about_agent, about_knack = (lean / known) ** 2 / (pool.tasks + priors.agent_lean + 1), 1 / (known + 1)
+        about_agent, about_knack = (lean / known) ** 2 / (pool.tasks + priors.agent_lean + 1.0), 1.0 / (known + 1.0)
     else:
         parts = (work.overall, *agent.seeds.values())
         lean = 1 / (1 / priors.agent_lean + 1 / priors.knack_lean)

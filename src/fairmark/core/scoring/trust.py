@@ -37,7 +37,12 @@ def status_of(trust: float, policy: Trust) -> Status:
 def moved(trust: float, points: float) -> float:
     """Trust after a gain or loss. Whole hundredths keep float error from tipping it over a threshold."""
     trust += points
-    return 100.0 if trust >= 100.0 else 0.0 if trust <= 0.0 else (trust * 100.0 + 0.5) // 1.0 / 100.0
+    return 100.0 if trust >= 100.0 else 0.0 if trust <= 0.0 else in_hundredths(trust)
+
+
+def in_hundredths(points: float) -> float:
+    """Several times as fast as `round`, which goes by way of decimal text."""
+    return (points * 100.0 + 0.5) // 1.0 / 100.0
 
 
 def after_outcome(

@@ -36,11 +36,11 @@ def may_matter(state: State, agent: Agent, seq: int) -> bool:
     policy = state.policy.detection
     if agent.penalty_id or agent.waiting or agent.look_seq >= seq or policy.method == "windows":
         return True
-    suggestive, _, peers_suggestive, _, better = cusum.thresholds(policy)
+    bars = cusum.thresholds(policy)
     for gauge in agent.gauges.values():
-        if gauge.worse >= suggestive or gauge.much_worse >= suggestive or gauge.below_peers >= peers_suggestive:
+        if gauge.worse >= bars.suggestive or gauge.much_worse >= bars.suggestive or gauge.worst_part >= bars.suggestive:
             return True
-        if gauge.better >= better or gauge.worst_part >= suggestive:
+        if gauge.below_peers >= bars.peers_suggestive or gauge.better >= bars.better:
             return True
         if gauge.readings and gauge.readings[-1].own > _HOPELESS:
             return True

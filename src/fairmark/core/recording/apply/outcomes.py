@@ -75,7 +75,8 @@ def _judge_by(state: State, agent: Agent, event: Recorded, scored: ScoredOutcome
         incidents.shelter(state, agent, scored, entry.at)
     if event.would_refuse:
         agent.would_refuse[event.would_refuse] = agent.would_refuse.get(event.would_refuse, 0) + 1
-    agent.balance += event.balance
+    if event.balance:
+        agent.balance += event.balance
     if event.trust != agent.trust or agent.ordered_trust is not None:
         allowances.give_trust(state, agent, event.trust)
 
@@ -159,8 +160,8 @@ def _keep_account(state: State, agent: Agent, report: Report, scored: ScoredOutc
     if report.cost_usd is not None:
         totals.cost_usd = (totals.cost_usd or 0) + report.cost_usd
         totals.costed += 1
-    if not state.hash_names_seq and "#" in ((report.id or " ")[0], (report.task_id or " ")[0]):
-        state.hash_names_seq = scored.seq
+    if (report.id and report.id[0] == "#") or (report.task_id and report.task_id[0] == "#"):
+        state.hash_names_seq = state.hash_names_seq or scored.seq
     if report.deadline:
         _count_deadline(totals, scored, 1)
     if report.lesson:

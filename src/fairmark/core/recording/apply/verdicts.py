@@ -74,7 +74,9 @@ def count_attempt(state: State, agent: Agent, scored: ScoredOutcome, sign: int) 
         attempts.tries, attempts.expected = max(0, attempts.tries + sign), attempts.expected + sign * usual
         attempts.failures = max(0, min(attempts.tries, attempts.failures + sign * has_failed))
     if has_failed:
-        others = tuple(name for name in attempts.failed_by if name != agent.name)
+        others = attempts.failed_by
+        if agent.name in others:
+            others = tuple(name for name in others if name != agent.name)
         attempts.failed_by = (*others, agent.name)[-_MOST_NAMES:] if sign > 0 else others
     if len(state.tasks) > _TASKS_CUT_AT:
         state.tasks = dict(islice(state.tasks.items(), len(state.tasks) - _TASKS_KEPT, None))

@@ -20,11 +20,8 @@ def assigned(state: State, event: Assigned, entry: Entry) -> None:
     agent = state.agents[event.agent]
     if event.task_id in state.leases:
         drop_lease(state, event.task_id)
-    for _ in range(min(2, len(state.leases) + 1 - _LEASES_KEPT)):  # two, so that a backlog shrinks
-        if state.leases[oldest := next(iter(state.leases))].until <= entry.at:
-            drop_lease(state, oldest)
-        else:  # it goes to the back, where it shields no lapsed ones
-            state.leases[oldest] = state.leases.pop(oldest)
+    if len(state.leases) >= _LEASES_KEPT:
+        _drop_lapsed_leases(state, entry.at)
     state.leases[event.task_id] = Lease(
         agent.name, event.until, event.task_type, event.priority, event.difficulty, event.deadline
     )
@@ -62,6 +59,14 @@ def assigned(state: State, event: Assigned, entry: Entry) -> None:
 
 def drop_lease(state: State, task_id: str) -> None:
     state.agents[state.leases.pop(task_id).agent].busy.pop(task_id, None)
+
+
+def _drop_lapsed_leases(state: State, now: datetime) -> None:
+    for _ in range(min(2, len(state.leases) + 1 - _LEASES_KEPT)):  # two, so that a backlog shrinks
+        if state.leases[oldest := next(iter(state.leases))].until <= now:
+            drop_lease(state, oldest)
+        else:  # it goes to the back, where it shields no lapsed ones
+            state.leases[oldest] = state.leases.pop(oldest)
 
 
 def give_trust(state: State, agent: Agent, trust: float) -> None:
