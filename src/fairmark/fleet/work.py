@@ -122,7 +122,7 @@ class Work(Base):
 
         def command(now: datetime) -> Assignment:
             machine = self._engine.machine
-            if task.task_type not in machine.state.work.by_type:
+            if task.task_type not in machine.state.work.in_use:
                 membership.check_room(machine.state, (), (task.task_type,))
             placed = assignment.assign(machine.state, task, now, machine.rankings)
             if isinstance(placed, assignment.Nobody):

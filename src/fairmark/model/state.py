@@ -149,6 +149,7 @@ class State(Struct, kw_only=True, gc=False):
     waited_turn: int = 0
     spared_turn: int = 0  # the last that went to a runner-up
     welcomed_turn: int = 0  # and, among all assignments, to a newcomer
+    low_risk_turn: int = 0  # likewise, the last that was of low risk or a probe
 
     sources: dict[str, Source] = {}
     complainers: list[str] = []  # sources that have never given a pass

@@ -188,13 +188,11 @@ class Work(Struct):
 
     overall: Skill = field(default_factory=Skill)
     by_type: dict[str, Skill] = {}
+    in_use: dict[str, None] = {}  # the types whose work has not faded away: no rule passes over the others
     pool: Pool | None = None  # of an agent's types under the present priors; None until it is added up
 
-    def types_in_use(self) -> set[str]:
-        """A type is out of use once its work has faded to a tenth of a task."""
-        return {
-            name for name, s in self.by_type.items() if name and (not s.tasks or s.faded_tasks + s.faded_others >= 0.1)
-        }
+    def lately(self) -> dict[str, Skill]:
+        return {name: self.by_type[name] for name in self.in_use}
 
 
 class Source(Struct, gc=False):

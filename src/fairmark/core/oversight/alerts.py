@@ -170,7 +170,7 @@ def _of_limits(state: State) -> Iterator[_Found]:
         message = f"The fleet is near its limit of {limits.FLEET_AGENTS:,} working agents."
         yield _Found("many_agents", "", "warning", message, "Retire those that have gone.")
     nearly = limits.NEARLY * limits.FLEET_TASK_TYPES
-    if len(state.work.by_type) >= nearly and len(state.work.types_in_use()) >= nearly:
+    if len(state.work.in_use) >= nearly:
         message = f"The fleet is near its limit of {limits.FLEET_TASK_TYPES:,} task types in use."
         yield _Found("many_task_types", "", "warning", message, "Give single tasks a task_id, not a type of their own.")
 

@@ -22,9 +22,9 @@ def check_room(state: State, agents: Collection[str], task_types: Collection[str
         raise InputError(
             f"a fleet holds at most {limits.FLEET_AGENTS:,} agents", "Retire some, or split them over several fleets."
         )
-    known, most = state.work.by_type, limits.FLEET_TASK_TYPES
+    known, most = state.work.in_use, limits.FLEET_TASK_TYPES
     new = sum(bool(name) and name not in known for name in task_types)
-    if new and len(known) + new > most and len(state.work.types_in_use()) + new > most:
+    if new and len(known) - ("" in known) + new > most:
         raise InputError(
             f"a fleet holds at most {most:,} task types",
             "Use task_type for kinds of work and task_id for single tasks. A type that goes unused frees its place.",

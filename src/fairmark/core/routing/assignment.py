@@ -44,8 +44,8 @@ def assign(state: State, task: Task, now: datetime, rankings: Rankings) -> Place
     if task.deadline and task.deadline <= now:
         raise InputError(f"the deadline {task.deadline.isoformat()} has passed", "Give a later deadline, or none.")
     search = Search(state, task, now, rankings)
-    free, objected = _sorted_out(search)
-    choice = side_turn(search, free) or _best(search, free, objected) or _last_resort(search, objected)
+    free, objected, ahead = _sorted_out(search)
+    choice = side_turn(search, free, ahead) or _best(search, free, objected) or _last_resort(search, objected)
     if choice is None:
         return _nobody(search, objected)
 
@@ -72,15 +72,17 @@ def assign(state: State, task: Task, now: datetime, rankings: Rankings) -> Place
     return Placed(event, _fallbacks(search, agent, free, objected))
 
 
-def _sorted_out(search: Search) -> tuple[list[Agent], Objected]:
-    """The best agents to whom there is no objection, and those that were passed over on the way to them."""
+def _sorted_out(search: Search) -> tuple[list[Agent], Objected, list[Agent]]:
+    """The best agents to whom there is no objection, those passed over on the way, and which of these rank first."""
     free: list[Agent] = []
+    ahead: list[Agent] = []
     objected: Objected = []
     enough = max(_ENOUGH_FREE, search.state.policy.routing.fallbacks + 1)
     wants_excellent, has_other_provider = search.priority == "P0" and search.strategy == "lower_bound", False
     for agent in search.in_order():
         if objection := search.objection(agent):
             objected.append((agent, objection))
+            ahead += () if free else (agent,)
             continue
         free.append(agent)
         provider = agent.profile.provider
@@ -88,7 +90,7 @@ def _sorted_out(search: Search) -> tuple[list[Agent], Objected]:
         wants_excellent = wants_excellent and gates.enforced_status(search.state, agent) != "excellent"
         if len(free) >= (enough if has_other_provider else max(enough, _MOST_FREE)) and not wants_excellent:
             break
-    return free, objected
+    return free, objected, ahead
 
 
 def _best(search: Search, free: list[Agent], objected: Objected) -> Choice | None:

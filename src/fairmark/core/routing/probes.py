@@ -45,6 +45,22 @@ def due_for_probe(
     return min(due, key=lambda agent: (not agent.owed_probes, agent.last_turn), default=None)
 
 
+def due_at_p1(state: State, best_first: Iterable[Agent], difficulty: float | None, now: datetime) -> Agent | None:
+    """The best agent that only its outcomes' trust keeps from P1, once the fleet has gone without low-risk work."""
+    policy = state.policy.routing
+    if policy.probes == "at_least" or state.assignments + 1 - state.low_risk_turn < policy.probe_every_tasks:
+        return None
+
+    def lacks_only_trust(agent: Agent) -> bool:
+        if agent.ordered_trust is not None or gates.enforced_level(state, agent) >= REDUCED:
+            return False
+        return bool(gates.barrier(state, agent, "P1", None, now)) and not gates.barrier(
+            state, agent, None, difficulty, now
+        )
+
+    return next(filter(lacks_only_trust, best_first), None)
+
+
 def admitted_from(state: State, agent: Agent, priority: Priority | None) -> datetime | None:
     """When `admit` next lets the agent try a priority that its trust bars, which may be all that it is offered."""
     policy, idle_since = state.policy.routing, max(filter(None, [agent.graded_at, agent.probed_at]), default=None)

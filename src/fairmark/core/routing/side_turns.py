@@ -18,15 +18,15 @@ class Choice(Struct, frozen=True):
     why: str
 
 
-def side_turn(search: Search, free: Sequence[Agent]) -> Choice | None:
-    """`free` are the best agents to whom there is no objection."""
+def side_turn(search: Search, free: Sequence[Agent], ahead: Sequence[Agent]) -> Choice | None:
+    """`free` are the best agents to whom there is no objection, and `ahead` those who rank above them all."""
     state = search.state
     if (state.troubled or state.circuits) and (choice := _trial(search)):
         return choice
     if search.wishes and search.priority != "P0" and (choice := _newcomer(search)):
         return choice
     if search.priority not in LOW_RISK:
-        return None
+        return _probe_at_p1(search, ahead) if ahead and free and search.priority == "P1" else None
     return (
         (_second_opinion(search, free) if state.waiting else None)
         or (_probe(search) if state.restricted else None)
@@ -63,6 +63,15 @@ def _probe(search: Search) -> Choice | None:
     restricted = (agent for agent in search.these(search.state.restricted) if not search.objection(agent, probing=True))
     if agent := probes.due_for_probe(search.state, restricted, search.priority, search.difficulty, search.now):
         return Choice(agent, "probe", f"{agent.name} is restricted, and gets this as a probe ahead of better agents.")
+    return None
+
+
+def _probe_at_p1(search: Search, ahead: Sequence[Agent]) -> Choice | None:
+    """With no lesser work in the fleet, one early failure would bar even the best agent for good."""
+    able = (agent for agent in ahead if not search.objection(agent, probing=True))
+    if agent := probes.due_at_p1(search.state, able, search.difficulty, search.now):
+        why = f"{agent.name} lacks the trust for P1, and gets this as a probe: there is no lesser work to earn it by."
+        return Choice(agent, "probe", why)
     return None
 
 

@@ -23,6 +23,7 @@ _MOST_FAULTS = 200
 _MOST_LESSONS = 3
 _FADES_PER_HALF_LIFE, _LEAST_FADES = 100, 2
 _TYPES_A_FADE = 100
+_IN_USE_FROM_TASKS = 0.1
 
 Key = TypeVar("Key")
 
@@ -40,8 +41,9 @@ def count(state: State, agent: Agent, scored: ScoredOutcome, sign: int) -> None:
         return
 
     work, task_type = agent.work, scored.task_type or ""
-    of_type, of_fleet = work.by_type.get(task_type), state.work.by_type.get(task_type)
-    if of_type is None or of_fleet is None:
+    if task_type in work.in_use and task_type in state.work.in_use:
+        of_type, of_fleet = work.by_type[task_type], state.work.by_type[task_type]
+    else:
         of_type, of_fleet = skill_at(work, task_type), skill_at(state.work, task_type)
     skills = [work.overall, state.work.overall, of_type, of_fleet]
     if scored.version and (of_version := agent.versions.get(scored.version)):
@@ -145,17 +147,15 @@ def add_lesson(fault: Fault, lesson: str) -> None:
 
 
 def skill_at(work: Work, task_type: str | None) -> Skill:
+    """For adding to, so the type is in use again."""
+    work.in_use[task_type or ""] = None
     return work.by_type.get(task_type or "") or work.by_type.setdefault(task_type or "", Skill())
 
 
 def fade(work: Work, factor: float) -> None:
     work.pool = None
-    for skill in (work.overall, *work.by_type.values()):
-        skill.faded_tasks *= factor
-        skill.faded_successes *= factor
-        skill.faded_others *= factor
-        skill.faded_crashes *= factor
-        skill.faded_complaints *= factor
+    for skill in (work.overall, *work.lately().values()):
+        _fade(skill, factor)
 
 
 def left_after(state: State, time: timedelta) -> float:
@@ -165,24 +165,44 @@ def left_after(state: State, time: timedelta) -> float:
 def step_priors(state: State, now: datetime) -> None:
     """Let old counts fade, and take the fleet's priors afresh. It is due once enough time or work has gone by."""
     priors, tasks = state.priors, state.work.overall.tasks
+    was_crowded = len(state.work.in_use) >= limits.NEARLY * limits.FLEET_TASK_TYPES
     if now >= priors.next_fade_at:
-        for work in (state.work, *(agent.work for agent in state.working())):
-            fade(work, left_after(state, now - priors.faded_at))
+        _fade_fleet(state, left_after(state, now - priors.faded_at))
         priors.faded_at = now
     # Fading passes over every task type, so with hundreds of them it comes more seldom and goes further.
-    fades = max(_LEAST_FADES, _FADES_PER_HALF_LIFE // (1 + len(state.work.by_type) // _TYPES_A_FADE))
+    fades = max(_LEAST_FADES, _FADES_PER_HALF_LIFE // (1 + len(state.work.in_use) // _TYPES_A_FADE))
     priors.next_fade_at = priors.faded_at + timedelta(hours=state.policy.routing.half_life_hours) / fades
     pooling.refit(state)
     priors.step += 1
-    if len(state.work.by_type) >= limits.NEARLY * limits.FLEET_TASK_TYPES:
-        state.stir()
+    if was_crowded:
+        state.stir()  # the alert of too many task types may come or go
     agents, skills = len(state.queue), 0
     for agent in state.working():
         # A pool only makes prediction quick, which a fleet that never assigns can do without.
-        agent.work.pool = pooling.pool_of(priors, agent.work.by_type) if state.has_assigned else None
-        skills += len(agent.work.by_type)
+        agent.work.pool = pooling.pool_of(priors, agent.work.lately()) if state.has_assigned else None
+        skills += len(agent.work.in_use)
     # A step costs a pass over the fleet, so a larger fleet waits longer between steps.
     priors.next_at_tasks = tasks + max(1 + agents // 10, min(tasks // 4, 200 + 20 * agents + 2 * skills))
+
+
+def _fade_fleet(state: State, factor: float) -> None:
+    works = state.work, *(agent.work for agent in state.working())
+    for work in works:
+        fade(work, factor)
+    lately = state.work.lately().items()
+    in_use = {name for name, skill in lately if skill.faded_tasks + skill.faded_others >= _IN_USE_FROM_TASKS}
+    for work in works:
+        for name in work.in_use.keys() - in_use:
+            _fade(work.by_type[name], 0.0)
+            del work.in_use[name]
+
+
+def _fade(skill: Skill, factor: float) -> None:
+    skill.faded_tasks *= factor
+    skill.faded_successes *= factor
+    skill.faded_others *= factor
+    skill.faded_crashes *= factor
+    skill.faded_complaints *= factor
 
 
 def _move(means: dict[Key, Mean], key: Key, amount: float) -> Mean:

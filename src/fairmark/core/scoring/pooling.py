@@ -52,12 +52,12 @@ def standing(priors: Priors, pool: Pool) -> float:
 def refit(state: State) -> None:
     """Take the priors one round nearer to their best fit. Rounds come often while the fleet is young."""
     priors = state.priors
-    fleet = [agent.work.by_type for agent in state.working() if agent.work.by_type]
+    fleet = [agent.work.lately() for agent in state.working() if agent.work.in_use]
     _fit_types_and_spreads(priors, fleet)
     _centre(priors, (pool_of(priors, skills) for skills in fleet))
     remembered = state.work.overall.faded_tasks
     priors.horizon = max(_LEAST_HORIZON, remembered)
-    priors.mix = {name: (skill.faded_tasks + 1) / (remembered + 1) for name, skill in state.work.by_type.items()}
+    priors.mix = {name: (skill.faded_tasks + 1) / (remembered + 1) for name, skill in state.work.lately().items()}
 
 
 @dataclass(slots=True)

@@ -58,9 +58,11 @@ def affinity(state: State, agent: Agent, task_type: str | None) -> float:
 def _estimate(state: State, agent: Agent, task_type: str | None) -> tuple[float, float, float]:
     """The rate, and its variance over `rate * (1 - rate)` in two parts: from the agent, and from its knack."""
     priors, work = state.priors, agent.work
-    skills = _with_seeds(agent) if agent.seeds else work.by_type
     if task_type:
-        pool = work.pool if work.pool and not agent.seeds else pooling.pool_of(priors, skills)
+        skills, pool = work.by_type, work.pool
+        if pool is None or agent.seeds:
+            skills = _with_seeds(agent)
+            pool = pooling.pool_of(priors, skills)
         skill, lean = skills.get(task_type, _UNTRIED), priors.knack_lean
         expected = shifted(priors.typical.get(task_type, priors.success), pooling.standing(priors, pool))
         known = skill.faded_tasks + lean
@@ -81,7 +83,7 @@ def _estimate(state: State, agent: Agent, task_type: str | None) -> tuple[float,
 
 
 def _with_seeds(agent: Agent) -> dict[str, Skill]:
-    skills = dict(agent.work.by_type)
+    skills = agent.work.lately()
     for task_type, seed in agent.seeds.items():
         own = skills.get(task_type, _UNTRIED)
         skills[task_type] = Skill(0, 0, own.faded_tasks + seed.faded_tasks, own.faded_successes + seed.faded_successes)

@@ -19,8 +19,12 @@ def odds_of_failing(state: State, attempts: Attempts) -> float:
     share = (state.task_covariance + _PRIOR_SHARE * _PRIOR_VARIANCE) / (state.task_variance + _PRIOR_VARIANCE)
     if share < _LEAST_SHARE:
         return 1.0
-    lean, usual = 1 / min(share, _MOST_SHARE) - 1, min(0.99, max(0.01, attempts.expected / attempts.tries))
-    return odds_ratio((attempts.failures + lean * usual) / (attempts.tries + lean), usual)
+    # The lean is on the fleet's rate. On the triers' own, the sure failures of hopeless agents would show a hard task.
+    lean, fleet = 1 / min(share, _MOST_SHARE) - 1, state.work.overall
+    leaning = lean * (fleet.tasks - fleet.unfailed + 1) / (fleet.tasks - fleet.ungraded + 2)
+    weight = attempts.tries + lean
+    expected = min(float(attempts.tries), max(0.0, attempts.expected))
+    return odds_ratio((attempts.failures + leaning) / weight, (expected + leaning) / weight)
 
 
 def usual_failure(state: State, agent: Agent, task_type: str | None) -> float:

@@ -40,7 +40,8 @@ def _observe(state: State, agent: Agent, monitor: Amounts, scored: ScoredOutcome
                     agent.look_seq = state.seq
             return
         if weight > 0.0 or meter.climbs:
-            highest = max(_climb(meter, part, weight, scored, seen, usual + size) for part in (None, kind))
+            of_all = _climb(meter, None, weight, scored, seen, usual + size)
+            highest = max(of_all, _climb(meter, kind, weight, scored, seen, usual + size))
             if highest >= amounts.bar(policy):
                 agent.look_seq = state.seq
 

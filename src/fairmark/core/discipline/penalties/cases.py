@@ -27,8 +27,8 @@ def build(state: State, agent: Agent, findings: Sequence[Finding], now: datetime
     work = sorted({s.seq: s for finding in findings for s in _behind(agent, finding)}.values(), key=attrgetter("seq"))
     blamed = [scored for scored in work if scored.outcome in AGAINST] or work
     version = _commonest(scored.version for scored in blamed)
-    peer_types: Counter[str] = Counter({name: skill.tasks for name, skill in state.work.by_type.items()})
-    peer_types.subtract({name: skill.tasks for name, skill in agent.work.by_type.items()})
+    peer_types: Counter[str] = Counter({name: skill.tasks for name, skill in state.work.lately().items()})
+    peer_types.subtract({name: skill.tasks for name, skill in agent.work.lately().items()})
     return Case(
         findings=tuple(illustrated(agent, f) for f in sorted(findings, key=lambda finding: -finding.severity)),
         exhibits=tuple(exhibit(scored) for scored in work[-_MOST_EXHIBITS:]),

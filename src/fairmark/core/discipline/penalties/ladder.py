@@ -188,7 +188,7 @@ def _why_hold(state: State, agent: Agent) -> str | None:
         able = [other for other in able if other.trust > 0]
         if not able:
             return "it is the last agent able to work"
-        for task_type in agent.profile.task_types or filter(None, state.work.by_type):
+        for task_type in agent.profile.task_types or filter(None, state.work.in_use):
             if not any(gates.does(other, task_type) for other in able):
                 return f"it is the last agent able to do {task_type} tasks"
     return None

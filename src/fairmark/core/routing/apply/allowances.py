@@ -38,6 +38,8 @@ def assigned(state: State, event: Assigned, entry: Entry) -> None:
     for name in [*state.troubled]:
         circuits.forget_if_well(state, state.agents[name], entry.at)
     state.turns += event.priority in LOW_RISK
+    if event.priority in LOW_RISK or event.way == "probe":
+        state.low_risk_turn = state.assignments
     if gates.for_task(state, agent, event.task_type) is agent:  # other work must not put off its probes
         agent.last_turn = state.turns
     state.queue[agent.name] = state.queue.pop(agent.name)
