@@ -10,13 +10,11 @@ from fairmark.audit import findings, remarks, savings, standings, versions
 from fairmark.audit.comparison import NamedPolicy, compare, treatments
 from fairmark.audit.episodes import episodes_of
 from fairmark.audit.phrases import KINDS
-from fairmark.audit.policy_replay import Log, PolicyReplay
 from fairmark.audit.replay import Replay
 from fairmark.audit.results import AgentRow, Audit, Comparison, Finding, PenaltyStep
 from fairmark.core.comparing import sides
 from fairmark.core.oversight.overview import overview
 from fairmark.errors import InputError
-from fairmark.fleet import Fleet
 from fairmark.intake import History
 from fairmark.model.inputs import Report
 
@@ -36,10 +34,9 @@ def audit(
 
     found = [f for row in reversed(rows) for f in findings.of_agent(replay, row, episodes[row.agent], timed=timed)]
     found += map(findings.of_outage, replay.outages.values())
-    if any("version" in file.columns or not file.columns for file in history.files):
-        found = versions.with_versions(
-            found, sides.gather((r for r in watch(history) if r.version), policy.policy.verdicts)
-        )
+    if renewed := {name for name, agent in replay.state.agents.items() if len(agent.versions) > 1}:
+        work = sides.gather((report for report in watch(history) if report.agent in renewed), policy.policy.verdicts)
+        found = versions.with_versions(found, work)
     found.sort(key=_importance)
     overall, task_types = standings.contests(replay, rows, episodes)
     ledger = replay.ledger.cells(
@@ -94,13 +91,6 @@ def compare_on_history(
     history: History, policy: NamedPolicy, against: NamedPolicy, *, now: datetime, watch: Watch = iter
 ) -> Comparison:
     one, other = (treatments(_tried(history, side, now, watch)) for side in (policy, against))
-    return compare(policy.name, one, against.name, other)
-
-
-def compare_on_log(fleet: Fleet, policy: NamedPolicy, against: NamedPolicy) -> Comparison:
-    """Both sides are judged afresh, as if enforced from the first entry, whatever the store's mode was."""
-    log = Log(fleet)
-    one, other = (treatments(PolicyReplay(side.policy, log)) for side in (policy, against))
     return compare(policy.name, one, against.name, other)
 
 

@@ -4,7 +4,7 @@ Every attempt at a task falls in the same group, whoever made it. So the spread 
 allow for repeated attempts and gain from agents doing the same tasks, and no task has to be remembered.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from fairmark.audit import tallies
 from fairmark.audit.series import Counts
@@ -25,27 +25,28 @@ class Ledger:
         self._present: dict[str, Cells] = {}
         self._earlier: dict[str, Cells] = {}
         self._changed_seq: dict[str, int] = {}
-        self._opened_seq: int | None = None  # a log with no costs needs no ledger
+        self._opened_seq: dict[str, int] = {}  # at an agent's first cost: a log with none needs no ledger
         self._cells = 0
 
-    def count(self, agent: str, scored: ScoredOutcome, sign: int = 1) -> None:
-        if self._opened_seq is None:
-            if scored.cost_usd is None:
-                return
-            self._opened_seq = scored.seq
-        # An escalation is harder than the work that others get.
-        if scored.escalated or not scored.counts or scored.seq < self._opened_seq or self._cells > _MOST_CELLS:
+    def count(self, agent: str, work: Sequence[ScoredOutcome], sign: int = 1) -> None:
+        opened_seq = self._opened_seq.get(agent) or next((s.seq for s in work if s.cost_usd is not None), None)
+        if opened_seq is None or self._cells > _MOST_CELLS:
             return
-        period = self._present if scored.seq > self._changed_seq.get(agent, 0) else self._earlier
-        cells, task_type = period.get(agent) or period.setdefault(agent, {}), scored.task_type or ""
-        if task_type not in cells:
-            cells[task_type] = [[0] * (COST + 1) for _ in range(GROUPS)]
-            self._cells += task_type not in self._earlier.get(agent, ())
-        counts = cells[task_type][lot(0, scored.task_id or scored.seq) % GROUPS]
-        counts[tallies.result_of(self._state, scored)] += sign
-        if scored.cost_usd is not None:
-            counts[COSTED] += sign
-            counts[COST] += sign * scored.cost_usd
+        self._opened_seq[agent], changed_seq = opened_seq, self._changed_seq.get(agent, 0)
+        present, earlier = self._present.setdefault(agent, {}), self._earlier.setdefault(agent, {})
+        for scored in work:
+            # An escalation is harder than the work that others get.
+            if scored.escalated or not scored.counts or scored.seq < opened_seq:
+                continue
+            cells, task_type = present if scored.seq > changed_seq else earlier, scored.task_type or ""
+            if task_type not in cells:
+                cells[task_type] = [[0] * (COST + 1) for _ in range(GROUPS)]
+                self._cells += task_type not in earlier
+            counts = cells[task_type][lot(0, scored.task_id or scored.seq) % GROUPS]
+            counts[tallies.result_of(self._state, scored)] += sign
+            if scored.cost_usd is not None:
+                counts[COSTED] += sign
+                counts[COST] += sign * scored.cost_usd
 
     def mark_change(self, agent: str) -> None:
         self._earlier[agent] = self._whole(agent)

@@ -10,7 +10,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 
+from fairmark.audit.comparison import NamedPolicy, compare, treatments
 from fairmark.audit.replay import Replay
+from fairmark.audit.results import Comparison
 from fairmark.core.discipline.penalties import ladder, outages, withdrawal
 from fairmark.core.discipline.retraining import enrolment
 from fairmark.core.oversight.log import stored_entry
@@ -27,6 +29,13 @@ from fairmark.model.inputs import ManualAction, Outage, Revision
 from fairmark.model.policy import Policy
 from fairmark.model.state import Agent
 from fairmark.model.work import ScoredOutcome
+
+
+def compare_on_log(fleet: Fleet, policy: NamedPolicy, against: NamedPolicy) -> Comparison:
+    """Both sides are judged afresh, as if enforced from the first entry, whatever the store's mode was."""
+    log = Log(fleet)
+    one, other = (treatments(PolicyReplay(side.policy, log)) for side in (policy, against))
+    return compare(policy.name, one, against.name, other)
 
 
 class Log:
@@ -67,6 +76,7 @@ class PolicyReplay(Replay):
             with suppress(ConflictError, NotFoundError):
                 self.machine.run(self._decide(entry.event, now), now)
         self.machine.advance(self.state.clock)
+        self._count(*self._uncounted)
 
     def hear(self, entry: Entry) -> None:
         super().hear(entry)

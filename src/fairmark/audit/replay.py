@@ -1,5 +1,6 @@
 """Run the rules over a past that they did not steer, and keep what they decided."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -21,9 +22,12 @@ from fairmark.model.inputs import Report
 from fairmark.model.policy import Policy
 from fairmark.model.state import State
 from fairmark.model.terms import NEVER
+from fairmark.model.work import ScoredOutcome
 
 # Luck decides only who is assigned a task, and a replay assigns none.
 _SEED = 0
+# An agent's outcomes are counted this many at a time, which is far quicker than one by one between the rules.
+_BATCH = 128
 
 
 @dataclass(slots=True)
@@ -48,12 +52,14 @@ class Replay:
         self.raised: list[tuple[str, Move]] = []
         self.withdrawn: set[str] = set()
         self._excusing: Outage | None = None
+        self._uncounted: defaultdict[str, list[ScoredOutcome]] = defaultdict(list)
         self.machine.run(membership.set_policy(self.state, policy, "enforce"), NEVER)
 
     def run(self, reports: Iterable[Report], now: datetime) -> None:
         for report in reports:
             self.machine.replay(report, until=now)
         self.machine.advance(self.state.clock)
+        self._count(*self._uncounted)
 
     def levels(self, agent: str) -> Iterator[Stretch]:
         """The stretches that the agent spent at each level, under penalties that were not withdrawn."""
@@ -64,17 +70,20 @@ class Replay:
                 yield Stretch(move.after_tasks, following.after_tasks, move.level)
 
     def hear(self, entry: events.Entry) -> None:
-        match event := entry.event:
-            case events.Recorded():
-                self._recorded(entry, event)
+        if isinstance(event := entry.event, events.Recorded):
+            self._recorded(entry, event)
+            return
+        if event.agent in self._uncounted:
+            self._count(event.agent)
+        match event:
             case events.Registered() if event.agent not in self.tracks:
                 self.tracks[event.agent] = Track(self.state, self.state.agents[event.agent], entry.at)
             case events.Corrected():
                 self._excusing = self.outages.get(event.incident_id or "")
                 for was, scored in event.changes:
                     self.tracks[event.agent].correct(was, scored)
-                    self.ledger.count(event.agent, was, -1)
-                    self.ledger.count(event.agent, scored)
+                    self.ledger.count(event.agent, [was], -1)
+                    self.ledger.count(event.agent, [scored])
             case events.Improved():
                 self._signal(event.agent, event.finding)
             case events.Doubted():
@@ -100,11 +109,22 @@ class Replay:
                 self.outages[event.incident_id].new_normal = event.new_normal
 
     def _recorded(self, entry: events.Entry, event: events.Recorded) -> None:
-        track, work = self.tracks[event.agent], self.state.agents[event.agent].recent
+        state, track, uncounted = self.state, self.tracks[event.agent], self._uncounted[event.agent]
+        work = state.agents[event.agent].recent
         scored = work[-1] if work and work[-1].seq == entry.seq else scored_outcome(entry.seq, entry.at, event)
-        track.add(scored)
+        uncounted.append(scored)
         track.in_order = event.report.timing != "unordered"
-        self.ledger.count(event.agent, scored)
+        if not scored.evidence and scored.counts and not state.ongoing:
+            track.repeated += 1
+        # What is a complaint now may be a verdict after the next row.
+        if len(uncounted) == _BATCH or state.complainers:
+            self._count(event.agent)
+
+    def _count(self, *names: str) -> None:
+        for name in names:
+            work = self._uncounted.pop(name)
+            self.tracks[name].add(work)
+            self.ledger.count(name, work)
 
     def _applied(self, entry: events.Entry, event: events.PenaltyApplied) -> None:
         track = self.tracks[event.agent]

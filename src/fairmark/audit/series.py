@@ -1,7 +1,7 @@
 """An agent's running totals along its history, in memory that does not grow with the history."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from operator import attrgetter
 
@@ -50,16 +50,16 @@ class Series:
     def points(self) -> list[Point]:
         return self._spaced if self._spaced[-1].tasks == self.latest.tasks else [*self._spaced, self.latest]
 
-    def add(self, scored: ScoredOutcome) -> None:
-        latest = self.latest
-        latest.seq, latest.at = scored.seq, scored.at
-        latest.tasks += 1
-        self._count(latest.counts, scored, 1)
-        if latest.tasks % self._spacing == 0:
-            self._spaced.append(latest.copy())
-            if len(self._spaced) > _MOST_POINTS:
-                del self._spaced[1::2]
-                self._spacing *= 2
+    def add(self, work: Sequence[ScoredOutcome]) -> None:
+        count, counts, spaced = self._count, self.latest.counts, self._spaced
+        for tasks, scored in enumerate(work, self.latest.tasks + 1):
+            count(counts, scored, 1)
+            if tasks % self._spacing == 0:
+                spaced.append(Point(scored.seq, scored.at, tasks, counts[:]))
+                if len(spaced) > _MOST_POINTS:
+                    del spaced[1::2]
+                    self._spacing *= 2
+        self.latest = Point(work[-1].seq, work[-1].at, self.latest.tasks + len(work), counts)
 
     def pin(self) -> Point:
         """The present totals, which later corrections keep true."""

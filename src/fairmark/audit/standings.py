@@ -133,7 +133,8 @@ def course_of(replay: Replay, name: str, *, timed: bool, ordered: bool) -> Cours
     length = max(tasks / _STRETCHES, min(_LEAST_STRETCH, tasks / 4))
     edges = [first]
     for point in points[1:-1]:
-        if between(edges[-1], point).tasks >= length and between(point, last).tasks >= length / 2:
+        is_far = point.tasks - edges[-1].tasks >= length and between(edges[-1], point).tasks >= length
+        if is_far and between(point, last).tasks >= length / 2:
             edges.append(point)
     return Course(
         first_at=first.at if timed else None,

@@ -89,6 +89,7 @@ class _Retelling(Replay):
                 self._take(entry, entry.event, corrected.get(entry.seq))
             elif isinstance(entry.event, _DECISIONS) and self._can_be_placed(entry.event, first.seq):
                 self.hear(entry)
+        self._count(*self._uncounted)
 
     def _take(self, entry: Entry, event: events.Recorded, scored: ScoredOutcome | None) -> None:
         if scored:

@@ -1,5 +1,6 @@
 """Small, bounded summaries of many rows."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from math import log
 
@@ -9,7 +10,7 @@ from fairmark.model.work import ScoredOutcome, Skill
 
 PASSED, FAILED, UNGRADED, CRASHED, COMPLAINED_OF = range(RESULTS := 5)
 
-_BINS_PER_E = 25  # each is 4% wide
+_BINS_PER_E = 25.0  # each is 4% wide
 _TINY = 1e-12
 
 
@@ -24,7 +25,7 @@ def result_of(state: State, scored: ScoredOutcome) -> int:
 
 def work_of(counts: Sequence[float]) -> Skill:
     """From counts that begin with those of the five results."""
-    passed, failed, ungraded, crashed, complained_of = (max(0, round(count)) for count in counts[:RESULTS])
+    passed, failed, ungraded, crashed, complained_of = [round(count) if count > 0 else 0 for count in counts[:RESULTS]]
     tasks = passed + failed + ungraded + crashed + complained_of
     return Skill(tasks, passed, ungraded=ungraded, crashes=crashed, complaints=complained_of)
 
@@ -41,14 +42,13 @@ class Histogram:
     """Amounts in bins on a log scale, each with its count and sum."""
 
     def __init__(self) -> None:
-        self._bins: dict[int, list[float]] = {}
+        self._bins: defaultdict[int, list[float]] = defaultdict(lambda: [0.0, 0.0])
 
-    def add(self, amount: float) -> None:
-        if found := self._bins.get(key := int(_BINS_PER_E * log(amount + _TINY))):
+    def add(self, amounts: Iterable[float]) -> None:
+        for amount in amounts:
+            found = self._bins[int(_BINS_PER_E * log(amount + _TINY))]
             found[0] += 1.0
             found[1] += amount
-        else:
-            self._bins[key] = [1.0, amount]
 
     def percentile(self, share: float) -> float | None:
         left = share * sum(count for count, _ in self._bins.values())

@@ -1,7 +1,8 @@
 """What a replay keeps of each agent: its totals along the way, and what the rules said of it."""
 
 from bisect import bisect_left
-from collections import deque
+from collections import Counter, deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -22,6 +23,9 @@ from fairmark.model.work import ScoredOutcome
 EXCUSED = tallies.RESULTS  # its place in the counts of a track's series
 # Within this many rows, the start of a finding is placed exactly.
 _RECENT_ROWS = 1000
+# Outcomes that agree in these have the same readings, so one is read for all.
+READ_FROM = "task_type", "outcome", "crashed", "difficulty", "quality", "source", "overruled"
+_SAID, _WITH_DURATION = attrgetter(*READ_FROM), attrgetter(*READ_FROM, "duration_s")
 
 
 class Move(NamedTuple):
@@ -103,21 +107,18 @@ class Track:
     def independent_share(self) -> float:
         return self.independent / (self.independent + self.repeated) if self.independent else 1.0
 
-    def add(self, scored: ScoredOutcome) -> None:
-        self.series.add(scored)
-        for series in self.subjects.values():
-            series.add(scored)
-        self._recent.append(scored.seq)
-        if scored.counts:
-            self._read(scored, 1)
-            if scored.duration_s is not None:
-                self.durations.add(scored.duration_s)
-            if scored.cost_usd is not None:
-                self.costs.add(scored.cost_usd)
-            if scored.evidence:
-                self.independent += 1
-            elif not self._state.ongoing:
-                self.repeated += 1
+    def add(self, work: Sequence[ScoredOutcome]) -> None:
+        for series in (self.series, *self.subjects.values()):
+            series.add(work)
+        self._recent += [scored.seq for scored in work]
+        counted = [scored for scored in work if scored.counts]
+        self.durations.add([scored.duration_s for scored in counted if scored.duration_s is not None])
+        self.costs.add([scored.cost_usd for scored in counted if scored.cost_usd is not None])
+        self.independent += sum([scored.evidence for scored in counted])
+        said = [*map(_WITH_DURATION if self._state.policy.detection.time_limit_s else _SAID, counted)]
+        examples = dict(zip(said, counted, strict=True))
+        for alike, times in Counter(said).items():
+            self._read(examples[alike], times)
 
     def correct(self, was: ScoredOutcome, scored: ScoredOutcome) -> None:
         for series in (self.series, *self.subjects.values()):
@@ -171,13 +172,12 @@ class Track:
             if scored.excused:
                 counts[EXCUSED] += sign
 
-    def _read(self, scored: ScoredOutcome, sign: int) -> None:
+    def _read(self, scored: ScoredOutcome, times: int) -> None:
         of_type = self._readings.get(scored.task_type) or self._readings.setdefault(scored.task_type, {})
         for channel, bad in measures.readings_of(scored, self._state.policy.detection).items():
             counts = of_type.get(channel) or of_type.setdefault(channel, [0, 0])
-            counts[0] += sign
-            if bad:
-                counts[1] += sign * bad
+            counts[0] += times
+            counts[1] += times * bad
 
     def _series_of(self, subject: Subject) -> Series:
         """It starts from the work of every version, since a new one is to be set against the old."""

@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, time
 from functools import partial
+from operator import eq
 from typing import Any, get_args
 
 from fairmark import limits
@@ -25,6 +26,7 @@ from fairmark.intake.values.cells import (
     CellReader,
     Cells,
     is_placeholder,
+    remembered,
     sample_of,
 )
 from fairmark.intake.values.dates import Dates
@@ -38,6 +40,7 @@ from fairmark.model.terms import Outcome
 
 _SETTLED = frozenset(get_args(Outcome)) - {"finished"}
 _NEED_SETTLING = ADDED_FIELDS | {"started"}
+_FEW_NAMES = frozenset({"agent", "task_type", "version", "provider", "source"})
 _ERRORS_KEPT = 5
 _PLANNED_COLUMNS_KEPT = 50_000
 _UNITS = folded("s sec seconds usd $ utc")
@@ -150,12 +153,12 @@ class FileReader:
                     values = self._values(plan, header, cells)
                     if is_plain and _is_settled(values):
                         report = basis = parse(Report, values)
-                    elif self.is_tidy or self.tool or not self._is_furniture(header, cells):
+                    elif self.is_tidy or self.tool or not _is_furniture(plan, header, cells):
                         report, basis = self._settled(values, plan, header, cells)
                     else:
                         continue
                 except InputError as error:
-                    if self.tool or not self._is_furniture(header, cells):
+                    if self.tool or not _is_furniture(plan, header, cells):
                         bad_rows.refuse(error, self.place(line))
                     continue
                 self._rows += 1
@@ -206,6 +209,8 @@ class FileReader:
         if self._is_export and name in TEXT_FIELDS:
             return lambda text: str(text) or None
         read = self._cells.reader(name, header)
+        if name in _FEW_NAMES and self._table.separator:
+            read = remembered(read)
         if name == "task_id" and is_prompt(header) and not self.is_tidy:
             return digest
         if name in TEXT_FIELDS and name != "lesson" and not self.is_tidy:
@@ -261,28 +266,29 @@ class FileReader:
         report = parse(Report, values)
         return report, parse(Report, first_read) if self._options.derive_ids and report.id is None else report
 
-    def _is_furniture(self, header: Header, cells: Sequence[str]) -> bool:
-        """Whether a row that is no report was never meant as one: a comment, rule, total, unit or header again."""
-        filled = [cell.strip() for cell in cells if cell and not is_placeholder(cell)]
-        if not "".join(filled).strip(_NOT_CONTENT) or list(map(fold, cells)) == list(map(fold, header)):
-            return True
-        if len(filled) == 1 and is_row_count(filled[0]):
-            return True
-        positions = self._columns.positions(header, self._layout.guessed)
-        outcome = positions.get("outcome", positions.get("quality"))
-        if outcome is None:
-            return False
-        if fold(filled[0]) in TOTALS:
-            return not any(map(str.isalpha, cells[outcome])) or cells[outcome].strip() == filled[0]
-        is_comment = filled[0].startswith(("#", "```")) and (len(filled) == 1 or not cells[outcome].strip())
-        return is_comment or all(fold(cell) in _UNITS for cell in filled)
-
     def _cells_of(self, fields: Sequence[str]) -> Iterator[str]:
         wanted = {header for name, header in self._taken.items() if name in fields}
         with closing(self._table.rows()) as rows:
             for _, header, cells in rows:
                 if not isinstance(cells, InputError):
                     yield from (cell for name, cell in zip(header, cells, strict=True) if cell and name in wanted)
+
+
+def _is_furniture(plan: _Plan, header: Header, cells: Sequence[str]) -> bool:
+    """Whether a row that is no report was never meant as one: a comment, rule, total, unit or header again."""
+    filled = [cell.strip() for cell in cells if cell and not is_placeholder(cell)]
+    if not "".join(filled).strip(_NOT_CONTENT) or all(map(eq, map(fold, cells), map(fold, header))):
+        return True
+    if len(filled) == 1 and is_row_count(filled[0]):
+        return True
+    positions = {name: index for name, index, _ in plan}
+    outcome = positions.get("outcome", positions.get("quality"))
+    if outcome is None:
+        return False
+    if fold(filled[0]) in TOTALS:
+        return not any(map(str.isalpha, cells[outcome])) or cells[outcome].strip() == filled[0]
+    is_comment = filled[0].startswith(("#", "```")) and (len(filled) == 1 or not cells[outcome].strip())
+    return is_comment or all(fold(cell) in _UNITS for cell in filled)
 
 
 def _is_settled(values: Mapping[str, Any]) -> bool:

@@ -3,7 +3,9 @@
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import timedelta
+from itertools import islice
 from pathlib import Path
+from typing import Any, Literal
 
 import msgspec
 
@@ -17,7 +19,10 @@ Entry = tuple[int, int, Report, str | None]
 MICROSECOND = timedelta(microseconds=1)
 
 _encode = msgspec.msgpack.Encoder().encode
-_fields = msgspec.msgpack.Decoder().decode
+# Keys that are the very strings of the fields' names are matched at once.
+_fields = msgspec.msgpack.Decoder(dict[Literal[Report.__struct_fields__], Any]).decode  # type: ignore[valid-type,misc]
+# One stage done for many rows together stays in the processor's cache.
+_BATCH = 256
 
 _SET_UP = """
 PRAGMA journal_mode = OFF;
@@ -28,6 +33,8 @@ CREATE TABLE entries (n INTEGER PRIMARY KEY, file, line, agent, turn, time, id, 
 CREATE TABLE repeats (n INTEGER PRIMARY KEY, first);
 CREATE TABLE first_times (agent INTEGER PRIMARY KEY, time);
 """
+# The driver binds None and bytes only after a slow search for an adapter, so it is given "" and a bytearray.
+_INSERT = "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, nullif(?, ''), nullif(?, ''), ?, ?)"
 _NUMBER_DERIVED_REPEATS = """
 WITH shared AS (SELECT id FROM entries WHERE derived GROUP BY file, id HAVING count(*) > 1)
 UPDATE entries SET id = id || '-' || repeat
@@ -49,13 +56,14 @@ FROM repeats JOIN entries later ON later.n = repeats.n JOIN entries earlier ON e
 ORDER BY repeats.n
 """
 _UNREPEATED = """
-SELECT file, line, body, CASE WHEN derived THEN id END FROM entries WHERE n NOT IN (SELECT n FROM repeats) ORDER BY n
+SELECT file, line, body, iif(derived, id, NULL) FROM entries WHERE n NOT IN (SELECT n FROM repeats) ORDER BY n
 """
 _BY_TIME = """
-SELECT coalesce(time, (SELECT time FROM first_times WHERE agent = entries.agent)) AS moment, id, body
+SELECT coalesce(time, (SELECT time FROM first_times WHERE agent = entries.agent)) AS moment,
+    iif(derived, id, NULL), body
 FROM entries ORDER BY moment, n
 """
-_BY_TURN = "SELECT turn, id, body FROM entries ORDER BY turn, agent"
+_BY_TURN = "SELECT turn, iif(derived, id, NULL), body FROM entries ORDER BY turn, agent"
 
 
 class Spool:
@@ -76,7 +84,9 @@ class Spool:
         return self._tracks
 
     def fill(self, entries: Iterable[Entry]) -> None:
-        self._database.executemany("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", self._rows(entries))
+        rest = iter(entries)
+        while batch := list(islice(rest, _BATCH)):
+            self._database.executemany(_INSERT, [*self._rows(batch)])
         first_times = ((track.number, track.first_time) for track in self._tracks.values())
         self._database.executemany("INSERT INTO first_times VALUES (?, ?)", first_times)
 
@@ -103,11 +113,9 @@ class Spool:
         return self._reports(_BY_TURN)
 
     def _reports(self, query: str) -> Iterator[tuple[int, Report]]:
-        for key, row_id, body in self._database.execute(query):
-            report = _decode(body)
-            if row_id is not None:
-                msgspec.structs.force_setattr(report, "id", row_id)
-            yield key, report
+        rows = self._database.execute(query)
+        while batch := rows.fetchmany(_BATCH):
+            yield from [(key, _decode(body, derived_id)) for key, derived_id, body in batch]
 
     def _rows(self, entries: Iterable[Entry]) -> Iterator[tuple[object, ...]]:
         tracks = self._tracks
@@ -121,10 +129,10 @@ class Spool:
             if report.timing != "clock":
                 self.nominal = True
                 (self.unordered_agents if report.timing == "unordered" else self.sequenced_agents).add(report.agent)
-            derived = 0 if derived_id is None else 1
-            yield file, line, track.number, track.rows, track.last_time, row_id, derived, _encode(report)
+            time, derived = "" if track.last_time is None else track.last_time, 0 if derived_id is None else 1
+            yield file, line, track.number, track.rows, time, row_id or "", derived, bytearray(_encode(report))
 
 
-def _decode(body: bytes) -> Report:
+def _decode(body: bytes, derived_id: str | None = None) -> Report:
     """Without the checks, which the row has passed and which take longer than the decoding."""
-    return Report(**_fields(body))
+    return Report(**_fields(body)) if derived_id is None else Report(**_fields(body), id=derived_id)

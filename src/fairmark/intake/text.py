@@ -6,6 +6,7 @@ import re
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import TextIO
 
@@ -47,7 +48,7 @@ class TextFile:
 
     def lines(self) -> Generator[str, None, None]:
         with self.open() as file:
-            for number, line in enumerate(iter(lambda: file.readline(limits.LINE_BYTES + 3), ""), 1):
+            for number, line in enumerate(iter(partial(file.readline, limits.LINE_BYTES + 3), ""), 1):
                 if len(line) > _SURELY_SHORT_CHARS:
                     check_length(line.rstrip("\r\n"), "the line", self.source.place(number))
                 yield line

@@ -1,6 +1,6 @@
 """`fairmark audit`: judge files of outcomes, with no store."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
@@ -11,12 +11,11 @@ from fairmark import audit as auditing
 from fairmark.audit import Audit, phrases, words
 from fairmark.audit.results import AgentRow, Kind
 from fairmark.cli.judging import gates
-from fairmark.cli.judging.policy_compare import named_policy, show_comparison, watcher
+from fairmark.cli.judging.pages import check_destination, write_page
+from fairmark.cli.judging.replays import named_policy, seldom_collecting, show_comparison, watcher
 from fairmark.cli.shared import output
 from fairmark.cli.shared.files import FILE_FLAGS, FileFlags, Files, read_files
 from fairmark.cli.shared.options import Json
-from fairmark.errors import InputError
-from fairmark.reports import audit_page
 
 _MOST_ROWS, _MOST_SAVINGS = 15, 5
 _STYLES: dict[str, output.Style] = {"version_worse": "red", "worse": "red", "better": "green", "outage": "bold"}
@@ -49,10 +48,12 @@ def audit(
     if html:
         check_destination(html, [*files, judged.name, other.name])
     now = datetime.now(UTC)
-    with read_files(files, flags, now=now, derive_ids=False) as history:
+    with seldom_collecting(), read_files(files, flags, now=now, derive_ids=False) as history:
         compared = other if against or judged.policy != other.policy else None
         result = auditing.audit(history, judged, now=now, against=compared, watch=watcher(history.rows))
     if html:
+        from fairmark.reports import audit_page  # the templates are slow to load
+
         write_page(html, audit_page.render(result))
     if json:
         output.json({name: getattr(result, name) for name in result.__struct_fields__ if name != "courses"})
@@ -94,26 +95,6 @@ def show_findings(result: Audit) -> None:
         for sentence in (phrases.unbeaten(result), *map(phrases.saving, result.savings[:_MOST_SAVINGS])):
             output.say(sentence, indent=2)
         _say_more(result.savings, "savings", _MOST_SAVINGS)
-
-
-def write_page(path: Path, page: str) -> None:
-    try:
-        path.write_text(page, encoding="utf-8", newline="\n")
-    except OSError as error:
-        cause = f"the report could not be written ({error.strerror})"
-        raise InputError(cause, "Give a path where you may write, with room.", place=str(path)) from None
-
-
-def check_destination(path: Path, inputs: Iterable[str]) -> None:
-    """Before the work, which may be long."""
-    try:
-        unusable = path.is_dir() or not path.parent.is_dir()
-        taken = path.exists() and any(Path(given).exists() and path.samefile(given) for given in inputs)
-    except OSError:
-        unusable, taken = True, False
-    if unusable or taken:
-        cause = "the report would overwrite its own input" if taken else "this is not a file in a folder that exists"
-        raise InputError(cause, "Give another path, such as report.html.", place=f"--html {path}")
 
 
 def _show_tables(result: Audit) -> None:

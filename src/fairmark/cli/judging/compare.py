@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from fairmark.audit import differences
 from fairmark.cli.judging import gates
-from fairmark.cli.judging.audit import check_destination, write_page
+from fairmark.cli.judging.pages import check_destination, write_page
 from fairmark.cli.shared import output
 from fairmark.cli.shared.files import FILE_FLAGS, FileFlags, Files, read_files
 from fairmark.cli.shared.opening import open_fleet

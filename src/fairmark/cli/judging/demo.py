@@ -7,8 +7,9 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from fairmark.audit import audit
-from fairmark.cli.judging.audit import show_findings, write_page
-from fairmark.cli.judging.policy_compare import named_policy
+from fairmark.cli.judging.audit import show_findings
+from fairmark.cli.judging.pages import write_page
+from fairmark.cli.judging.replays import named_policy
 from fairmark.cli.shared import output
 from fairmark.cli.shared.options import Flag
 from fairmark.errors import InputError

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Callable
 from contextlib import closing
-from functools import lru_cache, partial
+from functools import partial
 from itertools import islice
 
 from fairmark.errors import InputError
@@ -32,7 +32,7 @@ TEXT_FIELDS = frozenset(
 
 _PLACEHOLDERS = frozenset({"", "-", "--", "\u2013", "\u2014", "n/a", "#n/a", "na", "null", "none", "nil", "nat", "\\n"})
 _NO_TEXT = frozenset({"", "NULL", "null", "\\N", "#N/A"})
-_REMEMBERED_CHARS = 100
+_REMEMBERED_CHARS, _REMEMBERED_CELLS = 100, 1024
 _SAMPLE_ROWS = 1_000
 _SAMPLE_CHARS = 5_000_000
 _SAMPLE_COLUMNS = 20_000
@@ -56,11 +56,11 @@ class Cells:
         if field == "time_of_day":
             return _or_nothing(_time_of_day)
         if field == "outcome":
-            return _remembered(_or_nothing(OutcomeWords(header, self._options.outcomes).read))
+            return remembered(_or_nothing(OutcomeWords(header, self._options.outcomes).read))
         if field == "crashed":
-            return _remembered(_or_nothing(_flag))
+            return remembered(_or_nothing(_flag))
         if field not in NUMBER_UNITS:
-            return _remembered(_or_nothing(partial(_keyword, field)))
+            return remembered(_or_nothing(partial(_keyword, field)))
         number = self.number(field, header)
         if field == "quality":
             return _or_nothing(partial(read_score, number, self._options.scale if number("1") == 1 else None))
@@ -87,9 +87,17 @@ def _or_nothing(read: CellReader) -> CellReader:
     return read_unless_placeholder
 
 
-def _remembered(read: CellReader) -> CellReader:
-    cached = lru_cache(maxsize=1024)(read)
-    return lambda text: cached(text) if len(text) < _REMEMBERED_CHARS else read(text)
+def remembered(read: CellReader) -> CellReader:
+    """For a column with few values. One that has been seen is looked up with no call into Python."""
+
+    class Seen(dict[str, object]):
+        def __missing__(self, text: str) -> object:
+            value = read(text)
+            if len(text) < _REMEMBERED_CHARS and len(self) < _REMEMBERED_CELLS and type(text) is str:
+                self[text] = value
+            return value
+
+    return Seen().__getitem__
 
 
 def _tidied(text: str) -> str | None:
