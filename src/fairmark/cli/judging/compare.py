@@ -15,13 +15,14 @@ from fairmark.cli.shared.opening import open_fleet
 from fairmark.cli.shared.options import TARGET, Flag, Json, Target
 from fairmark.core.comparing import pairing, sides
 from fairmark.core.comparing.sides import Side, Work
-from fairmark.errors import InputError
+from fairmark.errors import InputError, shown
 from fairmark.model.differences import MARGIN, Difference, Margin
 from fairmark.model.parsing import parse_value
 from fairmark.model.policy import Verdicts
 from fairmark.reports import difference_pages
 
 _MOST_TASKS = 15
+_UNCLEAR, _NAME_THEM = "it is not clear what to compare", "Give two files, or --baseline and --candidate."
 _STYLES: dict[str, output.Style] = {"worse": "red", "better": "green", "same": "bold", "undecided": "yellow"}
 
 
@@ -41,7 +42,7 @@ def compare(
 ) -> int:
     """Say whether a new run, version or agent is worse than the old.
 
-    Of two files, the first is the baseline. With no file, it reads the store.
+    Of two files, or of the two agents or versions in one, the first is the baseline. With no file, it reads the store.
 
     Example: fairmark compare old.csv new.csv --fail-on worse
 
@@ -60,11 +61,11 @@ def compare(
         check_destination(html, files or [target.store])
     if len(files) == 2:
         result = _of_two_runs(files, flags, baseline, candidate, margin)
-    elif baseline is None or candidate is None:
-        among = f" The files hold {sides.choices(_read(files, flags))}." if files else ""
-        raise InputError("it is not clear what to compare", f"Give two files, or --baseline and --candidate.{among}")
     elif files:
-        result = pairing.compare(*sides.both(_read(files, flags), baseline, candidate), margin)
+        work = _read(files, flags)
+        result = pairing.compare(*sides.both(work, *_names(work, baseline, candidate)), margin)
+    elif baseline is None or candidate is None:
+        raise InputError(_UNCLEAR, _NAME_THEM)
     else:
         with open_fleet(target) as fleet:
             result = fleet.compare(baseline, candidate, margin=margin)
@@ -85,6 +86,20 @@ def compare(
 def _read(files: Sequence[str], flags: FileFlags) -> Work:
     with read_files(files, flags, derive_ids=False) as history:
         return sides.gather(history, Verdicts())
+
+
+def _names(work: Work, baseline: str | None, candidate: str | None) -> tuple[str, str]:
+    """Two agents, or two versions of one, need no naming."""
+    if baseline is not None and candidate is not None:
+        return baseline, candidate
+    agents = list(dict.fromkeys(maker.agent for maker in work))
+    names = agents if len(agents) > 1 else list(map(str, work))
+    if len(names) != 2 or not {baseline, candidate} <= {None, *names}:
+        raise InputError(_UNCLEAR, f"{_NAME_THEM} The files hold {sides.choices(work)}.")
+    first, second = names
+    if baseline is None and candidate is None:
+        output.notice(f"The baseline is {shown(first)}, which comes first. --baseline names the other.")
+    return (second, first) if baseline == second or candidate == first else (first, second)
 
 
 def _of_two_runs(
