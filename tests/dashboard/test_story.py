@@ -34,7 +34,7 @@ def late_rows(seed):
 
 
 @pytest.mark.parametrize(("seed", "most_entries"), [(0, 5000), (1, 5000), (2, 5000), (0, 200)])
-def test_the_story_has_the_onset_that_an_audit_finds(fleet, tmp_path, capsys, monkeypatch, seed, most_entries):
+def test_the_story_is_the_one_that_an_audit_tells(fleet, tmp_path, capsys, monkeypatch, seed, most_entries):
     monkeypatch.setattr(story, "_MOST_ENTRIES", most_entries)
     rows = list(late_rows(seed))
     (path := tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
@@ -43,8 +43,10 @@ def test_the_story_has_the_onset_that_an_audit_finds(fleet, tmp_path, capsys, mo
     fleet.import_history(rows)
     [told] = story.story_of(fleet, fleet.details("coder")).findings
     assert (told.began.task, told.noticed.task) == (audited["began"]["task"], audited["noticed"]["task"])
-    assert (told.headline, told.during.rate) == ("coder got worse on version 2", audited["during"]["rate"])
-    assert audited["kind"] == "version_worse"
+    assert (told.kind, told.headline) == (audited["kind"], audited["headline"])
+    assert (told.headline, told.during.rate) == ("coder@2 is worse than coder@1", audited["during"]["rate"])
+    if most_entries > len(rows):  # a penalty may rise further, as the fleet's clock runs on past the last row
+        assert told.text.startswith(audited["text"].replace("would have ", "").partition(", rising to")[0])
 
 
 def test_work_that_comes_late_is_told_on_its_own_time_with_links_to_its_traces(fleet, operator):
@@ -52,8 +54,8 @@ def test_work_that_comes_late_is_told_on_its_own_time_with_links_to_its_traces(f
     operator.app.state[TRACE_URL] = "https://traces.example.com/{trace_id}"
     page = unescape(operator.get("/agent?name=coder").text)
     assert re.search(r'"axis"><span>2 Mar 2026, 00:00 UTC.*2 Mar 2026, 07:58 UTC', page)
-    assert re.search(r"got worse[^<]*, from 2 Mar 2026, 05:\d\d UTC", page) and "version 2</text>" in page
-    assert "coder got worse" in page and "would have" not in page
+    assert re.search(r"worse than coder@1, from 2 Mar 2026, 05:\d\d UTC", page) and "version 2</text>" in page
+    assert "coder@2 is worse than coder@1" in page and "would have" not in page
     accusation, *_, since = fleet.explain("coder").summary.removeprefix("coder ").split(". ")
     told = re.search(r'id="story".*?</section>', page, re.DOTALL)[0]
     assert told.count(accusation) == 1 and since in told

@@ -12,7 +12,6 @@ from fairmark.audit.episodes import episodes_of
 from fairmark.audit.phrases import KINDS
 from fairmark.audit.replay import Replay
 from fairmark.audit.results import AgentRow, Audit, Comparison, Finding, PenaltyStep
-from fairmark.core.comparing import sides
 from fairmark.core.oversight.overview import overview
 from fairmark.errors import InputError
 from fairmark.intake import History
@@ -34,10 +33,7 @@ def audit(
 
     found = [f for row in reversed(rows) for f in findings.of_agent(replay, row, episodes[row.agent], timed=timed)]
     found += map(findings.of_outage, replay.outages.values())
-    if renewed := {name for name, agent in replay.state.agents.items() if len(agent.versions) > 1}:
-        work = sides.gather((report for report in watch(history) if report.agent in renewed), policy.policy.verdicts)
-        found = versions.with_versions(found, work)
-    found.sort(key=_importance)
+    found = sorted(versions.with_versions(found, replay, watch(history)), key=_importance)
     overall, task_types = standings.contests(replay, rows, episodes)
     ledger = replay.ledger.cells(
         changed={f.agent for f in found if f.agent and not f.ended and f.kind != "below_peers"}

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from fairmark.audit.replay import Replay
-from fairmark.audit.results import Comparison, Difference, Treatment
+from fairmark.audit.results import Comparison, Disparity, Treatment
 from fairmark.core.oversight import standings
 from fairmark.core.routing.levels import REDUCED
 from fairmark.model.policy import Policy
@@ -41,7 +41,7 @@ def compare(
     policy: str, treated: dict[str, tuple[int, Treatment]], against: str, others: dict[str, tuple[int, Treatment]]
 ) -> Comparison:
     differences = [
-        Difference(agent=name, tasks=tasks, verdict=verdict, policy=one, against=others[name][1])
+        Disparity(agent=name, tasks=tasks, verdict=verdict, policy=one, against=others[name][1])
         for name, (tasks, one) in treated.items()
         if (verdict := _verdict(one, others[name][1]))
     ]

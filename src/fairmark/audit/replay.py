@@ -73,7 +73,7 @@ class Replay:
         if isinstance(event := entry.event, events.Recorded):
             self._recorded(entry, event)
             return
-        if event.agent in self._uncounted:
+        if event.agent and event.agent in self._uncounted:
             self._count(event.agent)
         match event:
             case events.Registered() if event.agent not in self.tracks:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from fairmark.model import differences
+from fairmark.model.differences import Difference
 from fairmark.model.overview_views import SourceView
 from fairmark.model.terms import Concern, Status, Tier, Trigger
 
@@ -75,7 +75,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     trace_ids: tuple[str, ...] = ()
     observed: float | None = None  # this and the next as of `noticed`: seconds, dollars, or a share of bad results
     expected: float | None = None
-    comparison: differences.Difference | None = None  # of `version` with the one before
+    comparison: Difference | None = None  # of `version` with the one before
 
 
 class Spared(Struct, frozen=True, kw_only=True):
@@ -230,7 +230,9 @@ class Treatment(Struct, frozen=True, kw_only=True):
     tier: Tier
 
 
-class Difference(Struct, frozen=True, kw_only=True):
+class Disparity(Struct, frozen=True, kw_only=True):
+    """An agent whom two policies would treat differently."""
+
     agent: str
     tasks: int
     verdict: Literal["stricter", "milder", "other_marks"]
@@ -247,7 +249,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
     agents: int
     restricted: int
     restricted_against: int
-    differences: tuple[Difference, ...]
+    differences: tuple[Disparity, ...]
 
 
 class Audit(Struct, frozen=True, kw_only=True):

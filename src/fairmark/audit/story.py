@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from fairmark.audit import findings, standings
+from fairmark.audit import findings, standings, versions
 from fairmark.audit.episodes import episodes_of
 from fairmark.audit.replay import Replay
 from fairmark.audit.results import Finding
@@ -16,6 +16,7 @@ from fairmark.fleet import Fleet
 from fairmark.fleet.plumbing import Plumbing
 from fairmark.model import events
 from fairmark.model.events import KINDS, Entry
+from fairmark.model.inputs import Report
 from fairmark.model.policy import Policy
 from fairmark.model.state import State
 from fairmark.model.views import Details
@@ -62,8 +63,9 @@ def story_of(fleet: Fleet, details: Details) -> Story | None:
     def time_of(task: int) -> datetime:
         return work[min(max(task - earlier, 1), len(work)) - 1].at
 
+    found = findings.of_agent(told, standings.row_of(told, name, episodes), episodes, timed=True)
     return Story(
-        list(findings.of_agent(told, standings.row_of(told, name, episodes), episodes, timed=True)),
+        versions.with_versions(found, told, told.reports),
         work,
         [Spell(time_of(level.start), time_of(level.end), int(level.value)) for level in told.levels(name)],
         told.state,
@@ -79,6 +81,7 @@ class _Retelling(Replay):
         if not any(isinstance(e.event, events.PenaltyApplied) and e.event.enforced_level is not None for e in entries):
             self.did, self.was = "", "was"  # a penalty that was only shown is still one that it "would have" given
         self.work: list[ScoredOutcome] = []
+        self.reports: list[Report] = []  # but for those that were excused
         self.machine.apply(Entry(first.seq - 1, first.at, events.Registered(agent=name, profile=details.profile)))
         self.state.agents[name].totals.tasks = earlier_tasks
         self.tracks[name] = Track(self.state, self.state.agents[name], first.at)
@@ -95,6 +98,8 @@ class _Retelling(Replay):
         if scored:
             event = replace(event, report=as_corrected(event.report, scored, None), excused=scored.excused)
         self.work.append(scored or scored_outcome(entry.seq, entry.at, event))
+        if not event.excused:
+            self.reports.append(event.report)
         # As no evidence, it is counted and not weighed, which would take most of the time.
         entry = replace(entry, event=replace(event, evidence=False))
         self.machine.apply(entry)

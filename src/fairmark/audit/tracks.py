@@ -96,6 +96,7 @@ class Track:
         self.durations, self.costs = tallies.Histogram(), tallies.Histogram()
         self.independent = self.repeated = 0
         self.in_order = True
+        self.versions: set[str] = set()
         self._readings: dict[str | None, dict[Channel, Counts]] = {}  # by task type
         self._recent: deque[int] = deque(maxlen=_RECENT_ROWS)
 
@@ -111,6 +112,7 @@ class Track:
         for series in (self.series, *self.subjects.values()):
             series.add(work)
         self._recent += [scored.seq for scored in work]
+        self.versions.update([scored.version for scored in work if scored.version])
         counted = [scored for scored in work if scored.counts]
         self.durations.add([scored.duration_s for scored in counted if scored.duration_s is not None])
         self.costs.add([scored.cost_usd for scored in counted if scored.cost_usd is not None])

@@ -20,7 +20,7 @@ MICROSECOND = timedelta(microseconds=1)
 
 _encode = msgspec.msgpack.Encoder().encode
 # Keys that are the very strings of the fields' names are matched at once.
-_fields = msgspec.msgpack.Decoder(dict[Literal[Report.__struct_fields__], Any]).decode  # type: ignore[valid-type,misc]
+_fields = msgspec.msgpack.Decoder(dict[Literal[Report.__struct_fields__], Any]).decode  # type: ignore[valid-type]
 # One stage done for many rows together stays in the processor's cache.
 _BATCH = 256
 
