@@ -51,8 +51,8 @@ class Webhooks(Base):
     ) -> WebhookView:
         """Have the server post log entries to `url`. The result holds the signing secret, which is never shown again.
 
-        By default it sends penalties, appeals, reviews, probation and alerts, from now on. `after` starts it past an
-        earlier entry of the log.
+        By default it sends penalties, appeals, reviews, rollouts, probation and alerts, from now on. `after` starts it
+        past an earlier entry of the log.
         """
         name, url, actor = parse_value(Name, "name", name), _checked_url(url), checked_actor(actor)
         format, after = parse_value(WebhookFormat, "format", format), parse_value(Seq | None, "after", after)

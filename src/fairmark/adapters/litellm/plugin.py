@@ -37,10 +37,12 @@ class Fairmark(CustomLogger):
     """Add it to `litellm.callbacks`. In a fleet in shadow mode it only records."""
 
     def __init__(self, fleet: "Fleet", *, timeout: float = 0.25, **wishes: Any) -> None:
-        """Args:
-        fleet: A `Fleet`, or a `Client` with a reporter's token.
-        timeout: Seconds that a request waits for Fairmark's choice, before LiteLLM makes its own.
-        wishes: Arguments of `assign`, such as `min_chance`. A request's `metadata["fairmark"]` overrides them.
+        """Each deployment becomes an agent of the fleet.
+
+        Args:
+            fleet: A `Fleet`, or a `Client` with a reporter's token.
+            timeout: Seconds that a request waits for Fairmark's choice, before LiteLLM makes its own.
+            wishes: Arguments of `assign`, such as `min_chance`. A request's `metadata["fairmark"]` overrides them.
         """
         if not isinstance(fleet, Watching):
             raise InputError(f"fleet cannot be {shown(fleet)}", "Give a Fleet or a fairmark.client.Client.")

@@ -33,7 +33,7 @@ def add(
 
     Args:
         url: Where to post. The variable keeps a secret address out of your shell's history.
-        kinds: A kind of log entry to send. Repeatable; by default penalties, appeals, reviews, probation and alerts.
+        kinds: A kind of log entry. Repeatable; by default penalties, appeals, reviews, rollouts, probation and alerts.
         format: The body to send.
         after: Start past this entry of the log. By default, from now.
     """
