@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from fairmark import InputError, limits
+from fairmark.core.detection import incidents
 from fairmark.core.routing.apply import allowances
 
 
@@ -89,3 +90,33 @@ def test_old_work_still_fades_among_hundreds_of_task_types(fleet, clock):
     fleet.record("busy", "success")
     after = fleet.predict("idle")
     assert after.high - after.low > before.high - before.low
+
+
+def test_a_hot_call_looks_at_no_incident_that_is_long_over(fleet, clock, monkeypatch):
+    fleet.register("coder", provider="p")
+    planned = fleet.incident(provider="p", start=clock() + timedelta(days=300), end=clock() + timedelta(days=301))
+    for _ in range(50):
+        clock.advance(days=1)
+        fleet.incident(provider="p", start=clock() - timedelta(hours=2), end=clock() - timedelta(hours=1))
+    seen, covers = set(), incidents.covers
+    monkeypatch.setattr(incidents, "covers", lambda incident, *work: seen.add(incident.id) or covers(incident, *work))
+    fleet.record(fleet.assign().agent, "failure")
+    assert seen == {planned.id}
+
+
+def test_a_withdrawn_incident_is_no_circumstance_of_a_case(team, convict):
+    team.withdraw_incident(team.incident(end=team.overview().at + timedelta(days=1)).id)
+    assert team.penalty(convict(team)).case.circumstances.incidents == ()
+
+
+def test_agents_that_left_long_ago_are_in_no_cohort(fleet, clock):
+    for name in ("long-gone", "back", "just-gone", "stays"):
+        fleet.register(name, provider="p")
+    fleet.retire("long-gone")
+    fleet.retire("back")
+    clock.advance(days=365)
+    fleet.register("back")
+    fleet.retire("just-gone")
+    fleet.penalize("stays", 2)
+    [cohort] = next(one.cohorts for one in fleet.fairness().comparisons if one.by == "provider")
+    assert (cohort.agents, cohort.penalty_rate) == (3, pytest.approx(1 / 3))

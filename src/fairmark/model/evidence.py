@@ -254,7 +254,7 @@ class Wave(Struct, gc=False):
     scores: dict[str, float] = {}
 
 
-class Incident(Struct, kw_only=True):
+class Incident(Struct, kw_only=True, array_like=True):
     id: str
     detected: bool
     provider: str | None

@@ -5,6 +5,7 @@ a plain store.
 """
 
 from datetime import datetime
+from itertools import takewhile
 
 from msgspec import Struct, field
 
@@ -133,6 +134,7 @@ class State(Struct, kw_only=True, gc=False):
     tokens: dict[str, Token] = {}  # by the hash of the secret
 
     agents: dict[str, Agent] = {}
+    retired: dict[str, datetime] = {}  # since when, the latest at the end
     work: Work = field(default_factory=Work)
     priors: Priors = field(default_factory=Priors)
 
@@ -168,9 +170,9 @@ class State(Struct, kw_only=True, gc=False):
     rolling: dict[str, None] = {}  # agents that have had a rollout
     concerned: dict[str, None] = {}  # agents that have a concern
     waves: dict[str, Wave] = {}  # by provider; the whole fleet's is under the empty name
-    incidents: dict[str, Incident] = {}
-    ongoing: list[str] = []
-    incidents_end_by: datetime = NEVER
+    incidents: dict[str, Incident] = {}  # only ever looked up, through the next two
+    ongoing: list[str] = []  # those with no end
+    ending: list[tuple[datetime, str]] = []  # the others that stand, each after its end, in order
     conditions: Conditions | None = None
     conditions_at: datetime = NEVER
 
@@ -195,6 +197,11 @@ class State(Struct, kw_only=True, gc=False):
 
     def working(self) -> list[Agent]:
         return [self.agents[name] for name in self.queue]
+
+    def working_since(self, start: datetime) -> list[Agent]:
+        """Those that have been in the fleet at some time from `start` on."""
+        gone = takewhile(lambda name: self.retired[name] >= start, reversed(self.retired))
+        return [self.agents[name] for name in (*self.queue, *gone)]
 
     def penalty(self, penalty_id: str) -> Penalty:
         try:

@@ -1,5 +1,6 @@
 """Which work an incident covers. Work belongs to the provider that it ran on, whatever its agent uses now."""
 
+from bisect import bisect_left
 from datetime import datetime
 
 from fairmark.model.evidence import Incident
@@ -24,10 +25,15 @@ def status(incident: Incident, now: datetime) -> IncidentStatus:
 
 
 def covering(state: State, provider: str | None, task_type: str | None, at: datetime) -> list[Incident]:
-    if at > state.incidents_end_by and not state.ongoing:
+    if not state.ongoing and (not state.ending or state.ending[-1][0] < at):
         return []
-    candidates = state.ongoing if at > state.incidents_end_by else state.incidents
-    return [incident for key in candidates if covers(incident := state.incidents[key], provider, task_type, at)]
+    return [incident for incident in lasting_until(state, at) if covers(incident, provider, task_type, at)]
+
+
+def lasting_until(state: State, at: datetime) -> list[Incident]:
+    """Those that stand and had not ended before `at`, planned ones included. The older ones cost nothing."""
+    later = state.ending[bisect_left(state.ending, (at, "")) :]
+    return [state.incidents[key] for key in (*(key for _, key in later), *state.ongoing)]
 
 
 def provider_is_down(state: State, agent: Agent, task_type: str | None, now: datetime) -> bool:

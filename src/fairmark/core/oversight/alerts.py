@@ -235,7 +235,7 @@ def _of_audit(state: State, now: datetime) -> Iterator[_Found]:
         if whole >= policy.least_cases and part > limit * whole:
             yield _Found(kind, "", "warning", f"{part} of {whole} {what}.", "Read the fairness audit's suggestions.")
     for by in fairness.DIMENSIONS:
-        if (bias := fairness.bias(state, fairness.cohorts(state, penalties, by))) and bias.flagged:
+        if (bias := fairness.bias(state, fairness.cohorts(state, penalties, by, start))) and bias.flagged:
             message = f"Agents of the {by} {bias.most_penalised} are penalised more often than others."
             yield _Found(
                 "bias",

@@ -52,10 +52,12 @@ def reviews_on_time(penalties: list[Penalty], now: datetime) -> Share:
     return share((r.closed_at or now) <= r.due_at for r in reviews if r.verdict or (r.closed_at or now) > r.due_at)
 
 
-def cohorts(state: State, penalties: list[Penalty], by: Dimension) -> list[Cohort]:
+def cohorts(state: State, penalties: list[Penalty], by: Dimension, start: datetime) -> list[Cohort]:
+    """An agent that had left before `start` could not be penalised, and would only flatter its cohort."""
     sizes: dict[str, int] = defaultdict(int)
     theirs: dict[str, list[Penalty]] = defaultdict(list)
-    for agent in state.agents.values():
+    members = {agent.name for agent in state.working_since(start)} | {penalty.agent for penalty in penalties}
+    for agent in map(state.agent, members):
         for name in agent.providers if by == "provider" else filter(None, [agent.profile.group]):
             sizes[name] += 1
     for penalty in penalties:

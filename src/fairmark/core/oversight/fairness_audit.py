@@ -28,7 +28,7 @@ _REMEDIES: Mapping[Grounds, str] = {
 def audit(state: State, period: timedelta, now: datetime) -> Fairness:
     policy, since = state.policy.fairness, now - period
     penalties = fairness.penalties_since(state, since)
-    comparisons = tuple(_compare(state, penalties, by) for by in fairness.DIMENSIONS)
+    comparisons = tuple(_compare(state, penalties, by, since) for by in fairness.DIMENSIONS)
     wrong, on_time = fairness.false_positives(penalties), fairness.reviews_on_time(penalties, now)
     score = _score(state, comparisons, wrong, on_time)
     measured, appealed = recovery.measure(state, now, since=since), fairness.appealed(penalties)
@@ -58,8 +58,8 @@ def audit(state: State, period: timedelta, now: datetime) -> Fairness:
     )
 
 
-def _compare(state: State, penalties: list[Penalty], by: fairness.Dimension) -> Comparison:
-    cohorts = fairness.cohorts(state, penalties, by)
+def _compare(state: State, penalties: list[Penalty], by: fairness.Dimension, since: datetime) -> Comparison:
+    cohorts = fairness.cohorts(state, penalties, by, since)
     bias = fairness.bias(state, cohorts)
     return Comparison(
         by=by,

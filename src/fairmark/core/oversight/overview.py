@@ -22,7 +22,7 @@ _MOST_PEERS = 8
 
 def overview(state: State, now: datetime) -> Overview:
     everyone, graded = state.agents.values(), state.work.overall
-    working = [state.agents[name] for name in state.queue]
+    working = state.working()
     types = ((name, skill) for name, skill in state.work.by_type.items() if name and skill.tasks)
     return Overview(
         at=now,
@@ -34,7 +34,7 @@ def overview(state: State, now: datetime) -> Overview:
         penalties=sum(agent.penalty_id is not None for agent in working),
         reviews=len(review_queue.queue(state)),
         courses=sum(agent.course is not None for agent in working),
-        incidents=sum(incidents.status(incident, now) == "ongoing" for incident in state.incidents.values()),
+        incidents=sum(incidents.status(incident, now) == "ongoing" for incident in incidents.lasting_until(state, now)),
         ungraded=sum(agent.work.overall.ungraded for agent in working),
         task_types=tuple(
             _type_record(name, skill)

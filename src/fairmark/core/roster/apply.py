@@ -47,6 +47,7 @@ def registered(state: State, event: events.Registered, entry: Entry) -> None:
     if profile.provider and profile.provider not in agent.providers:
         agent.providers = [*agent.providers, profile.provider][-_MOST_PROVIDERS:]
     state.queue.setdefault(agent.name)
+    state.retired.pop(agent.name, None)
     if len(state.queue) >= limits.NEARLY * limits.FLEET_AGENTS and "many_agents:" not in state.alerts:
         state.stir()
     allowances.track_restriction(state, agent)
@@ -74,6 +75,7 @@ def failure_inherited(state: State, event: events.FailureInherited, entry: Entry
 def retired(state: State, event: events.Retired, entry: Entry) -> None:
     agent = state.agents[event.agent]
     agent.retired, agent.faded_at, agent.work.pool = True, state.priors.faded_at, None
+    state.retired[event.agent] = entry.at
     state.queue.pop(event.agent, None)
     state.restricted.pop(event.agent, None)
     state.troubled.pop(event.agent, None)

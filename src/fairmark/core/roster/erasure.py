@@ -13,7 +13,9 @@ REMOVED = "[redacted]"
 
 # An agent may share its name with a task type or an outcome, so a field's name says whether it can mean the agent.
 _NAMES = frozenset({"agent", "actor", "name", "supervisor", "failed_by", "agents"})
-_KEYED_BY_AGENT = frozenset({"agents", "queue", "restricted", "scores", "waiting", "concerned", "troubled", "rolling"})
+_KEYED_BY_AGENT = frozenset(
+    {"agents", "queue", "retired", "restricted", "scores", "waiting", "concerned", "troubled", "rolling"}
+)
 _WRITTEN = FREE_TEXT | {"lessons", "evidence", "account", "feedback"}  # as the state calls them, too
 _SENTENCES = _WRITTEN | {"why", "held", "alerts", "key", "message", "advice", "signs", "mitigations"}
 _TASK_IDS = frozenset({"id", "task_id", "recent_task_ids", "leases", "busy", "blocked", "supervised", "early", "tasks"})

@@ -8,7 +8,7 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
-from fairmark.core.detection import conditions, measures
+from fairmark.core.detection import conditions, incidents, measures
 from fairmark.core.detection.findings import since_it_began
 from fairmark.core.scoring.scored_outcomes import at_hand, decided
 from fairmark.model.evidence import Case, Circumstances, Exhibit, Finding
@@ -40,7 +40,7 @@ def build(state: State, agent: Agent, findings: Sequence[Finding], now: datetime
             version=version or agent.profile.version,
             version_since=_if_recent(agent.version_since, now) if version in (None, agent.profile.version) else None,
             outside_faults=sum(at >= since for at in agent.outside_faults),
-            incidents=tuple(i.id for i in state.incidents.values() if i.start <= now and (i.end or now) >= since),
+            incidents=tuple(one.id for one in incidents.lasting_until(state, since) if one.start <= now),
             mitigations=mitigations(state, agent, first_seq, now),
             provider=_commonest(scored.provider for scored in blamed),
         ),

@@ -179,7 +179,7 @@ def _scope(penalty: Penalty | None, cause: Rise | Fall, case: Case | None = None
 def _why_hold(state: State, agent: Agent) -> str | None:
     """Why the rules may not take this agent to level 4 or above."""
     policy = state.policy.discipline
-    others = [other for other in state.agents.values() if other is not agent and not other.retired]
+    others = [other for other in state.working() if other is not agent]
     able = [other for other in others if state.level_of(other) < DEPRIORITISED]
     cap = max(1, int(policy.fleet_cap * (len(others) + 1) + 1e-9))
     if len(others) - len(able) >= cap:

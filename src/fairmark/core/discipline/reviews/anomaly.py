@@ -53,7 +53,7 @@ def score(state: State, agent: Agent, case: Case, level: int, now: datetime) -> 
 def _peers_lately(state: State, agent: Agent, finding: Finding) -> list[float]:
     """Each peer's rate on the same measure, over the same time."""
     rates = []
-    for peer in state.agents.values():
+    for peer in state.working_since(finding.since):
         gauge = peer.gauges.get(measures.channel_of(finding))
         if gauge and peer is not agent and peer.profile.group == agent.profile.group:
             lately = [reading.bad for reading in gauge.readings[-_RECENT_READINGS:] if reading.at >= finding.since]

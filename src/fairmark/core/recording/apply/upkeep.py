@@ -5,7 +5,6 @@ from datetime import datetime
 from fairmark.model.events import ClockSetBack, Entry, Pruned
 from fairmark.model.evidence import Incident
 from fairmark.model.state import State
-from fairmark.model.terms import NEVER
 from fairmark.model.tokens import Token
 from fairmark.model.walking import Place, with_each
 
@@ -33,6 +32,6 @@ def set_back(state: State, event: ClockSetBack, entry: Entry) -> None:
     repaired = with_each(state, datetime, moved)
     for field in state.__struct_fields__:
         setattr(state, field, getattr(repaired, field))
-    state.incidents_end_by = max((incident.end or NEVER for incident in state.incidents.values()), default=NEVER)
+    state.ending = sorted((one.end, one.id) for one in state.incidents.values() if one.end and not one.withdrawn)
     state.priors.step += 1
     state.set_back_at, state.set_back_from = now, event.was

@@ -1,5 +1,6 @@
 """Incidents, system conditions, and the waves of shared failure from which outages are found."""
 
+from bisect import insort
 from datetime import datetime
 
 from fairmark.core.detection import cusum, incidents
@@ -29,24 +30,21 @@ def opened(state: State, event: IncidentOpened, entry: Entry) -> None:
         reason=event.reason,
     )
     for key in event.absorbs:
-        state.ongoing.remove(key)
-        part = state.incidents.pop(key)
+        _unlist(state, part := state.incidents.pop(key))
         incident.excused += part.excused
         incident.agents |= part.agents
+    if namesake := state.incidents.pop(incident.id, None):  # an earlier release forgot old ids
+        _unlist(state, namesake)
     state.incidents[incident.id] = incident
-    if event.end:
-        state.incidents_end_by = max(state.incidents_end_by, event.end)
-    else:
-        state.ongoing.append(incident.id)
+    _list(state, incident)
     state.waves = {key: wave for key, wave in state.waves.items() if event.provider and key not in ("", event.provider)}
 
 
 def ended(state: State, event: IncidentEnded, entry: Entry) -> None:
-    incident = state.incidents[event.incident_id]
+    _unlist(state, incident := state.incidents[event.incident_id])
     incident.end, incident.calm = event.end, None
     incident.withdrawn = entry.at < incident.start  # a planned one was called off
-    state.ongoing = [key for key in state.ongoing if key != incident.id]
-    state.incidents_end_by = max(state.incidents_end_by, event.end)
+    _list(state, incident)
     if event.new_normal:
         for agent in state.agents.values():
             if incident.provider in (None, agent.profile.provider):
@@ -55,10 +53,9 @@ def ended(state: State, event: IncidentEnded, entry: Entry) -> None:
 
 
 def withdrawn(state: State, event: IncidentWithdrawn, entry: Entry) -> None:
-    incident = state.incidents[event.incident_id]
+    _unlist(state, incident := state.incidents[event.incident_id])
     incident.withdrawn, incident.excused, incident.agents = True, 0, {}
     incident.end = incident.end or max(incident.start, entry.at)
-    state.ongoing = [key for key in state.ongoing if key != incident.id]
 
 
 def swell(state: State, agent: Agent, reading: Reading) -> None:
@@ -94,6 +91,20 @@ def count_excused(incident: Incident, agent: Agent, at: datetime, now: datetime)
     incident.agents[agent.name] = latest = max(at, incident.agents.pop(agent.name, at))
     if latest >= max(incident.agents.values()):
         incident.lag_s = max(0.0, (now - latest).total_seconds())
+
+
+def _list(state: State, incident: Incident) -> None:
+    if incident.end is None:
+        state.ongoing.append(incident.id)
+    elif not incident.withdrawn:
+        insort(state.ending, (incident.end, incident.id))
+
+
+def _unlist(state: State, incident: Incident) -> None:
+    if incident.end is None:
+        state.ongoing.remove(incident.id)
+    elif not incident.withdrawn:
+        state.ending.remove((incident.end, incident.id))
 
 
 def _surge(state: State, agent: Agent, scored: ScoredOutcome) -> float | None:
