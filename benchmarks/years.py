@@ -1,11 +1,15 @@
-"""Ten simulated years, in which agents, versions and task types come and go. Does any call get slower?"""
+"""Ten simulated years, in which agents, versions and task types come and go. Does any call get slower?
+
+A machine's speed drifts by more than a fleet's does. So each year is run beside the first year of a new fleet, a week
+of each in turn, and its times are given as multiples of that one's.
+"""
 
 import argparse
 import sqlite3
 import statistics
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -25,7 +29,7 @@ YEAR = timedelta(weeks=WEEKS)
 
 
 class Life:
-    """Each week brings an agent, a task type, a version, a penalty and an incident. The oldest agent and type go."""
+    """Each week brings an agent, a task type, a version, a penalty and incidents. The oldest agent and type go."""
 
     def __init__(self, path: Path) -> None:
         self.now, self.luck = datetime(2026, 1, 1, tzinfo=UTC), Random(1)
@@ -46,6 +50,7 @@ class Life:
         fleet.register(f"agent-{week + AGENTS}", provider="acme")
         fleet.register(f"agent-{week + AGENTS // 2}", version=f"v{week}")
         fleet.incident(provider="acme", start=self.now - timedelta(hours=1), end=self.now)
+        fleet.incident(provider="other", start=self.now + timedelta(days=7), end=self.now + timedelta(days=8))
         self.timed(fleet.lift, self.timed(fleet.penalize, f"agent-{week + AGENTS}", 2).id)
         for _ in range(tasks):
             self.now += timedelta(weeks=1) / tasks
@@ -56,28 +61,33 @@ class Life:
             self.timed(fleet.record, job.agent, outcome, task_id=job.task_id, cost_usd=luck.uniform(0.01, 0.02))
 
 
-def rows(years: int, tasks: int, prune: bool) -> Iterator[str]:
-    with TemporaryDirectory() as folder:
-        life = Life(path := Path(folder, "fleet.db"))
-        with life.fleet:
-            for year in range(years):
-                life.took.clear()
-                for week in range(year * WEEKS, (year + 1) * WEEKS):
-                    life.week(week, tasks)
-                if prune and year:
-                    life.fleet.prune(life.now - YEAR)
-                times = "".join(f"{1000 * statistics.fmean(life.took[call]):10.2f}" for call in CALLS)
-                # The write-ahead log is left out: it is reused, and does not grow with the years.
-                with closing(sqlite3.connect(path)) as db:
-                    [(disk,)] = db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
-                yield f"{year + 1:4}{times}{getrusage(RUSAGE_SELF).ru_maxrss / 1024:10.0f}{disk / 2**20:10.1f}"
+def year_beside_a_first(life: Life, year: int, tasks: int) -> list[tuple[float, float]]:
+    """For each call, its mean time in seconds, and that as a multiple of a new fleet's."""
+    with TemporaryDirectory() as folder, (new := Life(Path(folder, "new.db"))).fleet:
+        life.took.clear()
+        for week in range(WEEKS):
+            life.week(year * WEEKS + week, tasks)
+            new.week(week, tasks)
+    return [(statistics.fmean(life.took[call]), sum(life.took[call]) / sum(new.took[call])) for call in CALLS]
+
+
+def disk_bytes(path: Path) -> int:
+    """The write-ahead log is left out: it is reused, and does not grow with the years."""
+    with closing(sqlite3.connect(path)) as db:
+        return int(db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[0])
 
 
 def show(years: int, tasks: int, *, prune: bool) -> None:
-    print(f"\n{'Pruned to the last year' if prune else 'Never pruned'}; mean CPU time of a call in ms")
-    print("year" + "".join(f"{title:>10}" for title in (*CALLS, "peak MB", "disk MB")))
-    for row in rows(years, tasks, prune):
-        print(row, flush=True)
+    title = "Pruned to the last year" if prune else "Never pruned"
+    print(f"\n{title}; mean CPU time of a call in ms, and as a multiple of a first year's")
+    print("year" + "".join(f"{call:>13}" for call in CALLS) + "   peak MB   disk MB")
+    with TemporaryDirectory() as folder, (life := Life(path := Path(folder, "fleet.db"))).fleet:
+        for year in range(years):
+            times = "".join(f"{1000 * s:7.2f}{ratio:5.2f}x" for s, ratio in year_beside_a_first(life, year, tasks))
+            if prune and year:
+                life.fleet.prune(life.now - YEAR)
+            peak_mb = getrusage(RUSAGE_SELF).ru_maxrss / 1024
+            print(f"{year + 1:4}{times}{peak_mb:10.0f}{disk_bytes(path) / 2**20:10.1f}", flush=True)
 
 
 def main() -> None:
