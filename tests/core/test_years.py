@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from fairmark import InputError, limits
+from fairmark import ConflictError, InputError, limits
 from fairmark.core.detection import incidents
 from fairmark.core.routing.apply import allowances
 
@@ -120,3 +120,60 @@ def test_agents_that_left_long_ago_are_in_no_cohort(fleet, clock):
     fleet.penalize("stays", 2)
     [cohort] = next(one.cohorts for one in fleet.fairness().comparisons if one.by == "provider")
     assert (cohort.agents, cohort.penalty_rate) == (3, pytest.approx(1 / 3))
+
+
+def test_an_agent_comes_back_from_retirement_only_if_there_is_room(fleet, monkeypatch):
+    monkeypatch.setattr(limits, "FLEET_AGENTS", 1)
+    fleet.register("old")
+    fleet.retire("old")
+    fleet.register("new")
+    with pytest.raises(InputError, match="at most 1 agents"):
+        fleet.register("old")
+    fleet.record("old", "success")  # late work does not bring it back, and needs no place
+    fleet.register("new", provider="p")
+    fleet.retire("new")
+    assert not fleet.register("old").retired
+
+
+def test_a_fleet_full_of_sources_warns_and_frees_the_places_of_silent_ones(fleet, clock, monkeypatch):
+    monkeypatch.setattr(limits, "FLEET_SOURCES", 10)
+    for number in range(10):
+        assert kinds(fleet) == ["many_sources"] * (number == 9)
+        fleet.record("coder", "success", source=f"judge-{number}")
+    clock.advance(days=limits.SOURCE_IDLE_DAYS - 1)
+    fleet.record("coder", "success", source="judge-0")
+    with pytest.raises(InputError, match="frees its place"):
+        fleet.record("coder", "success", source="another")
+    assert kinds(fleet) == ["many_sources"]
+    clock.advance(days=2)
+    assert not kinds(fleet)
+    fleet.record("coder", "success", source="another")
+    assert len(fleet.overview().sources) == 11 and fleet.verify().ok
+
+
+def test_a_verdict_that_waits_keeps_a_place_for_its_source(fleet, monkeypatch):
+    monkeypatch.setattr(limits, "FLEET_SOURCES", 1)
+    fleet.grade("task", "success", agent="coder", source="judge")
+    with pytest.raises(InputError, match="sources"):
+        fleet.grade("task", "success", agent="coder", source="user")
+    fleet.record("coder", "finished", id="task")
+    assert [(one.source, one.passes) for one in fleet.overview().sources] == [("judge", 1)]
+
+
+def test_verdicts_that_pile_up_warn_before_they_are_refused(fleet, clock, monkeypatch):
+    monkeypatch.setattr(limits, "EARLY_VERDICTS", 10)
+    for number in range(10):
+        assert kinds(fleet) == ["many_early_verdicts"] * (number == 9)
+        fleet.grade(f"task-{number}", "success", agent="coder")
+    with pytest.raises(ConflictError, match="limit"):
+        fleet.grade("one more", "success", agent="coder")
+    for number in range(5):
+        assert [alert.agent for alert in fleet.alerts()] == ["coder"]
+        fleet.record("coder", "finished", id=f"task-{number}")
+    assert not kinds(fleet)
+
+
+def test_the_last_few_webhooks_come_with_a_warning(fleet, monkeypatch):
+    monkeypatch.setattr(limits, "FLEET_WEBHOOKS", 10)
+    warnings = [fleet.add_webhook(f"hook-{number}", "https://example.com/").warning for number in range(10)]
+    assert warnings == [None] * 8 + [f"The fleet has {count} of its 10 webhooks." for count in (9, 10)]

@@ -90,8 +90,9 @@ class Upkeep(Base):
     ) -> Pruning:
         """Drop the log's entries from before a time, and give their space back. Standings and cases stay as they are.
 
-        From then on, an outcome dated earlier is taken for a duplicate. `archive` is the path of a backup to write
-        first, which a server does not take. `dry_run` only says what would go.
+        From then on, an outcome dated earlier is taken for a duplicate, but an undated one whose id has gone counts
+        again. `archive` is the path of a backup to write first, which a server does not take. `dry_run` only says what
+        would go.
         """
         cut = parse(Cutoff, {"before": before, "reason": reason, "actor": actor})
         path = None if archive is None else _new_file("archive", archive)

@@ -78,7 +78,9 @@ class Webhooks(Base):
             )
             WEBHOOKS.put(store, name, webhook)
             followers.start(store, _follower_of(name), wanted, after)
-            return replace(_view(store, name, webhook, now), secret=secret)
+            count, most = len(existing) + 1, limits.FLEET_WEBHOOKS
+            warning = f"The fleet has {count} of its {most} webhooks." if count >= limits.NEARLY * most else None
+            return replace(_view(store, name, webhook, now), secret=secret, warning=warning)
 
         return self._engine.write(command)
 

@@ -154,8 +154,10 @@ class State(Struct, kw_only=True, gc=False):
     low_risk_turn: int = 0  # likewise, the last that was of low risk or a probe
 
     sources: dict[str, Source] = {}
+    source_places: dict[str, datetime] = {}  # until when each counts towards the limit, unless it is heard again
     complainers: list[str] = []  # sources that have never given a pass
     agreement: dict[tuple[str, str], tuple[int, int]] = {}  # for two sources: tasks that both graded, and agreed on
+    crowded: dict[str, None] = {}  # agents that are near the limit of verdicts that wait
     expired_verdicts: int = 0
     tasks: dict[str, Attempts] = {}  # the latest, by task id
     task_variance: float = 0.0  # this and the next: how much of a result is the task's own doing
@@ -202,6 +204,9 @@ class State(Struct, kw_only=True, gc=False):
         """Those that have been in the fleet at some time from `start` on."""
         gone = takewhile(lambda name: self.retired[name] >= start, reversed(self.retired))
         return [self.agents[name] for name in (*self.queue, *gone)]
+
+    def sources_in_use(self, now: datetime) -> set[str]:
+        return {source for source, until in self.source_places.items() if until > now}
 
     def penalty(self, penalty_id: str) -> Penalty:
         try:

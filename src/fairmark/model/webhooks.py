@@ -50,3 +50,4 @@ class WebhookView(Struct, frozen=True, kw_only=True):
     failures: int
     problem: str | None
     secret: str | None = None
+    warning: str | None = None  # when it is added: the fleet is near its limit of webhooks

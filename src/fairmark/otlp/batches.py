@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from fairmark import limits
 from fairmark.errors import InputError
 from fairmark.otlp import conventions
 from fairmark.otlp.evaluations import is_evaluation, verdict_on
@@ -35,6 +36,9 @@ def gather(items: Iterable[Item]) -> Batch:
             except InputError as error:
                 error.place = f"span {item.place.run_id}"
                 batch.rejected.append(error)
+        if len(batch.rejected) > limits.BATCH_ITEMS:
+            first = batch.rejected[0]
+            raise InputError(f"over {limits.BATCH_ITEMS:,} items cannot be read; of the first, {first.cause}", first.remedy)
     return batch
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from fairmark.errors import InputError, MissingExtraError
+from fairmark.otlp.protobuf_bounds import check_values
 from fairmark.otlp.spans import Attributes, Event, Item, LogRecord, Span, parent_of, place_if_any, place_of
 
 try:
@@ -33,8 +34,9 @@ def read_logs(body: bytes) -> Iterator[Item]:
 
 def _parsed(kind: Any, body: bytes) -> Any:
     try:
+        check_values(kind.DESCRIPTOR, body)
         return kind.FromString(body)
-    except (DecodeError, UnicodeError):
+    except (DecodeError, ValueError):
         raise InputError(f"the protobuf is not a whole {kind.__name__}", "Export it again.") from None
 
 

@@ -44,6 +44,8 @@ def next_change(state: State) -> tuple[datetime, list[Event]] | None:
             moments.add(next_audit + fairness.AUDITED + _HOUR)
         elif alert.kind == "clock_set_back":
             moments.add(max(since, state.set_back_at + _WEEK))
+        elif alert.kind == "many_sources":
+            moments.update(until for until in state.source_places.values() if until > since)
         elif alert.kind == "rolled_back":
             moments.add(max(since, alert.raised_at + _DAY))
         elif alert.kind == "penalty_surge":
@@ -64,7 +66,7 @@ def _differences(state: State, now: datetime, *, audit: bool) -> list[Event]:
         *_of_availability(state),
         *_of_rollouts(state, now),
         *_of_fleet(state, now),
-        *_of_limits(state),
+        *_of_limits(state, now),
         *(_of_audit(state, now) if audit else ()),
     )
     wanted = {f"{found.kind}:{found.subject}": found for found in holding}
@@ -165,7 +167,7 @@ def _of_rollouts(state: State, now: datetime) -> Iterator[_Found]:
         yield _Found(kind, name, "warning", rollouts.summary(name, last, last.history[-1]), advice)
 
 
-def _of_limits(state: State) -> Iterator[_Found]:
+def _of_limits(state: State, now: datetime) -> Iterator[_Found]:
     if len(state.queue) >= limits.NEARLY * limits.FLEET_AGENTS:
         message = f"The fleet is near its limit of {limits.FLEET_AGENTS:,} working agents."
         yield _Found("many_agents", "", "warning", message, "Retire those that have gone.")
@@ -173,6 +175,12 @@ def _of_limits(state: State) -> Iterator[_Found]:
     if len(state.work.in_use) >= nearly:
         message = f"The fleet is near its limit of {limits.FLEET_TASK_TYPES:,} task types in use."
         yield _Found("many_task_types", "", "warning", message, "Give single tasks a task_id, not a type of their own.")
+    if len(state.sources_in_use(now)) >= limits.NEARLY * limits.FLEET_SOURCES:
+        message = f"The fleet is near its limit of {limits.FLEET_SOURCES} sources of verdicts in use."
+        yield _Found("many_sources", "", "warning", message, "Name the kind of grader, and give the person as actor.")
+    for name in state.crowded:
+        message = f"{name} is near its limit of {limits.EARLY_VERDICTS:,} tasks for which verdicts wait."
+        yield _Found("many_early_verdicts", name, "warning", message, "Check that they name the ids that are recorded.")
 
 
 def _sign_offs_due(state: State) -> Iterator[tuple[str, datetime]]:

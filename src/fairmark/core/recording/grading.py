@@ -23,7 +23,7 @@ from fairmark.model.work import Grade, ScoredOutcome
 
 def grade(state: State, agent: Agent, was: ScoredOutcome, given: Revision, now: datetime) -> Iterator[Event]:
     """Add one source's verdict. The same verdict again changes nothing."""
-    given = _checked(state, given, GRADE)
+    given = _checked(state, given, GRADE, now)
     new = _grade_in(given)
     if was.outcome != "finished":
         own = next((grade for grade in was.grades if grade.source == new.source), None)
@@ -44,14 +44,14 @@ def grade(state: State, agent: Agent, was: ScoredOutcome, given: Revision, now: 
 
 def amend(state: State, agent: Agent, was: ScoredOutcome, given: Revision, now: datetime) -> Iterator[Event]:
     """Correct the outcome itself, whoever settled it."""
-    given = _checked(state, given, was.source, may_be_finished=True)
+    given = _checked(state, given, was.source, now, may_be_finished=True)
     membership.check_not_own_case(agent.name, given.actor, "amend its own work")
     yield from _apply(state, agent, was, corrections.as_revised(was, given), given, now, "amend")
 
 
 def hold(state: State, name: str, given: Revision, now: datetime) -> Iterator[Event]:
     """Keep a verdict until its task is recorded."""
-    given = _checked(state, given, GRADE)
+    given = _checked(state, given, GRADE, now)
     membership.check_not_own_case(name, given.actor, "grade its own work")
     early = state.agents[name].early if name in state.agents else {}
     for held in early[given.id].verdicts if given.id in early else ():
@@ -98,14 +98,15 @@ def check_age(state: State, name: str, recorded_at: datetime, now: datetime) -> 
         raise InputError(cause, "Use amend to correct the record, or raise verdicts.too_old_days.")
 
 
-def check_sources(state: State, sources: set[str | None]) -> None:
+def check_sources(state: State, sources: set[str | None], now: datetime) -> None:
     if RUN in sources:
         raise InputError(f"source cannot be {RUN!r}, which stands for crashes", "Name whoever gave the verdict.")
-    new = {source for source in sources if source and source not in state.sources} - {RECORD, GRADE}
-    if new and len(state.sources) + len(new) > limits.FLEET_SOURCES:
+    new = {source for source in sources if source and state.source_places.get(source, now) <= now} - {RECORD, GRADE}
+    if new and len(state.sources_in_use(now)) + len(new) > limits.FLEET_SOURCES:
         raise InputError(
             f"a fleet holds at most {limits.FLEET_SOURCES} sources of verdicts, and {shown(min(new))} is a new one",
-            "Name the kind of grader, such as judge or user, and give the person as actor.",
+            "Name the kind of grader, such as judge or user, and give the person as actor. "
+            f"A source that is silent for {limits.SOURCE_IDLE_DAYS} days frees its place.",
         )
 
 
@@ -129,10 +130,10 @@ def _latest(agent: Agent, scored: ScoredOutcome) -> ScoredOutcome:
     return agent.recent[-1] if agent.recent and agent.recent[-1].seq == scored.seq else scored
 
 
-def _checked(state: State, given: Revision, source: str, *, may_be_finished: bool = False) -> Revision:
+def _checked(state: State, given: Revision, source: str, now: datetime, *, may_be_finished: bool = False) -> Revision:
     if given.outcome == "finished" and not may_be_finished:
         raise InputError("'finished' is no grade", "Give success, failure or rejected, or only a quality.")
-    check_sources(state, {given.source})
+    check_sources(state, {given.source}, now)
     outcome = given.outcome or scored_outcomes.outcome_for(given.quality, state.policy.verdicts)
     return replace(given, outcome=outcome, source=given.source or source)
 

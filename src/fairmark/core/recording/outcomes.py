@@ -40,7 +40,7 @@ def check(state: State, reports: Iterable[Report], now: datetime) -> None:
     if not (agents <= state.agents.keys() and task_types <= state.work.in_use.keys()):
         membership.check_room(state, agents, task_types)
     if any(sources):
-        grading.check_sources(state, sources)
+        grading.check_sources(state, sources, now)
 
 
 def record(state: State, report: Report, now: datetime, fingerprint: str | None, actor: str | None) -> Iterator[Event]:

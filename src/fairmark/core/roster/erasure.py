@@ -14,7 +14,7 @@ REMOVED = "[redacted]"
 # An agent may share its name with a task type or an outcome, so a field's name says whether it can mean the agent.
 _NAMES = frozenset({"agent", "actor", "name", "supervisor", "failed_by", "agents"})
 _KEYED_BY_AGENT = frozenset(
-    {"agents", "queue", "retired", "restricted", "scores", "waiting", "concerned", "troubled", "rolling"}
+    {"agents", "queue", "retired", "restricted", "scores", "waiting", "concerned", "crowded", "troubled", "rolling"}
 )
 _WRITTEN = FREE_TEXT | {"lessons", "evidence", "account", "feedback"}  # as the state calls them, too
 _SENTENCES = _WRITTEN | {"why", "held", "alerts", "key", "message", "advice", "signs", "mitigations"}

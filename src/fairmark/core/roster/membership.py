@@ -17,11 +17,8 @@ from fairmark.model.terms import Mode
 
 def check_room(state: State, agents: Collection[str], task_types: Collection[str | None] = ()) -> None:
     """Only what is new can be refused, so a full fleet goes on with what it has."""
-    joining = sum(name not in state.agents for name in agents)
-    if joining and len(state.queue) + joining > limits.FLEET_AGENTS:
-        raise InputError(
-            f"a fleet holds at most {limits.FLEET_AGENTS:,} agents", "Retire some, or split them over several fleets."
-        )
+    if joining := sum(name not in state.agents for name in agents):
+        _check_places(state, joining)
     known, most = state.work.in_use, limits.FLEET_TASK_TYPES
     new = sum(bool(name) and name not in known for name in task_types)
     if new and len(known) - ("" in known) + new > most:
@@ -39,7 +36,8 @@ def register(state: State, profile: Profile, actor: str | None = None) -> Iterat
         )
         if profile == agent.profile and not agent.retired:
             return
-    check_room(state, [profile.agent])
+    if profile.agent not in state.queue:
+        _check_places(state, 1)
     if profile.supervisor == profile.agent:
         raise InputError(f"{shown(profile.agent)} cannot be its own supervisor", "Name someone else.")
     yield Registered(agent=profile.agent, profile=profile, actor=actor)
@@ -82,3 +80,10 @@ def set_policy(
 def check_not_own_case(agent: str, actor: str | None, deed: str) -> None:
     if actor == agent:
         raise ConflictError(f"{shown(agent)} cannot {deed}", "Have someone else do it.")
+
+
+def _check_places(state: State, joining: int) -> None:
+    if len(state.queue) + joining > limits.FLEET_AGENTS:
+        raise InputError(
+            f"a fleet holds at most {limits.FLEET_AGENTS:,} agents", "Retire some, or split them over several fleets."
+        )

@@ -1,32 +1,46 @@
 """Who gives verdicts, how they agree, what they say of each task, and the verdicts that wait for theirs."""
 
+from datetime import timedelta
 from itertools import combinations, islice
 
+from fairmark import limits
 from fairmark.core.detection.apply import channels
 from fairmark.core.scoring import apply as figures
 from fairmark.core.scoring import tasks
 from fairmark.model.events import Entry, VerdictHeld, VerdictsReleased
 from fairmark.model.state import Agent, Early, State
-from fairmark.model.terms import AGAINST
+from fairmark.model.terms import AGAINST, GRADE, NEVER
 from fairmark.model.work import Attempts, ScoredOutcome, Source
 
 _TASKS_KEPT, _TASKS_CUT_AT = 10_000, 12_000
 _MOST_NAMES = 32
+_IDLE, _DAY = timedelta(days=limits.SOURCE_IDLE_DAYS), timedelta(days=1)
 _FAILED = AGAINST | {"system_error"}
 
 
 def held(state: State, event: VerdictHeld, entry: Entry) -> None:
-    state.agents[event.agent].early.setdefault(event.verdict.id, Early(event.until, [])).verdicts.append(event.verdict)
+    early = state.agents[event.agent].early
+    early.setdefault(event.verdict.id, Early(event.until, [])).verdicts.append(event.verdict)
+    _keep_place(state, event.verdict.source or GRADE)  # or there might be no room for it when its task comes
+    if len(early) >= limits.NEARLY * limits.EARLY_VERDICTS and event.agent not in state.crowded:
+        state.crowded[event.agent] = None
+        state.stir()
 
 
 def released(state: State, event: VerdictsReleased, entry: Entry) -> None:
-    state.expired_verdicts += len(state.agents[event.agent].early.pop(event.id).verdicts) * event.expired
+    early = state.agents[event.agent].early
+    state.expired_verdicts += len(early.pop(event.id).verdicts) * event.expired
+    # Well below where the alert was raised, so that it does not come and go with every task.
+    if event.agent in state.crowded and len(early) <= limits.EARLY_VERDICTS / 2:
+        del state.crowded[event.agent]
+        state.stir()
 
 
 def count_sources(state: State, scored: ScoredOutcome, sign: int) -> None:
     """Add an outcome's verdicts to their sources' records, or with `sign` -1 take them out."""
     grades = scored.grades
     for grade in grades:
+        _keep_place(state, grade.source)
         source = state.sources.get(grade.source)
         if source is None:
             source = state.sources[grade.source] = Source()
@@ -80,3 +94,11 @@ def count_attempt(state: State, agent: Agent, scored: ScoredOutcome, sign: int) 
         attempts.failed_by = (*others, agent.name)[-_MOST_NAMES:] if sign > 0 else others
     if len(state.tasks) > _TASKS_CUT_AT:
         state.tasks = dict(islice(state.tasks.items(), len(state.tasks) - _TASKS_KEPT, None))
+
+
+def _keep_place(state: State, source: str) -> None:
+    """A place is renewed once a day at most, since near the limit each renewal has the alerts looked over."""
+    if state.source_places.get(source, NEVER) - state.clock < _IDLE:
+        state.source_places[source] = state.clock + _IDLE + _DAY
+        if len(state.source_places) >= limits.NEARLY * limits.FLEET_SOURCES:
+            state.stir()
