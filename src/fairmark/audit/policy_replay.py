@@ -119,7 +119,9 @@ class PolicyReplay(Replay):
             case events.IncidentEnded() if (known := state.incidents.get(event.incident_id)) and not known.detected:
                 return outages.end(state, event.incident_id, now, None)
             case events.IncidentWithdrawn():
-                return withdrawal.withdraw(state, event, now, self._outcomes_since, lambda name, _: self._excuses[name])
+                return withdrawal.withdraw(
+                    state, event, now, self._outcomes_since, {}, lambda name, _: self._excuses[name]
+                )
             case events.RolloutStarted() | events.RolloutMoved(by_hand=True, state="running"):
                 return steps.start(state, ManualAction(agent=event.agent), event.version, now)
             case events.RolloutMoved(by_hand=True, state="paused"):

@@ -8,15 +8,16 @@ from msgspec.structs import replace
 
 from fairmark.core.discipline.penalties import outages, withdrawal
 from fairmark.core.oversight import log
-from fairmark.engine import history
+from fairmark.engine import codec, history
 from fairmark.engine.aside import Aside
 from fairmark.fleet.base import Base, checked_actor
 from fairmark.model import inputs
-from fairmark.model.events import ConditionsReported, IncidentWithdrawn
+from fairmark.model.events import ConditionsReported, IncidentWithdrawn, Noted
 from fairmark.model.parsing import parse, parse_value
 from fairmark.model.state import State
 from fairmark.model.terms import Name, Text
 from fairmark.model.views import IncidentPreview, IncidentView
+from fairmark.store.base import Log, Search
 
 
 class Incidents(Base):
@@ -71,19 +72,18 @@ class Incidents(Base):
     def withdraw_incident(
         self, incident_id: str, *, reason: str | None = None, actor: str | None = None
     ) -> IncidentView:
-        """Undo a declared incident. Its failures count again, their points go, and their agents are judged anew."""
+        """Undo a declared incident. Its failures and notes count again, points go, and agents are judged anew."""
         given = IncidentWithdrawn(
             incident_id=parse_value(Name, "incident_id", incident_id),
             reason=parse_value(Text | None, "reason", reason),
             actor=checked_actor(actor),
         )
         known = self._engine.read(partial(_view, incident_id))
-        work, corrected = (
-            self._work_between(known.start, known.end),
-            partial(history.corrected_after, self._engine.store),
-        )
+        work, notes = self._work_between(known.start, known.end), self._notes_between(known.start, known.end)
+        corrected = partial(history.corrected_after, self._engine.store)
         return self._engine.decide(
-            lambda state, now: withdrawal.withdraw(state, given, now, work(), corrected), partial(_view, incident_id)
+            lambda state, now: withdrawal.withdraw(state, given, now, work(), notes(), corrected),
+            partial(_view, incident_id),
         )
 
     def incidents(self) -> tuple[IncidentView, ...]:
@@ -116,6 +116,30 @@ class Incidents(Base):
         def caught_up() -> outages.OutcomesSince:
             past.catch_up(store)
             return past
+
+        return caught_up
+
+    def _notes_between(
+        self, start: datetime, end: datetime | None
+    ) -> Callable[[], dict[str, list[withdrawal.LoggedNote]]]:
+        """By agent, and read in two steps like the work."""
+        notes: dict[str, list[withdrawal.LoggedNote]] = {}
+
+        def read(source: Log, after: int) -> int:
+            head = source.head().seq
+            for entry in map(codec.to_entry, history.scan(source, Search(after, head + 1, kinds=["noted"]))):
+                if isinstance(entry.event, Noted) and start <= entry.at <= (end or entry.at):
+                    notes.setdefault(entry.event.agent, []).append((entry.seq, entry.at, entry.event.note))
+            return head
+
+        aside = Aside(self._engine)
+        earlier = history.last_before(aside, start, ["noted"])
+        read_to = read(aside, earlier.seq if earlier else 0)
+
+        def caught_up() -> dict[str, list[withdrawal.LoggedNote]]:
+            nonlocal read_to
+            read_to = read(self._engine.store, read_to)
+            return notes
 
         return caught_up
 

@@ -138,6 +138,7 @@ class PenaltyView(Struct, frozen=True, kw_only=True):
     appealable: bool
     appeal_deadline: datetime | None
     appeal_status: Literal["none", "pending", "won", "lost"]
+    appeal_moot: bool = False  # the penalty was withdrawn before its appeal was heard, which shows above as won
     reviews: tuple[ReviewView, ...]
     closed_at: datetime | None
     ending: Ending | None

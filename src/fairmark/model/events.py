@@ -19,7 +19,7 @@ from fairmark.model.discipline import (
     Stage,
     TrialResult,
 )
-from fairmark.model.evidence import Case, Doubt, Finding
+from fairmark.model.evidence import Case, Doubt, Finding, ResourceSample
 from fairmark.model.inheritance import PastFailure, PastWork
 from fairmark.model.inputs import Conditions, Note, Profile, Report, Revision, Seed
 from fairmark.model.policy import Policy
@@ -213,6 +213,10 @@ class NotesExcused(AgentFact, frozen=True, kw_only=True):
 
     incident_id: str
     seqs: tuple[int, ...]
+    undoes: bool = False  # the incident was withdrawn, so they count again, as the next two
+    samples: tuple[ResourceSample, ...] = ()
+    readings: tuple[tuple[Trigger, int, datetime, float], ...] = ()  # the measure, the entry, when, and how bad
+    reopens_seq: int = 0  # the evidence from this entry on is weighed again
 
 
 class TrustSet(AgentFact, frozen=True, kw_only=True):

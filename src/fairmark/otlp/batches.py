@@ -38,7 +38,9 @@ def gather(items: Iterable[Item]) -> Batch:
                 batch.rejected.append(error)
         if len(batch.rejected) > limits.BATCH_ITEMS:
             first = batch.rejected[0]
-            raise InputError(f"over {limits.BATCH_ITEMS:,} items cannot be read; of the first, {first.cause}", first.remedy)
+            raise InputError(
+                f"over {limits.BATCH_ITEMS:,} items cannot be read; of the first, {first.cause}", first.remedy
+            )
     return batch
 
 

@@ -96,7 +96,58 @@ def test_a_mistyped_provider_is_pointed_out(fleet):
 
 
 def test_a_penalty_withdrawn_under_appeal_is_no_appeal_won(fleet, began):
-    fleet.appeal(fleet.standing("coder").penalty_id)
+    penalty = fleet.appeal(fleet.standing("coder").penalty_id)
     fleet.incident(provider="acme", start=began)
+    assert fleet.penalty(penalty.id).appeal_moot and not penalty.appeal_moot
     statistics = fleet.statistics()
     assert (statistics.appeals_pending, statistics.appeals_won, statistics.appeals_lost) == (0, 0, 0)
+
+
+@pytest.mark.parametrize("verdict", ["uphold", "overturn"])
+def test_an_appeal_that_was_heard_is_not_moot(fleet, began, verdict):
+    penalty = fleet.appeal(fleet.standing("coder").penalty_id)
+    fleet.review(penalty.id, verdict, actor="on-call")
+    fleet.incident(provider="acme", start=began)
+    assert not fleet.penalty(penalty.id).appeal_moot
+
+
+@pytest.fixture(params=[("collaboration", {"result": "communication_timeout"}), ("resources", {"cpu": 2})])
+def misbehave(request, team, clock):
+    """Gives coder enough bad notes to be restricted."""
+    for _ in range(60):
+        team.note("coder", "collaboration", result="success")
+    clock.advance(hours=3)
+
+    def note():
+        for _ in range(20):
+            clock.advance(seconds=10)
+            team.note("coder", request.param[0], **request.param[1])
+
+    return note
+
+
+def test_notes_that_were_excused_count_again(team, clock, misbehave):
+    start = clock()
+    misbehave()
+    first, second = team.incident(start=start), team.incident(start=start)
+    team.withdraw_incident(first.id)
+    assert team.standing("coder").level == 0
+    team.withdraw_incident(second.id)
+    assert team.standing("coder").level >= 2 and team.verify().ok
+    assert any("count again" in notice.text for notice in team.notices("coder"))
+
+
+def test_notes_under_its_cover_count_when_it_is_withdrawn(team, misbehave):
+    incident = team.incident()
+    misbehave()
+    assert team.standing("coder").level == 0
+    team.withdraw_incident(incident.id)
+    assert team.standing("coder").level >= 2
+
+
+def test_notes_that_a_reviewer_pardoned_stay_out(team, clock, misbehave):
+    start = clock()
+    misbehave()
+    team.review(team.standing("coder").penalty_id, "overturn", actor="on-call")
+    team.withdraw_incident(team.incident(start=start).id)
+    assert team.standing("coder").level == 0

@@ -125,6 +125,8 @@ def _of_record(event: Event) -> str:
                 tasks = counted(len(event.changes), "task")
                 return f"{tasks} taken out of the evidence ({event.cause}). Your trust stays at {event.trust:g}."
             return f"{counted(excused, 'failure')} excused ({event.cause}). Your trust is {event.trust:g}."
+        case events.NotesExcused(undoes=True):
+            return f"{event.incident_id} was withdrawn, so your collaborations and resource use during it count again."
         case events.NotesExcused():
             return f"Your collaborations and resource use during {event.incident_id} do not count against you."
         case events.Improved():

@@ -22,6 +22,7 @@ _LATEST_READINGS = 30
 def penalty_view(state: State, penalty: Penalty, now: datetime) -> PenaltyView:
     agent, in_force = state.agents[penalty.agent], penalty.closed_at is None
     level = penalty.level * in_force
+    appealed = next((review for review in reversed(penalty.reviews) if review.appeal), None)
     return PenaltyView(
         penalty_id=penalty.id,
         agent=penalty.agent,
@@ -42,7 +43,8 @@ def penalty_view(state: State, penalty: Penalty, now: datetime) -> PenaltyView:
         steps=tuple(penalty.steps),
         appealable=appeals.objection(state, penalty, now) is None,
         appeal_deadline=appeals.deadline(state, penalty),
-        appeal_status=_appeal_status(penalty),
+        appeal_status=_appeal_status(appealed),
+        appeal_moot=bool(appealed and appealed.closed_at and appealed not in penalty.appeals_heard),
         reviews=tuple(review_view(state, penalty, review, now) for review in penalty.reviews),
         closed_at=penalty.closed_at,
         ending=penalty.ending,
@@ -142,8 +144,7 @@ def _target(state: State, agent: Agent, penalty: Penalty, finding: Finding) -> T
     )
 
 
-def _appeal_status(penalty: Penalty) -> Literal["none", "pending", "won", "lost"]:
-    review = next((review for review in reversed(penalty.reviews) if review.appeal), None)
+def _appeal_status(review: Review | None) -> Literal["none", "pending", "won", "lost"]:
     if review is None:
         return "none"
     return "pending" if review.closed_at is None else "lost" if review.verdict == "uphold" else "won"

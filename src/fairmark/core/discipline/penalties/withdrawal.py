@@ -1,26 +1,34 @@
 """Taking back an incident that was declared by mistake."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
-from fairmark.core.detection import incidents
+from fairmark.core.detection import incidents, measures
 from fairmark.core.discipline.penalties import corrections, judging, outages
 from fairmark.core.discipline.penalties.outages import OutcomesSince
 from fairmark.errors import ConflictError, shown
-from fairmark.model.events import Corrected, Event, IncidentWithdrawn
+from fairmark.model.events import Corrected, Event, IncidentWithdrawn, NotesExcused
+from fairmark.model.evidence import Incident, ResourceSample
+from fairmark.model.inputs import Note
 from fairmark.model.state import Agent, State
-from fairmark.model.terms import COUNTED
+from fairmark.model.terms import COUNTED, RUN
 from fairmark.model.work import ScoredOutcome
 
 _EXCUSING = ("incident", "overturned")
 
 CorrectionsAfter = Callable[[str, int], Iterable[Corrected]]  # of an agent, past an entry
+LoggedNote = tuple[int, datetime, Note]
 
 
 def withdraw(
-    state: State, given: IncidentWithdrawn, now: datetime, work: OutcomesSince, corrected: CorrectionsAfter
+    state: State,
+    given: IncidentWithdrawn,
+    now: datetime,
+    work: OutcomesSince,
+    notes: Mapping[str, Sequence[LoggedNote]],
+    corrected: CorrectionsAfter,
 ) -> Iterator[Event]:
-    """What it alone covered counts again, and each agent is judged anew."""
+    """What it alone covered counts again, and each agent is judged anew. `notes` are those of its time, by agent."""
     incident = outages.named(state, given.incident_id)
     if incident.detected:
         raise ConflictError(f"{shown(incident.id)} was detected, and rests on the agents' own work", "End it instead.")
@@ -29,26 +37,70 @@ def withdraw(
     covered = list(outages.covered(state, incident, work))
     yield given
     for agent, its_work in covered:
-        exposed = {s.seq: s for s in its_work if is_exposed(state, agent, s)}
-        later = corrected(agent.name, min(exposed)) if exposed else ()
-        latest = {after.seq: e for e in later if e.cause in _EXCUSING for _, after in e.changes if after.seq in exposed}
-        pardoned = {seq for seq, excuse in latest.items() if excuse.cause == "overturned" and not excuse.undoes}
-        if again := [scored for seq, scored in exposed.items() if seq not in pardoned]:
-            undoing = Corrected(
-                agent=agent.name,
-                cause="incident",
-                changes=(),
-                trust=agent.trust,
-                incident_id=incident.id,
-                indexed=True,
-                undoes=True,
-                reopens_seq=_acquitted_from(state, agent, again),
-            )
-            excuses = list({id(e): e for e in latest.values() if e.cause == "incident" and not e.undoes}.values())
-            yield from corrections.count_again(state, agent, again, excuses, undoing)
+        yield from _restore_work(state, agent, incident, its_work, corrected)
+        if incident.task_type is None:
+            yield from _restore_notes(state, agent, incident, notes.get(agent.name, ()))
     for agent, its_work in covered:
-        if its_work:
+        if its_work or agent.name in notes:
             yield from judging.judge(state, agent, now)
+
+
+def _restore_work(
+    state: State, agent: Agent, incident: Incident, work: list[ScoredOutcome], corrected: CorrectionsAfter
+) -> Iterator[Event]:
+    exposed = {s.seq: s for s in work if is_exposed(state, agent, s)}
+    later = corrected(agent.name, min(exposed)) if exposed else ()
+    latest = {after.seq: e for e in later if e.cause in _EXCUSING for _, after in e.changes if after.seq in exposed}
+    pardoned = {seq for seq, excuse in latest.items() if excuse.cause == "overturned" and not excuse.undoes}
+    if again := [scored for seq, scored in exposed.items() if seq not in pardoned]:
+        undoing = Corrected(
+            agent=agent.name,
+            cause="incident",
+            changes=(),
+            trust=agent.trust,
+            incident_id=incident.id,
+            indexed=True,
+            undoes=True,
+            reopens_seq=_acquitted_from(state, agent, again[0].seq),
+        )
+        excuses = list({id(e): e for e in latest.values() if e.cause == "incident" and not e.undoes}.values())
+        yield from corrections.count_again(state, agent, again, excuses, undoing)
+
+
+def _restore_notes(state: State, agent: Agent, incident: Incident, notes: Sequence[LoggedNote]) -> Iterator[Event]:
+    """A penalty that ended on its merits has answered for the notes before its end, so those stay out."""
+    past = (state.penalties.get(key) for key in agent.past_penalties)
+    settled_seq = max((p.closed_seq or 0 for p in past if p and p.ending != "withdrawn"), default=0)
+    exposed = [
+        (seq, at, note)
+        for seq, at, note in notes
+        if seq > settled_seq and not incidents.covering(state, agent.profile.provider, None, at)
+    ]
+    at_hand = {sample.seq for sample in agent.resources}
+    samples = [
+        ResourceSample(seq, at, note.cpu or 0, note.memory or 0, note.network or 0)
+        for seq, at, note in exposed
+        if note.kind == "resources" and seq not in at_hand
+    ][-state.policy.detection.resource_samples :]
+    readings = []
+    for measure, read in measures.OF_NOTES:
+        gauge = agent.gauges.get((measure.trigger, RUN))
+        at_hand, dropped_seq = ({r.seq for r in gauge.readings}, gauge.dropped_seq) if gauge else (set(), 0)
+        readings += [
+            (measure.trigger, seq, at, bad)
+            for seq, at, note in exposed
+            if seq > dropped_seq and seq not in at_hand and (bad := read(note)) is not None
+        ]
+    if seqs := sorted({sample.seq for sample in samples} | {seq for _, seq, _, _ in readings}):
+        yield NotesExcused(
+            agent=agent.name,
+            incident_id=incident.id,
+            seqs=tuple(seqs),
+            undoes=True,
+            samples=tuple(samples),
+            readings=tuple(readings),
+            reopens_seq=_acquitted_from(state, agent, seqs[0]),
+        )
 
 
 def is_exposed(state: State, agent: Agent, scored: ScoredOutcome) -> bool:
@@ -56,9 +108,9 @@ def is_exposed(state: State, agent: Agent, scored: ScoredOutcome) -> bool:
     return is_sheltered and not incidents.covering(state, outages.ran_on(agent, scored), scored.task_type, scored.at)
 
 
-def _acquitted_from(state: State, agent: Agent, work: list[ScoredOutcome]) -> int:
-    """The first entry behind a penalty that fell with this work, if nothing has taken its place."""
+def _acquitted_from(state: State, agent: Agent, seq: int) -> int:
+    """The first entry behind a penalty that fell with the evidence from `seq` on, if nothing has taken its place."""
     last = state.penalties.get(agent.past_penalties[-1]) if agent.past_penalties and not agent.penalty_id else None
-    if not (last and last.ending == "withdrawn" and last.case and work[0].seq < (last.closed_seq or 0)):
+    if not (last and last.ending == "withdrawn" and last.case and seq < (last.closed_seq or 0)):
         return 0
     return min(finding.first_seq for finding in (last.first_case or last.case).findings)

@@ -133,6 +133,9 @@ def noted(state: State, event: Noted, entry: Entry) -> None:
 
 def notes_excused(state: State, event: NotesExcused, entry: Entry) -> None:
     agent, seqs = state.agents[event.agent], set(event.seqs)
+    if event.undoes:
+        _restore_notes(state, agent, event)
+        return
     agent.resources = [sample for sample in agent.resources if sample.seq not in seqs]
     for channel in agent.gauges:
         if MEASURES[channel[0]].of_note:
@@ -143,6 +146,18 @@ def block_ignored(state: State, event: BlockIgnored, entry: Entry) -> None:
     agent = state.agents[event.agent]
     del agent.blocked[event.task_id]
     allowances.give_trust(state, agent, event.trust)
+
+
+def _restore_notes(state: State, agent: Agent, event: NotesExcused) -> None:
+    samples = sorted((*agent.resources, *event.samples), key=lambda sample: sample.seq)
+    agent.resources = samples[-state.policy.detection.resource_samples :]
+    for trigger, seq, at, bad in event.readings:
+        reading = Reading(seq, at, "", bad, provider=agent.profile.provider)
+        gauges.revise(state, agent, (trigger, RUN), None, reading, None)
+    for channel in dict.fromkeys((trigger, RUN) for trigger, *_ in event.readings):
+        if event.reopens_seq:
+            agent.gauges[channel].since_seq = min(agent.gauges[channel].since_seq, event.reopens_seq - 1)
+        gauges.add_up(state, agent, channel)
 
 
 def _swell(state: State, agent: Agent, readings: list[Reading]) -> None:

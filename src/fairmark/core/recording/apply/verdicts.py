@@ -9,7 +9,7 @@ from fairmark.core.scoring import apply as figures
 from fairmark.core.scoring import tasks
 from fairmark.model.events import Entry, VerdictHeld, VerdictsReleased
 from fairmark.model.state import Agent, Early, State
-from fairmark.model.terms import AGAINST, GRADE, NEVER
+from fairmark.model.terms import AGAINST, GRADE, NEVER, RECORD
 from fairmark.model.work import Attempts, ScoredOutcome, Source
 
 _TASKS_KEPT, _TASKS_CUT_AT = 10_000, 12_000
@@ -40,7 +40,8 @@ def count_sources(state: State, scored: ScoredOutcome, sign: int) -> None:
     """Add an outcome's verdicts to their sources' records, or with `sign` -1 take them out."""
     grades = scored.grades
     for grade in grades:
-        _keep_place(state, grade.source)
+        if grade.source != RECORD:
+            _keep_place(state, grade.source)
         source = state.sources.get(grade.source)
         if source is None:
             source = state.sources[grade.source] = Source()
