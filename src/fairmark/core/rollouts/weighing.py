@@ -5,7 +5,7 @@ Each claim is a gap between the versions' rates. Its likelihood is taken at the 
 
 from collections.abc import Iterable
 from datetime import datetime
-from math import exp, log, sqrt
+from math import acos, cos, exp, log, pi, sqrt
 from typing import Literal
 
 from fairmark.core.scoring.odds import wilson
@@ -15,7 +15,7 @@ from fairmark.model.terms import Spent
 
 # "Worse" is any of these many margins, so that a plain fault is found soon and a slight one in the end.
 _MARGINS_WORSE = (1, 3, 6)
-_EDGE, _HALVINGS = 1e-6, 20
+_EDGE = 1e-6
 # An amount is looked at after every task too, so it must be this many standard errors past half its factor.
 _SURE, _LEAST_AMOUNTS = 3.0, 10
 
@@ -56,21 +56,27 @@ def _for_any(weights: list[float]) -> float:
 
 
 def _best_fit(old: Count, new: Count, gap: float) -> float:
-    """The likelihood is concave in the old version's rate, so its peak is found by halving."""
     gap = min(gap, 1 - 3 * _EDGE)
-    low, high = _EDGE, 1 - gap - _EDGE
-    for _ in range(_HALVINGS):
-        rate = (low + high) / 2
-        low, high = (rate, high) if _slope(old, rate) + _slope(new, rate + gap) > 0 else (low, rate)
-    return _fit(old, low) + _fit(new, low + gap)
+    rate = max(_EDGE, min(1 - gap - _EDGE, _likeliest_rate(old, new, gap)))
+    return _fit(old, rate) + _fit(new, rate + gap)
+
+
+def _likeliest_rate(old: Count, new: Count, gap: float) -> float:
+    """The old version's, if the new one's is `gap` above it. The likelihood peaks at the middle root of a cubic."""
+    tasks, total = old.tasks + new.tasks, old.total + new.total
+    if not gap:
+        return total / tasks
+    # The cubic is x³ + 3ax² + bx + c.
+    a = (gap * (2 * old.tasks + new.tasks) - tasks - total) / (3 * tasks)
+    b = (gap * (gap * old.tasks - tasks - 2 * old.total) + total) / tasks
+    c = old.total * gap * (1 - gap) / tasks
+    radius = sqrt(a * a - b / 3)
+    cosine = (a**3 - a * b / 2 + c / 2) / radius**3
+    return 2 * radius * cos((pi + acos(max(-1.0, min(1.0, cosine)))) / 3) - a
 
 
 def _fit(count: Count, rate: float) -> float:
     return count.total * log(rate) + (count.tasks - count.total) * log(1 - rate)
-
-
-def _slope(count: Count, rate: float) -> float:
-    return count.total / rate - (count.tasks - count.total) / (1 - rate)
 
 
 def _towards_too_much(rollout: Rollout, spent: Spent, factor: float) -> float:
