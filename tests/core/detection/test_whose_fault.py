@@ -161,3 +161,18 @@ def test_failing_every_task_of_a_type_that_nobody_else_does_is_a_fault(fleet, cl
     work(fleet, clock, "coder a b", "." * 100, task_type="orders")
     work(fleet, clock, "coder", "x" * 45, task_type="refunds")
     assert (fleet.standing("coder").level >= 2, fleet.standing("coder").scope) == (True, ("refunds",))
+
+
+def test_the_failures_of_hopeless_agents_do_not_shelter_a_weak_one_that_follows_them(fleet, clock):
+    luck = Random(3)
+    rates = {f"hopeless-{number}": 0.02 for number in range(6)} | {"weak": 0.12}
+    rates |= {f"able-{number}": 0.55 for number in range(14)}
+    for number in range(220):
+        ease = luck.random()
+        clock.advance(minutes=1)
+        fleet.record_many(
+            {"agent": agent, "outcome": "success" if ease < rate else "failure", "task_id": f"task-{number}"}
+            for agent, rate in rates.items()
+        )
+    assert is_restricted(fleet, "weak")
+    assert not any(is_restricted(fleet, agent) for agent in rates if agent.startswith("able"))
