@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from heapq import nlargest
-from itertools import chain
-from operator import itemgetter
+from heapq import merge
+from itertools import islice
 from typing import NamedTuple
 
 from fairmark.core.detection import cusum, measures
@@ -35,15 +34,16 @@ class Company(NamedTuple):
 def of(state: State, agent: Agent, finding: Finding, now: datetime) -> Company:
     channel, lately = measures.channel_of(finding), now - timedelta(minutes=state.policy.context.wait_minutes)
     latest = agent.gauges[channel].readings[-1]
-    others = [other for other in map(state.agents.__getitem__, state.queue) if other is not agent]
+    others = [other for other in state.working() if other is not agent]
     is_unclear = False
     for provider in dict.fromkeys([None, latest.provider]):
         circle = [other for other in others if provider is None or provider in other.providers]
-        news = chain(_since(circle, finding, provider), _unavailable(state, circle, finding))
-        readings = nlargest(_MOST_READINGS, news, key=lambda pair: pair[1].at)[::-1]
-        total, trailing, since = _weighed(readings, finding.since)
+        readings = _latest(state, circle, finding, provider)
+        total = sum(_weight(reading) for _, reading in readings)
         if total > _SHARED * finding.caution and _is_widespread(readings, finding.since - _LATELY):
             return Company(False, finding.since, provider)
+        run = cusum.run_of((reading for _, reading in readings), _weight)
+        trailing, since = run.weight, run.readings[0].at if run.readings else finding.since
         if trailing > _SHARED_LATELY * finding.caution and _is_widespread(readings, since):
             return Company(False, since, provider)
         may_report = any(state.has_assigned or (other.graded_at or lately) > lately for other in circle)
@@ -52,37 +52,36 @@ def of(state: State, agent: Agent, finding: Finding, now: datetime) -> Company:
     return Company(is_unclear)
 
 
-def _since(circle: list[Agent], finding: Finding, provider: str | None) -> Iterator[tuple[str, Reading]]:
-    channel, task_types = measures.channel_of(finding), finding.part.task_types if finding.part else ()
-    for other in circle:
-        gauge = other.gauges.get(channel)
-        # An agent that already stands convicted would be failing in any case.
-        for reading in reversed(gauge.readings) if gauge and not (gauge.accused and gauge.accused.conclusive) else ():
-            if reading.at < finding.since - _JUST_BEFORE:
-                break
-            is_alike = provider in (None, reading.provider) and (not task_types or reading.task_type in task_types)
-            if is_alike and (reading.has_past or finding.basis == "own_past"):
-                yield other.name, reading
+def _latest(state: State, circle: list[Agent], finding: Finding, provider: str | None) -> list[tuple[str, Reading]]:
+    """The oldest first, each with its agent. However large the fleet, few more than are wanted get read."""
+    news = [_since(other, finding, provider) for other in circle]
+    news += [_unavailable(other, finding) for other in circle if state.troubled]
+    return [*islice(merge(*news, key=lambda pair: pair[1].at, reverse=True), _MOST_READINGS)][::-1]
 
 
-def _unavailable(state: State, circle: list[Agent], finding: Finding) -> Iterator[tuple[str, Reading]]:
+def _since(other: Agent, finding: Finding, provider: str | None) -> Iterator[tuple[str, Reading]]:
+    gauge, start = other.gauges.get(measures.channel_of(finding)), finding.since - _JUST_BEFORE
+    if gauge is None or (gauge.accused and gauge.accused.conclusive):
+        return  # an agent that already stands convicted would be failing in any case
+    task_types = finding.part.task_types if finding.part else ()
+    for reading in reversed(gauge.readings):
+        if reading.at < start:
+            break
+        is_alike = provider in (None, reading.provider) and (not task_types or reading.task_type in task_types)
+        if is_alike and (reading.has_past or finding.basis == "own_past"):
+            yield other.name, reading
+
+
+def _unavailable(other: Agent, finding: Finding) -> Iterator[tuple[str, Reading]]:
     """System errors are nobody's fault, but an agent that they have just brought down is company in trouble."""
-    for other in circle if state.troubled else ():
-        if other.circuit and other.circuit.down_since and other.circuit.down_since >= finding.since - _LATELY:
-            yield from (
-                (other.name, Reading(0, at, "", 1.0)) for at in other.outside_faults if at >= finding.since - _LATELY
-            )
+    start = finding.since - _LATELY
+    if other.circuit and other.circuit.down_since and other.circuit.down_since >= start:
+        yield from ((other.name, Reading(0, at, "", 1.0)) for at in reversed(other.outside_faults) if at >= start)
 
 
 def _weight(reading: Reading) -> float:
     expected = reading.own if reading.has_past else max(reading.own, _OF_A_NEWCOMER)
     return support(reading.bad, shifted(expected, _TIMES_THE_ODDS), expected)
-
-
-def _weighed(readings: list[tuple[str, Reading]], start: datetime) -> tuple[float, float, datetime]:
-    """The weight of them all, and that of their worst latest stretch with its start."""
-    run = cusum.run_of(map(itemgetter(1), readings), _weight)
-    return sum(_weight(reading) for _, reading in readings), run.weight, run.readings[0].at if run.readings else start
 
 
 def _is_widespread(readings: list[tuple[str, Reading]], since: datetime) -> bool:

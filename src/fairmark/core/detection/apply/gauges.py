@@ -226,7 +226,8 @@ def _tidy(state: State, agent: Agent, gauge: Gauge) -> None:
         troubled += gauge.accused.part.task_types if gauge.accused and gauge.accused.part else ()
         rare = [key for key in troubled if sum(parts.is_in(r, key) for r in readings[-KEPT:]) < _UNSETTLED]
         gauge.dropped_seq = readings[-KEPT - 1].seq
-        readings[:-KEPT] = [r for r in readings[:-KEPT] if any(parts.is_in(r, key) for key in rare)][-_KEPT_FOR_PARTS:]
+        spared = [r for r in readings[:-KEPT] if any(parts.is_in(r, key) for key in rare)] if rare else []
+        readings[:-KEPT] = spared[-_KEPT_FOR_PARTS:]
 
 
 def _settle(state: State, agent: Agent, gauge: Gauge, readings: list[Reading]) -> None:
