@@ -68,9 +68,9 @@ def tables(result: Difference) -> list[Table]:
     return [table for table in both if table.rows]
 
 
-def changed_tasks(result: Difference, most: int) -> dict[str, str]:
+def changed_tasks(result: Difference) -> dict[str, Sequence[str]]:
     lists = {"Tasks that broke": result.broke, "Tasks that were fixed": result.fixed}
-    return {title: words.listed(tasks, most) for title, tasks in lists.items() if tasks}
+    return {title: tasks for title, tasks in lists.items() if tasks}
 
 
 def points(share: float) -> str:

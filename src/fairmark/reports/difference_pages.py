@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from fairmark.audit import differences
+from fairmark.audit import differences, words
 from fairmark.model.differences import Difference
 from fairmark.reports import pages
 
@@ -12,14 +12,14 @@ _MOST_IN_PAGE, _MOST_IN_MARKDOWN = 1_000, 50
 
 def html(result: Difference) -> str:
     ends = [result.low, result.high, *(end for one in result.moved for end in (one.low, one.high))]
-    reach = 1.1 * max(result.margin, *map(abs, ends))
+    reach = min(100, 5 + 5 * int(20 * max(result.margin, *map(abs, ends))))  # in points
     return pages.standalone(
         "difference.html",
         result=result,
         said=differences,
-        changed=differences.changed_tasks(result, _MOST_IN_PAGE),
+        most=_MOST_IN_PAGE,
         reach=reach,
-        x=lambda share: f"{50 + 50 * share / reach:.2f}%",
+        x=lambda share: f"{50 + 50 * 100 * share / reach:.2f}%",
     )
 
 
@@ -28,8 +28,8 @@ def markdown(result: Difference) -> str:
     for title, headers, rows in differences.tables(result):
         rule = "|---|" + "--:|" * (len(headers) - 1)
         lines += ["", f"**{title}**", "", _row(headers), rule, *map(_row, rows)]
-    for title, tasks in differences.changed_tasks(result, _MOST_IN_MARKDOWN).items():
-        lines += ["", f"**{title}:** {_plain(tasks)}"]
+    for title, tasks in differences.changed_tasks(result).items():
+        lines += ["", f"**{title}:** {_plain(words.listed(tasks, _MOST_IN_MARKDOWN))}"]
     return pages.visible("\n".join(lines))
 
 

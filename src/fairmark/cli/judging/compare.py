@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from fairmark.audit import differences
+from fairmark.audit import differences, words
 from fairmark.cli.judging import gates
 from fairmark.cli.judging.pages import check_destination, write_page
 from fairmark.cli.shared import output
@@ -156,6 +156,6 @@ def _show(result: Difference) -> None:
     for title, (first, *figures), rows in differences.tables(result):
         output.heading(title)
         output.table([first, *(f">{header}" for header in figures)], rows)
-    for title, tasks in differences.changed_tasks(result, _MOST_TASKS).items():
+    for title, tasks in differences.changed_tasks(result).items():
         output.heading(title)
-        output.say(tasks, indent=2)
+        output.say(words.listed(tasks, _MOST_TASKS), indent=2)
