@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import signal
 import subprocess
 import sys
 import threading
@@ -261,7 +260,7 @@ def test_killing_the_server_under_load_loses_nothing_and_repeats_nothing(start_s
         try:
             workers = [pool.submit(keep_recording, clients[n % 2], f"agent-{n}") for n in range(8)]
             until(lambda: count(offline=False) >= 200)
-            server.process.send_signal(signal.SIGKILL)
+            server.process.kill()
             server.process.wait()
             until(lambda: count(offline=True) >= 40)
             acknowledged = {receipt.id for receipt in list(receipts) if not receipt.offline}

@@ -1,6 +1,5 @@
 import re
 import subprocess
-import sys
 import threading
 import time
 from contextlib import ExitStack
@@ -14,9 +13,11 @@ from litestar.testing import TestClient
 
 from fairmark import Fleet
 from fairmark.server import running
-from fairmark.server.app import PARTS, create_app
+from fairmark.server.app import PARTS
 from fairmark.server.connections import ImpatientProtocol
 from fairmark.server.followers import webhooks
+from forked import Forked
+from serving import LOCAL, api_app
 
 
 def bearer(secret):
@@ -31,8 +32,8 @@ def sign(fleet):
 
 @pytest.fixture
 def app(fleet):
-    """The application on the `fleet` and `clock` fixtures."""
-    return create_app(fleet)
+    """The application, less its dashboard, on the `fleet` and `clock` fixtures."""
+    return api_app(fleet)
 
 
 @pytest.fixture
@@ -44,7 +45,7 @@ def http(app):
 
 @dataclass
 class Server:
-    process: subprocess.Popen
+    process: Forked | subprocess.Popen
     url: str
     store: Path
     log: Path
@@ -54,7 +55,7 @@ class Server:
             return fleet.create_token(name or f"{role}-1", role).token
 
     def client(self, role, name=None):
-        return httpx.Client(base_url=self.url, headers=bearer(self.token(role, name)), trust_env=False, timeout=30)
+        return httpx.Client(base_url=self.url, headers=bearer(self.token(role, name)), timeout=30, **LOCAL)
 
 
 @pytest.fixture
@@ -62,17 +63,16 @@ def start_server(tmp_path):
     """Starts a real `fairmark serve`, on a free port unless given one. Each start uses the same store."""
     with ExitStack() as stack:
 
-        def start(*flags, port=0, store=tmp_path / "served.db", env=None):
-            log = tmp_path / f"server-{time.monotonic_ns()}.log"
-            command = [sys.executable, "-m", "fairmark", "serve", "--store", str(store), "--port", str(port), *flags]
-            process = subprocess.Popen(command, stderr=stack.enter_context(log.open("wb")), env=env)
+        def start(*flags, port=0, store=tmp_path / "served.db", launch=Forked):
+            (log := tmp_path / f"server-{time.monotonic_ns()}.log").touch()
+            process = launch(["serve", "--store", str(store), "--port", str(port), *flags], log)
             stack.callback(process.wait)
             stack.callback(process.kill)
             deadline = time.monotonic() + 60
             while not (found := re.search(r"http://127\.0\.0\.1:\d+", log.read_text())):
                 assert process.poll() is None and time.monotonic() < deadline, log.read_text()
                 time.sleep(0.02)
-            httpx.get(f"{found[0]}/readyz", trust_env=False, timeout=30).raise_for_status()
+            httpx.get(f"{found[0]}/readyz", timeout=30, **LOCAL).raise_for_status()
             return Server(process, found[0], store, log)
 
         yield start
@@ -100,7 +100,7 @@ def url(app):
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
-            httpx.get(f"{address}/readyz", trust_env=False, timeout=30).raise_for_status()
+            httpx.get(f"{address}/readyz", timeout=30, **LOCAL).raise_for_status()
             yield address
         finally:
             server.should_exit = True

@@ -5,10 +5,13 @@ import re
 import shlex
 import signal
 import socket
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from itertools import count
 
 import httpx
@@ -16,6 +19,17 @@ import pytest
 
 from fairmark import Fleet
 from fairmark.cli.run import run
+
+
+def from_scratch(arguments, log):
+    with log.open("ab") as errors:
+        return subprocess.Popen([sys.executable, "-m", "fairmark", *arguments], stderr=errors)
+
+
+@pytest.fixture
+def start_server(start_server):
+    """Here nothing is imported beforehand, and the process ends as Python ends it."""
+    return partial(start_server, launch=from_scratch)
 
 
 def test_the_first_start_makes_a_store_and_says_how_to_sign_in_and_the_log_keeps_no_secret(start_server, capsys):
