@@ -5,8 +5,9 @@ import time
 
 def until(condition, seconds=60):
     """The first true value of `condition()`. The limit is only there to end a test that has failed."""
-    deadline = time.monotonic() + seconds
+    start = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.01)
+        waited = time.monotonic() - start
+        assert waited < seconds, "it never happened"
+        time.sleep(min(0.002 + waited / 5, 0.05))  # asking often would slow down what is being waited for
     return value

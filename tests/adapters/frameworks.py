@@ -5,7 +5,6 @@ adapter.
 """
 
 import asyncio
-import ssl
 from uuid import uuid4
 
 import agents
@@ -23,11 +22,10 @@ from adapters.scripted import Use
 from fairmark.adapters import langgraph as for_langgraph
 from fairmark.adapters import pydantic_ai as for_pydantic_ai
 from fairmark.adapters.openai_agents import FairmarkRunner
+from serving import LOCAL
 
 PROMPT, INSTRUCTIONS = "Where is order 42?", "Answer briefly."
 ASK = Use("ask", '{"input": "And the parcel?"}')
-# Loading the system's certificates for each client would take most of the tests' time.
-LOCAL = {"verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), "trust_env": False}
 
 
 def outcomes(fleet):

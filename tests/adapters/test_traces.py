@@ -19,6 +19,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from adapters.frameworks import ASK, LangGraph, OpenAIAgents, PydanticAI, outcomes
 from adapters.scripted import Use
 from fairmark import RefusedError
+from serving import intake_app
 
 
 class OwnInstrumentor:
@@ -64,7 +65,7 @@ class Traced:
         headers = {"Authorization": f"Bearer {self.site.token}"}
         exporter = OTLPSpanExporter(f"{self.site.url}/v1/traces", headers=headers, timeout=60)
         self.provider.add_span_processor(processor := kind(exporter))
-        with self.site.up(), self.instrumented():
+        with self.site.up(intake_app), self.instrumented():
             try:
                 yield
             finally:

@@ -6,7 +6,6 @@ import urllib.request
 from contextlib import closing
 
 import agents
-import anthropic
 import boto3
 import botocore.config
 import httpx
@@ -18,7 +17,7 @@ from langchain_openai import ChatOpenAI
 from pydantic_ai.models.openai import OpenAIResponsesModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
-from adapters.frameworks import LOCAL
+from serving import LOCAL
 
 MESSAGES = [{"role": "user", "content": "Hello"}]
 
@@ -50,6 +49,8 @@ def openai_stream(url):
 
 
 def claude(url):
+    import anthropic  # it takes seconds, which only the worker that runs this should spend
+
     with anthropic.Anthropic(**_options(url), http_client=anthropic.DefaultHttpxClient(**LOCAL)) as client:
         list(client.messages.create(model="m", messages=MESSAGES, max_tokens=9, stream=True))
 

@@ -5,8 +5,8 @@ from litestar.testing import TestClient
 
 from fairmark.broker import consumer, part, publisher
 from fairmark.broker.link import Address
-from fairmark.server.app import create_app
 from rabbit import Rabbit, virtual_host
+from serving import intake_app
 
 
 @pytest.fixture(scope="session")
@@ -32,7 +32,7 @@ def node(rabbit, monkeypatch):
 
     @contextmanager
     def running(fleet, url=rabbit.url):
-        with TestClient(create_app(fleet, parts=[part.Broker(fleet, Address(url)).routes])) as http:
+        with TestClient(intake_app(fleet, parts=[part.Broker(fleet, Address(url)).routes])) as http:
             yield http
 
     return running

@@ -33,9 +33,9 @@ def everything_on_disk():
 
 
 @pytest.mark.parametrize(("payloads", "expected"), SAMPLES)
-def test_a_sample_counts_once_when_each_line_is_a_process(spawned, runs, payloads, expected):
-    for _ in range(2):
-        assert {spawned(payload) for payload in payloads} == {(0, "", "")}
+def test_a_sample_counts_once_when_each_line_is_a_process(spawned, hook, runs, payloads, expected):
+    for send in (spawned, hook):
+        assert {send(payload) for payload in payloads} == {(0, "", "")}
         assert runs() == expected
 
 

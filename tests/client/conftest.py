@@ -10,8 +10,8 @@ import uvicorn
 from cli.conftest import fairmark  # noqa: F401
 from fairmark import Fleet
 from fairmark.client import Client, connection, delivery
-from fairmark.server.app import create_app
 from server.conftest import start_server  # noqa: F401
+from serving import api_app
 from waiting import until
 
 
@@ -44,8 +44,8 @@ class Site:
         return self._stack.enter_context(Client(self.url, **{"token": self.token, "timeout": 30} | options))
 
     @contextmanager
-    def up(self):
-        app = create_app(self.fleet)
+    def up(self, make_app=api_app):
+        app = make_app(self.fleet)
         server = uvicorn.Server(uvicorn.Config(app, interface="asgi3", ws="none", log_config=None))
         with self._bound(self.port) as listener:
             thread = threading.Thread(target=server.run, args=([listener],))

@@ -4,35 +4,47 @@ import asyncio
 import threading
 from contextlib import suppress
 
-import litellm
 import pytest
 
 from fairmark import Fleet, InputError
-from fairmark.adapters.litellm import Fairmark
 from fairmark.client import Client
 from mock_provider import ANSWER, MockProvider
 from waiting import until
 
 QUESTION = [{"role": "user", "content": "A private question"}]
-litellm.telemetry = False
 
 
 @pytest.fixture
-def gateway(model_list, monkeypatch):
+def litellm():
+    """It takes seconds to import, which only the worker that runs these tests should spend."""
+    import litellm
+
+    litellm.telemetry = False
+    return litellm
+
+
+@pytest.fixture
+def gateway(litellm, model_list, monkeypatch):
     """Makes a `Gateway`. LiteLLM keeps its callbacks in globals, which each test begins afresh."""
+    from fairmark.adapters.litellm import Fairmark
+
+    def make(fleet, **options):
+        plugin = Fairmark(fleet, **{"timeout": 30} | options)
+        router = litellm.Router(model_list=model_list, num_retries=1, disable_cooldowns=True)
+        litellm.callbacks.append(plugin)
+        return Gateway(runner, router, plugin)
+
     for name in ("callbacks", "success_callback", "failure_callback", "input_callback"):
         monkeypatch.setattr(litellm, name, [])
     for name in ("_async_success_callback", "_async_failure_callback"):
         monkeypatch.setattr(litellm, name, [])
     with asyncio.Runner() as runner:
-        yield lambda fleet, **options: Gateway(runner, model_list, Fairmark(fleet, **{"timeout": 30} | options))
+        yield make
 
 
 class Gateway:
-    def __init__(self, runner, model_list, plugin):
-        self.runner, self.plugin = runner, plugin
-        self.router = litellm.Router(model_list=model_list, num_retries=1, disable_cooldowns=True)
-        litellm.callbacks.append(plugin)
+    def __init__(self, runner, router, plugin):
+        self.runner, self.router, self.plugin = runner, router, plugin
 
     def ask(self, *, settle=True, **options):
         """The call's id, and the deployment that answered."""
@@ -87,7 +99,7 @@ def test_work_leaves_a_stopped_provider_and_comes_back_with_nobody_penalised(gat
     assert not fleet.penalties()
 
 
-def test_a_stream_that_breaks_is_the_providers_error(gateway, fleet, providers):
+def test_a_stream_that_breaks_is_the_providers_error(litellm, gateway, fleet, providers):
     prefer_east(fleet, providers)
     providers["east"].cut_streams = True
     front = gateway(fleet)
@@ -140,7 +152,7 @@ def test_requests_go_through_while_the_store_hangs_and_are_recorded_later(gatewa
 
 def test_a_bad_wish_is_refused_at_the_start_and_never_fails_a_request(gateway, fleet, caplog):
     with pytest.raises(InputError, match="min_chance"):
-        Fairmark(fleet, min_chance=2)
+        gateway(fleet, min_chance=2)
     front = gateway(fleet)
     front.ask(metadata={"fairmark": {"min_chance": 2}})
     front.ask(metadata={"fairmark": {"task_type": "sql", "min_chance": 0.5}})

@@ -9,7 +9,7 @@ from litestar.testing import TestClient
 from fairmark import InputError
 from fairmark.broker import incoming
 from fairmark.policy_files import policy_from_toml
-from fairmark.server.app import create_app
+from serving import api_app
 
 OUTCOME = {"agent": "coder", "outcome": "success"}
 MB = 1_000_000
@@ -35,7 +35,7 @@ def send(request, fleet, message):
         yield by_broker
         return
     token = fleet.create_token("reporter", "reporter").token
-    with TestClient(create_app(fleet)) as http:
+    with TestClient(api_app(fleet)) as http:
         yield by_http
 
 

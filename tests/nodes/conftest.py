@@ -7,6 +7,7 @@ import pytest
 from cli.conftest import fairmark  # noqa: F401
 from fairmark import Fleet
 from server.conftest import bearer, start_server  # noqa: F401
+from serving import LOCAL
 
 
 @pytest.fixture
@@ -20,7 +21,7 @@ def start_nodes(start_server, postgres):  # noqa: F811
             with Fleet(postgres) as fleet:
                 headers = bearer(fleet.create_token("on-call", "operator").token)
             for node in nodes:
-                client = httpx.Client(base_url=node.url, headers=headers, trust_env=False, timeout=60)
+                client = httpx.Client(base_url=node.url, headers=headers, timeout=60, **LOCAL)
                 node.api = stack.enter_context(client)
             return nodes
 

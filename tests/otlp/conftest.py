@@ -4,7 +4,7 @@ import pytest
 from litestar.testing import TestClient
 
 from fairmark.intake import Options, read_history
-from fairmark.server.app import create_app
+from serving import intake_app
 from traces import AFTER_THE_CAPTURES, TYPES, request
 
 
@@ -46,8 +46,8 @@ def clock(clock):
 @pytest.fixture
 def serve():
     with ExitStack() as stack:
-        yield lambda fleet, reporter="collector": Node(
-            fleet, stack.enter_context(TestClient(create_app(fleet))), reporter
+        yield lambda fleet, reporter="collector", make_app=intake_app: Node(
+            fleet, stack.enter_context(TestClient(make_app(fleet))), reporter
         )
 
 

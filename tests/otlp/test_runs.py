@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from serving import api_app
 from traces import TRACE, attributes, chat, evaluation, log_request, run, run_id, span
 
 
@@ -95,7 +96,8 @@ def test_parents_that_loop_or_go_very_deep(node):
     assert [agent for agent, _ in node.outcomes()] == ["coder", "tester", "writer"]
 
 
-def test_grade_settles_a_run_by_its_ids_and_a_retry_leaves_it_so(node):
+def test_grade_settles_a_run_by_its_ids_and_a_retry_leaves_it_so(fleet, serve):
+    node = serve(fleet, make_app=api_app)
     node.send(run(1))
     assert node.http.post(
         f"/v1/outcomes/{run_id(1)}/grade", json={"outcome": "failure"}, headers=node.headers

@@ -14,8 +14,8 @@ from fairmark import Fleet, StoreError
 from fairmark.calls import segment
 from fairmark.fleet.plumbing import Plumbing
 from fairmark.server import service
-from fairmark.server.app import create_app
 from fairmark.store.sqlite import SqliteStore
+from serving import intake_app
 
 OUTCOME = {"agent": "coder", "outcome": "success"}
 MEGABYTE = 10**6
@@ -291,7 +291,7 @@ def test_a_part_adds_a_task_that_is_kept_running_and_a_check_of_readiness(fleet,
         service.checks["broker"] = check
         return []
 
-    with TestClient(create_app(fleet, parts=[part])) as http:
+    with TestClient(intake_app(fleet, parts=[part])) as http:
         wait_until(lambda: len(starts) == 3)
         assert http.get("/readyz").json()["cause"] == "the broker is not ready"
         is_up.set()

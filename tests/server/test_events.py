@@ -8,6 +8,7 @@ import httpx
 import pytest
 
 from fairmark.server.api import streams
+from serving import LOCAL
 
 
 def messages(lines):
@@ -27,7 +28,7 @@ def listen(url):
     with ExitStack() as stack:
 
         def listen(path, headers):
-            reply = stack.enter_context(httpx.stream("GET", url + path, headers=headers, trust_env=False, timeout=30))
+            reply = stack.enter_context(httpx.stream("GET", url + path, headers=headers, timeout=30, **LOCAL))
             assert reply.headers["content-type"].startswith("text/event-stream"), reply.read()
             stream = messages(reply.iter_lines())
             return next(stream)["id"], stream, reply
@@ -90,7 +91,7 @@ def test_one_token_cannot_take_every_stream_and_a_closed_one_frees_its_place(lis
     greedy = sign("reviewer", "greedy")
 
     def status():
-        with httpx.stream("GET", f"{url}/v1/events", headers=greedy, trust_env=False, timeout=30) as reply:
+        with httpx.stream("GET", f"{url}/v1/events", headers=greedy, timeout=30, **LOCAL) as reply:
             return reply.status_code
 
     _, _, first = listen("/v1/events", greedy)

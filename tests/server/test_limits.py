@@ -23,9 +23,9 @@ from fairmark.calls import OverloadedError, TooLargeError
 from fairmark.client import Client
 from fairmark.server import connections
 from fairmark.server.api import streams, traces
-from fairmark.server.app import create_app
 from fairmark.server.bodies import check_values
 from fairmark.server.rates import BURST_S, Rates
+from serving import LOCAL, api_app
 
 
 @pytest.fixture
@@ -78,7 +78,7 @@ def test_a_quiet_stream_is_not_taken_for_a_stall(connect, fleet, sign):
 def test_agents_can_take_neither_each_others_streams_nor_the_reviewers(url, fleet, sign, monkeypatch):
     monkeypatch.setattr(streams, "MOST_STREAMS", streams.MOST_STREAMS_AN_AGENT + 1)
     with ExitStack() as stack:
-        http = stack.enter_context(httpx.Client(base_url=url, trust_env=False, timeout=30))
+        http = stack.enter_context(httpx.Client(base_url=url, timeout=30, **LOCAL))
 
         def opens(role, name):
             fleet.register(name)
@@ -93,7 +93,7 @@ def test_agents_can_take_neither_each_others_streams_nor_the_reviewers(url, flee
 class TestRateLimit:
     @pytest.fixture
     def app(self, fleet, clock):
-        return create_app(fleet, rates=Rates(1, lambda: clock().timestamp()))
+        return api_app(fleet, rates=Rates(1, lambda: clock().timestamp()))
 
     def test_a_token_over_its_rate_waits_and_others_do_not(self, http, fleet, clock, sign):
         hasty, outcome = sign("reporter", "hasty"), {"agent": "coder", "outcome": "success"}

@@ -12,6 +12,7 @@ from openapi_spec_validator import validate
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
+from fairmark.server.app import create_app
 from scenario import work
 
 pytestmark = pytest.mark.usefixtures("no_deliveries")
@@ -24,6 +25,12 @@ CHECKS = [
     checks.response_headers_conformance,
     checks.response_schema_conformance,
 ]
+
+
+@pytest.fixture
+def app(fleet):
+    """The whole application, so that no route is overlooked."""
+    return create_app(fleet)
 
 
 def test_the_document_is_valid_openapi(http):

@@ -103,6 +103,12 @@ DELETE /v1/webhooks/{name}                                                      
 ALLOWED = {(method, path): who for method, path, *who in map(str.split, TABLE.strip().splitlines())}
 
 
+@pytest.fixture
+def app(fleet):
+    """The whole application, so that no route is overlooked."""
+    return create_app(fleet)
+
+
 def test_every_route_with_every_role_and_with_no_token(http, fleet, sign):
     fleet.record("coder", "finished", id="run-1")
     fleet.register("writer")

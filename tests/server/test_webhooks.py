@@ -16,9 +16,9 @@ from fairmark import ConflictError, Fleet, InputError, NotFoundError
 from fairmark.engine.followers import LEASE
 from fairmark.fleet.plumbing import Plumbing
 from fairmark.model.events import KINDS
-from fairmark.server.app import create_app
 from fairmark.server.followers import webhooks
 from scenario import Clock, work
+from serving import intake_app
 from waiting import until
 
 
@@ -132,7 +132,7 @@ def test_a_delivery_that_a_kill_cut_short_is_repeated_under_the_same_id(server, 
     receiver.awake.set()
 
     clock.now = datetime.now(UTC) + LEASE
-    with Fleet(server.store, clock=clock) as fleet, TestClient(create_app(fleet)):
+    with Fleet(server.store, clock=clock) as fleet, TestClient(intake_app(fleet)):
         ids = [delivery.headers["webhook-id"] for delivery in receiver.wait_for(4)]
     assert receiver.agents() == ["done", "cut short", "cut short", "while down"]
     assert ids[1] == ids[2] and len(set(ids)) == 3
@@ -183,15 +183,15 @@ def test_two_servers_on_one_store_send_each_entry_once_and_one_takes_over(tmp_pa
     receiver, agents = receive(), [f"agent-{number}" for number in range(30)]
     with Fleet(tmp_path / "f.db", clock=clock) as one, Fleet(tmp_path / "f.db", clock=clock) as other:
         add(one, receiver)
-        with TestClient(create_app(other)):
+        with TestClient(intake_app(other)):
             penalize(one, *agents[:10])
             receiver.wait_for(10)
-            with TestClient(create_app(one)):
+            with TestClient(intake_app(one)):
                 penalize(one, *agents[10:20])
                 receiver.wait_for(20)
             until(lambda: not one.followers()[0].entries)
         # The clock stands still, so the lease passes on only if its holder gave it up.
-        with TestClient(create_app(one)), TestClient(create_app(other)):
+        with TestClient(intake_app(one)), TestClient(intake_app(other)):
             penalize(other, *agents[20:])
             receiver.wait_for(30)
     assert receiver.agents() == agents
