@@ -23,7 +23,7 @@ setup: $(VENV)/dev.stamp ## Install everything that the tests need
 
 test: setup ## Run every check and every test
 	@$(MAKE) --no-print-directory --jobs 2 types lint layers
-	$(BIN)/pytest --numprocesses auto $(ARGS)
+	$(BIN)/pytest --numprocesses auto --dist worksteal $(ARGS)
 
 lint: setup ## Check style and formatting
 	$(BIN)/ruff check
