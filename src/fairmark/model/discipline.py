@@ -132,6 +132,15 @@ class Penalty(Struct, kw_only=True):
         return self.ending in UNFAIR
 
     @property
+    def cases(self) -> list[Case]:
+        return [case for case in (self.first_case, self.case) if case]
+
+    @property
+    def findings(self) -> list[Finding]:
+        """All that it rests on."""
+        return [finding for case in self.cases for finding in case.findings]
+
+    @property
     def appeals_heard(self) -> list[Review]:
         """A penalty that is withdrawn closes its appeal as overturned, though nobody has heard it."""
         moot = "overturn" if self.ending == "withdrawn" else None

@@ -22,10 +22,6 @@ class Measured(NamedTuple):
     improved: Share
 
 
-def recovery(state: State, now: datetime, *, since: datetime = NEVER, agent: str | None = None) -> Recovery:
-    return measure(state, now, since=since, agent=agent).view
-
-
 def measure(state: State, now: datetime, *, since: datetime = NEVER, agent: str | None = None) -> Measured:
     policy = state.policy.fairness
     relapse, well = timedelta(days=policy.relapse_days), timedelta(days=policy.well_days)

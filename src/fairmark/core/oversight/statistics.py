@@ -41,7 +41,7 @@ def statistics(state: State, period: timedelta, now: datetime) -> Statistics:
         courses_under_way=len(state.courses_under_way()),
         courses_graduated=sum(course.result == "graduated" for course in courses),
         courses_failed=sum(course.result == "failed" for course in courses),
-        recovery=recovery.recovery(state, now, since=since),
+        recovery=recovery.measure(state, now, since=since).view,
         would_refuse=tuple(sorted(refusals, key=lambda refused: -refused.tasks)),
     )
 

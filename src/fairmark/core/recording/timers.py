@@ -9,7 +9,7 @@ from functools import partial
 
 from msgspec import Struct
 
-from fairmark.core.discipline.penalties import concerns, judging, outages, penalty_timers
+from fairmark.core.discipline.penalties import concerns, judging, penalty_timers, waves
 from fairmark.core.discipline.retraining import courses, trials
 from fairmark.core.oversight import alerts
 from fairmark.core.recording import conduct, grading
@@ -73,7 +73,7 @@ def _of_agent(state: State, agent: Agent) -> Iterator[tuple[datetime | None, Fir
 def _of_fleet(state: State) -> Iterator[tuple[datetime | None, Fire]]:
     for key in state.ongoing:
         if state.incidents[key].detected:
-            at, event = outages.ending(state, state.incidents[key])
+            at, event = waves.ending(state, state.incidents[key])
             yield at, partial(_just, [event])
 
 

@@ -135,8 +135,7 @@ def excuse_notes(state: State, agent: Agent, incident: Incident, now: datetime) 
     noted += [
         (finding.first_seq, finding.since)
         for penalty in reconsideration.standing_against(state, agent)
-        for case in filter(None, (penalty.first_case, penalty.case))
-        for finding in case.findings
+        for finding in penalty.findings
         if measures.of(finding).monitor and not measures.of(finding).is_concern
     ]
     if seqs := {seq for seq, at in noted if incidents.covers(incident, agent.profile.provider, None, at)}:

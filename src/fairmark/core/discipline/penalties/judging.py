@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from fairmark.core.detection import company, cusum, findings, measures, runs, thresholds
 from fairmark.core.detection.measures import MEASURES
-from fairmark.core.discipline.penalties import cases, concerns, ladder, outages, penalty_timers
+from fairmark.core.discipline.penalties import cases, concerns, ladder, penalty_timers, waves
 from fairmark.core.routing.levels import DEPRIORITISED
 from fairmark.model.events import Doubted, Event, Improved, WaitEnded
 from fairmark.model.evidence import Channel, Doubt, Finding
@@ -44,7 +44,7 @@ def may_matter(state: State, agent: Agent, seq: int) -> bool:
             return True
         if gauge.readings and gauge.readings[-1].own > _HOPELESS:
             return True
-    return outages.is_rising(state)
+    return waves.is_rising(state)
 
 
 def judge(state: State, agent: Agent, now: datetime, *, may_wait: bool = True) -> Iterator[Event]:
@@ -52,7 +52,7 @@ def judge(state: State, agent: Agent, now: datetime, *, may_wait: bool = True) -
     if state.mode != "manual" and not agent.retired:
         if penalty := state.penalty_of(agent):
             yield from penalty_timers.lift_if_recovered(state, agent, penalty, now)
-        yield from outages.detect(state, agent, now)
+        yield from waves.detect(state, agent, now)
         found = yield from _new_findings(state, agent, now)
         yield from () if found else _improvements(state, agent)
     level = cases.level_for(state, agent, found, now) if found else 0
@@ -64,7 +64,7 @@ def judge(state: State, agent: Agent, now: datetime, *, may_wait: bool = True) -
         others = company.of(state, agent, finding, now)
         if others.since:
             yield Doubted(agent=agent.name, doubt=Doubt(why="shared", finding=finding, at=now))
-            yield from outages.open_shared(state, finding, others, now)
+            yield from waves.open_shared(state, finding, others, now)
             found = unclear = []
             break
         if others.is_unclear and may_wait and _can_wait(state, agent, finding):

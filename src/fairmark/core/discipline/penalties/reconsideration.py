@@ -22,10 +22,9 @@ def reconsider(
     Late verdicts fill in a case one by one, good and bad. So one more of them undoes it only if half of it is gone.
     """
     for penalty in resting_on(state, agent, corrected, is_one_more=is_one_more):
-        cases = [case for case in (penalty.first_case, penalty.case) if case]
         borne_out = [
             _level_borne_out(state, agent, penalty, f, _is_cleared(c, corrected), is_one_more)
-            for c in cases
+            for c in penalty.cases
             for f in c.findings
         ]
         supported = max(penalty.ordered_level, *borne_out)
@@ -37,8 +36,7 @@ def reconsider(
 
 def resting_on(state: State, agent: Agent, corrected: Set[int], *, is_one_more: bool = False) -> Iterator[Penalty]:
     for penalty in standing_against(state, agent):
-        found = (finding for case in (penalty.first_case, penalty.case) if case for finding in case.findings)
-        if any(_rests_on(agent, finding, corrected, is_one_more) for finding in found):
+        if any(_rests_on(agent, finding, corrected, is_one_more) for finding in penalty.findings):
             yield penalty
 
 

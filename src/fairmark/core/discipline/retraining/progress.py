@@ -66,7 +66,7 @@ def progress(state: State, agent: Agent, now: datetime) -> Progress:
         estimated_recovery=_estimate(state, agent, penalty, status, now),
         course=course_view(state, agent, agent.course) if agent.course else None,
         trial=TrialView(trial.started_at, trial.ends_at, trial.extensions) if trial else None,
-        record=recovery.recovery(state, now, agent=agent.name),
+        record=recovery.measure(state, now, agent=agent.name).view,
     )
 
 

@@ -22,9 +22,12 @@ def due_at(state: State, cause: ReviewCause, now: datetime) -> datetime:
     return now + timedelta(hours=policy.suspension_review_hours)
 
 
-def open_review(state: State, penalty: Penalty, cause: ReviewCause, now: datetime) -> Iterator[Event]:
+def open_review(
+    state: State, penalty: Penalty, cause: ReviewCause, now: datetime, actor: str | None = None
+) -> Iterator[Event]:
     if penalty.open_review is None or cause not in penalty.open_review.causes:
-        yield ReviewOpened(agent=penalty.agent, penalty_id=penalty.id, cause=cause, due_at=due_at(state, cause, now))
+        due = due_at(state, cause, now)
+        yield ReviewOpened(agent=penalty.agent, penalty_id=penalty.id, cause=cause, due_at=due, actor=actor)
 
 
 def after_rise(

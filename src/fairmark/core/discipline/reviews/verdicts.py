@@ -10,7 +10,7 @@ from fairmark.core.discipline.reviews import committees, review_queue
 from fairmark.core.routing.levels import RETRAINING
 from fairmark.errors import ConflictError, InputError
 from fairmark.model.discipline import Penalty
-from fairmark.model.events import Event, ReviewClosed, ReviewOpened, VoteCast
+from fairmark.model.events import Event, ReviewClosed, VoteCast
 from fairmark.model.inputs import ReviewInput
 from fairmark.model.state import State
 
@@ -28,10 +28,7 @@ def review(state: State, given: ReviewInput, now: datetime, outcomes_since: Outc
     else:
         committees.check_reviewer(state, penalty.agent, given.actor)
     if penalty.open_review is None:
-        due_at = review_queue.due_at(state, "requested", now)
-        yield ReviewOpened(
-            agent=penalty.agent, penalty_id=penalty.id, cause="requested", due_at=due_at, actor=given.actor
-        )
+        yield from review_queue.open_review(state, penalty, "requested", now, given.actor)
 
     verdict, reason, actor = given.verdict, given.reason, given.actor
     if seat is not None:
@@ -84,12 +81,7 @@ def _check_in_force(penalty: Penalty) -> None:
 
 def _return_points(state: State, penalty: Penalty, now: datetime, outcomes_since: OutcomesSince) -> Iterator[Event]:
     """Excuse the failures that the penalty rested on, from the first in its case to its end."""
-    findings = [
-        finding
-        for case in filter(None, (penalty.first_case, penalty.case))
-        for finding in case.findings
-        if measures.of(finding).counts_failures or measures.of(finding).of_grade
-    ]
+    findings = [f for f in penalty.findings if measures.of(f).counts_failures or measures.of(f).of_grade]
     if findings:
         agent, first_seq = state.agents[penalty.agent], min(finding.first_seq for finding in findings)
         work = outcomes_since(agent, min(finding.since for finding in findings))

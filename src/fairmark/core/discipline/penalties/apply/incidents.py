@@ -6,7 +6,7 @@ from datetime import datetime
 from fairmark.core.detection import cusum, incidents
 from fairmark.core.detection.apply import baselines, channels, expectation, gauges
 from fairmark.core.detection.measures import SUCCESS
-from fairmark.core.discipline.penalties.outages import MOST_SCORE, SURGE
+from fairmark.core.discipline.penalties.waves import MOST_SCORE, SURGE
 from fairmark.model.events import ConditionsReported, Entry, IncidentEnded, IncidentOpened, IncidentWithdrawn
 from fairmark.model.evidence import Incident, Reading, Wave
 from fairmark.model.state import Agent, State
