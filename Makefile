@@ -80,6 +80,9 @@ bench-alarms: $(VENV)/core.stamp ## Measure the false-alarm rate beside the one 
 bench-litellm: setup ## Measure LiteLLM's router with and without the plug-in: added time, and a dead provider
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.litellm $(ARGS)
 
+bench-audit: $(VENV)/core.stamp ## Measure the time and memory of auditing a large file
+	$(BIN)/python -m benchmarks.audit_scale $(ARGS)
+
 bench-hook: setup ## Measure the Claude Code hook and the client, each as a new process
 	$(BIN)/python -m benchmarks.hook
 

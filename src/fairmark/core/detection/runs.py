@@ -52,12 +52,14 @@ def followed(runs: Runs, readings: Iterable[Reading]) -> Runs:
             runs.weight = runs.peak = runs.echo = runs.open_products = 0.0
             continue
         # Only bad readings meet the echo. Otherwise a spotless record would look like one long run.
+        bad, own, echo = reading.bad, reading.own, runs.echo
         runs.readings += 1
-        runs.squares += reading.own * (1.0 - reading.own)
-        runs.open_products += reading.bad * runs.echo
-        runs.echo = _FADE * (runs.echo + reading.bad - reading.own)
-        if reading.bad or runs.weight:
-            runs.weight += cusum.against_past(reading, cusum.MUCH_WORSE, 0.0)
+        runs.squares += own * (1.0 - own)
+        runs.echo = _FADE * (echo + bad - own)
+        if not (bad or runs.weight):
+            continue
+        runs.open_products += bad * echo
+        runs.weight += cusum.against_past(reading, cusum.MUCH_WORSE, 0.0)
         if runs.weight > runs.peak:
             runs.peak = runs.weight
         elif runs.weight <= 0.0:

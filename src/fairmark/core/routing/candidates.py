@@ -43,6 +43,7 @@ class Search:
         self.state, self.task, self.now, self._rankings = state, task, now, rankings
         self.priority: Priority = task.priority or "P2"
         self.difficulty = difficulty_of(task.difficulty)
+        self._is_demanding = self.priority == "P0" or self.difficulty is not None
         self.strategy: Strategy = getattr(state.policy.routing, self.priority.lower())
         self.wishes = Wishes(state, task, self.strategy, now) if wishes.are_stated(task) else None
         self.among = None if task.among is None else {name: state.agent(name) for name in task.among}
@@ -65,13 +66,14 @@ class Search:
     def objection(self, agent: Agent, *, trying: bool = False, probing: bool = False) -> Objection | None:
         """The heaviest. A trial tests availability, and a probe the marks, so each overlooks those."""
         state, now = self.state, self.now
-        if why := gates.exclusion(state, agent):
+        may_be_barred = self._is_demanding or not gates.is_in_good_standing(state, agent)
+        if may_be_barred and (why := gates.exclusion(state, agent)):
             return Objection(Weight.CANNOT, why)
         if wait := wait_for(state, agent, self.task.tokens, now):
             return Objection(Weight.CANNOT, *wait)
         if (state.troubled or state.circuits) and not trying and availability.is_down(state, agent, now):
             return Objection(Weight.UNAVAILABLE, availability.why_down(state, agent))
-        if not probing and (why := gates.barrier(state, agent, self.priority, self.difficulty, now)):
+        if may_be_barred and not probing and (why := gates.barrier(state, agent, self.priority, self.difficulty, now)):
             return Objection(Weight.BARRIER if state.policy.routing.never_strand else Weight.CANNOT, why)
         if agent.name in self._failed_by:
             return Objection(Weight.FAILED_IT, "it has already failed this task")

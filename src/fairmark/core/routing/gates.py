@@ -69,6 +69,13 @@ def is_restricted(state: State, agent: Agent) -> bool:
     return state.level_of(agent) >= REDUCED or agent.trust < state.policy.trust.warning_from
 
 
+def is_in_good_standing(state: State, agent: Agent) -> bool:
+    """A quick test that spares most agents the full one: no mark keeps it from work of any priority below P0."""
+    policy = state.policy
+    least = agent.trust if agent.ordered_trust is None else min(agent.trust, agent.ordered_trust)
+    return not agent.penalty_id and least >= policy.trust.neutral_from and least > policy.routing.p2_trust_over
+
+
 def does(agent: Agent, task_type: str | None) -> bool:
     types = agent.profile.task_types
     return not types or task_type is None or task_type in types
