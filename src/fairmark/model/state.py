@@ -208,6 +208,9 @@ class State(Struct, kw_only=True, gc=False):
     def sources_in_use(self, now: datetime) -> set[str]:
         return {source for source, until in self.source_places.items() if until > now}
 
+    def peers_of(self, agent: Agent) -> list[Agent]:
+        return [other for other in self.working() if other.profile.group == agent.profile.group and other is not agent]
+
     def penalty(self, penalty_id: str) -> Penalty:
         try:
             return self.penalties[penalty_id]

@@ -151,10 +151,7 @@ def _finding(
 ) -> Finding:
     observed = fmean(reading.bad for reading in run)
     lost = (observed - expected) / (1 - expected) * len(run) / (len(run) + _RUN_LEANS_ON_EXPECTED)
-    group = (
-        other for other in map(state.agents.__getitem__, state.queue) if other.profile.group == agent.profile.group
-    )
-    peers = [peer.gauges[channel] for peer in group if peer is not agent and channel in peer.gauges]
+    peers = [peer.gauges[channel] for peer in state.peers_of(agent) if channel in peer.gauges]
     kinds = agent.gauges[channel].baseline.by_kind.items()
     alike = (tally for kind, tally in kinds if not part or part.holds(kind.partition("\0")[0], part.version))
     return Finding(

@@ -27,8 +27,7 @@ def caution(state: State, agent: Agent, channel: Channel) -> float:
     """How many times as far past `STIRRING` a sum must go here. It is 1 where tasks are independent."""
     if not state.policy.detection.allow_for_runs:
         return 1.0
-    group = (other for other in state.working() if other.profile.group == agent.profile.group)
-    others = (other.gauges[channel] for other in group if other is not agent and channel in other.gauges)
+    others = (peer.gauges[channel] for peer in state.peers_of(agent) if channel in peer.gauges)
     seen = [
         followed(replace(gauge.runs), (r for r in gauge.readings if r.seq > gauge.settled_seq))
         for gauge in (agent.gauges[channel], *islice(others, _MOST_AGENTS))

@@ -81,9 +81,8 @@ def release(
                 # One that no longer fits, as on a task that crashed, must not cost the outcome its place.
                 with suppress(FairmarkError):
                     for event in grade(state, agent, _latest(agent, scored), verdict, now):
-                        scored = (
-                            event.changes[0][1] if isinstance(event, Corrected) and event.cause == "grade" else scored
-                        )
+                        if isinstance(event, Corrected) and event.cause == "grade":
+                            _, scored = event.changes[0]
                         yield event
 
 

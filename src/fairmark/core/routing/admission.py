@@ -78,7 +78,7 @@ def _another_can(state: State, task: Task, now: datetime, as_if: bool) -> bool:
         gates.enforced_level(state, other, as_if=as_if) < DEPRIORITISED
         and not objection(state, other, task, now, as_if=as_if)
         and not wait_for(state, other, task.tokens, now)
-        for other in (gates.for_task(state, state.agents[name], task.task_type) for name in state.queue)
+        for other in (gates.for_task(state, agent, task.task_type) for agent in state.working())
     )
 
 

@@ -24,9 +24,7 @@ def expected(state: State, agent: Agent, spent: Spent, task_type: str | None) ->
 
 def typical(state: State, spent: Spent, task_type: str | None) -> float | None:
     """What stands in for an unknown amount, which is never taken for 0."""
-    known = [
-        amount for name in state.queue if (amount := expected(state, state.agents[name], spent, task_type)) is not None
-    ]
+    known = [amount for agent in state.working() if (amount := expected(state, agent, spent, task_type)) is not None]
     return median(known) if known else None
 
 
