@@ -32,7 +32,7 @@ def withdraw(
         raise ConflictError(f"the end of {penalty.id} has been pruned from the log", "Set the agent's level by hand.")
     was_in_force, excuse = ended.seq > review.closed_seq, _excuse_after(review.closed_seq, entry_at)
 
-    cause = review.causes[0]
+    cause = "appeal" if review.appeal else review.causes[0]
     yield events.ReviewOpened(
         agent=agent.name,
         penalty_id=penalty.id,
