@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, get_args
 
 from fairmark import limits, retry_after
 from fairmark.blame import signs
-from fairmark.blame.table import RETRIES, TABLE, Blame, fold, folded
+from fairmark.blame.table import TABLE, Blame, fold
 
 __all__ = ["Blame", "Ruling", "blame", "judge", "report_of"]
 
@@ -51,8 +51,7 @@ def judge(chain: signs.Chain) -> Ruling:
     found = None
     for link in chain:
         seen += [*link.names(), *([str(link.status)] if link.status else [])]
-        ran_out = link is not chain[0] and not folded(RETRIES).isdisjoint(map(fold, link.names()))
-        found = None if ran_out else _looked_up(link)
+        found = _looked_up(link, is_cause=link is not chain[0])
         if link.members and not found:
             found, shared = _of_group([judge(member) for member in link.members])
             seen += shared
@@ -71,11 +70,11 @@ def _waits_asked(error: BaseException, depth: int = 0) -> Iterator[float]:
             yield from (wait for member in link.exceptions for wait in _waits_asked(member, depth + 1))
 
 
-def _looked_up(error: signs.Signs) -> Blame | None:
+def _looked_up(error: signs.Signs, *, is_cause: bool) -> Blame | None:
     names, message = set(map(fold, error.names())), error.message.lower()
     for row in TABLE:
         if error.status in row.statuses or names & row.names or any(phrase in message for phrase in row.phrases):
-            return row.blame
+            return row.blame if row.as_cause or not is_cause else None
     return None
 
 

@@ -19,6 +19,7 @@ class Row(NamedTuple):
     names: frozenset[str]
     statuses: frozenset[int]
     phrases: tuple[str, ...]
+    as_cause: bool  # whether it also decides for an error that was raised from one of these
 
 
 def fold(name: str) -> str:
@@ -29,21 +30,20 @@ def folded(names: str) -> frozenset[str]:
     return frozenset(map(fold, names.split()))
 
 
-def _row(blame: Blame, names: str = "", statuses: Iterable[int] = (), phrases: Iterable[str] = ()) -> Row:
-    return Row(blame, folded(names), frozenset(statuses), tuple(phrases))
+def _row(
+    blame: Blame, names: str = "", statuses: Iterable[int] = (), phrases: Iterable[str] = (), *, as_cause: bool = True
+) -> Row:
+    return Row(blame, folded(names), frozenset(statuses), tuple(phrases), as_cause)
 
 
 PAUSES = "GraphInterrupt NodeInterrupt GraphDrained CallDeferred ApprovalRequired"
-# Signals while they are passed on. An error that is raised from one means that the retries ran out.
-RETRIES = "ModelRetry RetryModelRequest"
 
 TABLE = (
     _row("timeout", "RunTimedOut"),  # a kind of RunCancelled
     # A framework's signals, which are no errors.
-    _row(
-        "cancelled",
-        f"{PAUSES} {RETRIES} GraphBubbleUp ParentCommand SkipModelRequest SkipToolValidation SkipToolExecution",
-    ),
+    _row("cancelled", f"{PAUSES} GraphBubbleUp ParentCommand SkipModelRequest SkipToolValidation SkipToolExecution"),
+    # An error that is raised from one of these means that the retries ran out.
+    _row("cancelled", "ModelRetry RetryModelRequest", as_cause=False),
     # Someone else stopped the work. Fairmark may have refused a delegate, or a guardrail the request.
     _row(
         "cancelled",
