@@ -255,6 +255,11 @@ class Watch:
             _log.error("The outcome of %r was not recorded: %s", self._agent, failure)
 
 
+def check_fleet(fleet: object) -> None:
+    if not isinstance(fleet, Watching):
+        raise InputError(f"fleet cannot be {shown(fleet)}", "Give a Fleet or a fairmark.client.Client.")
+
+
 def current_span() -> Any:
     """The current OpenTelemetry span, if one is being recorded. A program that traces has loaded the module."""
     trace = sys.modules.get("opentelemetry.trace")

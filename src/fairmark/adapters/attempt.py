@@ -5,9 +5,9 @@ from typing import Any
 
 from fairmark.adapters.bill import Bill
 from fairmark.blame.signs import causes
-from fairmark.errors import InputError, RefusedError, StoreError, shown
+from fairmark.errors import RefusedError, StoreError
 from fairmark.model.terms import AGAINST
-from fairmark.watch import Grader, Run, Watch, Watching, off_the_loop
+from fairmark.watch import Grader, Run, Watch, Watching, check_fleet, off_the_loop
 
 # Left on an error: when the run that it was held against began. A caller's run began earlier.
 _CHARGED = "_fairmark_charged"
@@ -19,8 +19,7 @@ class Terms:
     """An adapter's arguments. They are checked at once, so that a mistake shows before any agent runs."""
 
     def __init__(self, fleet: Watching, agent: str | None, grader: Grader | None, fields: dict[str, Any]) -> None:
-        if not isinstance(fleet, Watching):
-            raise InputError(f"fleet cannot be {shown(fleet)}", "Give a Fleet or a fairmark.client.Client.")
+        check_fleet(fleet)
         fleet.watch("any" if agent is None else agent, grader=grader, **fields)
         self.fleet, self.agent, self.grader, self.fields = fleet, agent, grader, fields
 

@@ -1,29 +1,23 @@
 """Numbers, times and lists as they are said in a report."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 from functools import partial
 
 from fairmark.core.routing import levels
 from fairmark.model import spelling
-from fairmark.model.spelling import counted
 
 NOTHING = "\N{EN DASH}"
 
 percent = partial(spelling.percent, absent=NOTHING)
 dollars = partial(spelling.dollars, absent=NOTHING)
 seconds = partial(spelling.seconds, absent=NOTHING)
+duration = partial(spelling.duration, absent=NOTHING)
 moment = partial(spelling.moment, spelt_out=True)
 level = levels.named
 
 
 def score(mean: float | None) -> str:
     return NOTHING if mean is None else f"{mean:.2f}"
-
-
-def duration(span: timedelta) -> str:
-    minutes = span / timedelta(minutes=1)
-    return counted(max(1, minutes), "minute") if minutes < 120 else counted(minutes / 60, "hour")
 
 
 def listed(names: Sequence[str], most: int = 3) -> str:

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from fairmark.calls import CALLS
 from fairmark.client.client import Client
-from fairmark.errors import InputError, shown
-from fairmark.watch import Watching, off_the_loop
+from fairmark.watch import check_fleet, off_the_loop
 
 if TYPE_CHECKING:
     from fairmark.fleet import Fleet
@@ -39,8 +38,7 @@ class AsyncFleet:
     """A `Fleet` or a `Client` whose calls are awaited. `sync` is the one that was given, for adapters."""
 
     def __init__(self, fleet: "Fleet") -> None:
-        if not isinstance(fleet, Watching):
-            raise InputError(f"fleet cannot be {shown(fleet)}", "Give a Fleet or a fairmark.client.Client.")
+        check_fleet(fleet)
         self.sync = fleet
         self.watch = fleet.watch
 

@@ -1,10 +1,15 @@
 """Terms, shares, money and times as people read them, for commands, reports and messages alike."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from math import floor, log10
 
 ABSENT = "-"
+MODES = {
+    "enforce": "automatic penalties restrict agents",
+    "shadow": "automatic penalties are shown, but restrict nobody",
+    "manual": "scores and penalties change only by hand",
+}
 
 
 def spoken(term: str) -> str:
@@ -20,6 +25,11 @@ def percent(share: float | None, places: int = 1, *, absent: str = ABSENT) -> st
     return absent if share is None else f"{share:.{places}%}"
 
 
+def mark(score: float) -> str:
+    """Trust or reputation. Rounding up could carry it over the line that its status or tier is named for."""
+    return f"{floor(round(10 * score, 6)) / 10:g}"
+
+
 def dollars(amount: float | None, *, absent: str = ABSENT) -> str:
     """In cents, or to two figures where cents would hide the amount."""
     if amount is None:
@@ -30,6 +40,16 @@ def dollars(amount: float | None, *, absent: str = ABSENT) -> str:
 
 def seconds(span: float | None, *, absent: str = ABSENT) -> str:
     return absent if span is None else f"{span:,.0f} s" if span >= 100 else f"{span:.3g} s"
+
+
+def duration(span: timedelta | float | None, *, absent: str = ABSENT) -> str:
+    """Of a timedelta or of seconds: in minutes, or once there are two of them in hours or days."""
+    if span is None:
+        return absent
+    hours = span / timedelta(hours=1) if isinstance(span, timedelta) else span / 3600
+    if hours < 2:
+        return counted(max(1, 60 * hours), "minute")
+    return counted(hours, "hour") if hours < 48 else counted(hours / 24, "day")
 
 
 def spread(typical: float | None, high: float | None, spell: Callable[[float | None], str]) -> str:

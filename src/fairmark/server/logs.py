@@ -7,8 +7,10 @@ import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 
+from fairmark.addresses import without_passwords
+
 # Nothing logs these on purpose. This catches one that a caller put where it does not belong, or that an error quotes.
-_SECRETS = re.compile(r"fm_[\w-]{40,}|whsec_[\w+/=]+|(?<=://)[^/\s]*:[^/\s]*(?=@)|(?<=password=)[^&\s]+")
+_SECRETS = re.compile(r"fm_[\w-]{40,}|whsec_[\w+/=]+")
 
 
 class _Formatter(logging.Formatter):
@@ -51,4 +53,4 @@ def configure(*, as_json: bool) -> None:
 
 
 def _hidden(text: str) -> str:
-    return _SECRETS.sub("[hidden]", text)
+    return _SECRETS.sub("[hidden]", without_passwords(text))

@@ -19,7 +19,7 @@ from fairmark.blame import report_of
 from fairmark.errors import InputError, NotFoundError, shown
 from fairmark.model.inputs import Task
 from fairmark.model.parsing import parse
-from fairmark.watch import Watching
+from fairmark.watch import check_fleet
 
 if TYPE_CHECKING:
     from fairmark import Fleet
@@ -44,8 +44,7 @@ class Fairmark(CustomLogger):
             timeout: Seconds that a request waits for Fairmark's choice, before LiteLLM makes its own.
             wishes: Arguments of `assign`, such as `min_chance`. A request's `metadata["fairmark"]` overrides them.
         """
-        if not isinstance(fleet, Watching):
-            raise InputError(f"fleet cannot be {shown(fleet)}", "Give a Fleet or a fairmark.client.Client.")
+        check_fleet(fleet)
         if not isinstance(timeout, int | float) or not timeout > 0:
             raise InputError(f"timeout cannot be {shown(timeout)}", "Give a number of seconds above 0.")
         super().__init__()

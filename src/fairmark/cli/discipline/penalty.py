@@ -110,7 +110,7 @@ def restore(penalty_id: PenaltyId, *, reason: Reason = None, change: Change = CH
 
     Example: fairmark penalty restore penalty-42 --reason "The wrong agent"
     """
-    with open_fleet(change, create=True) as fleet:
+    with open_fleet(change) as fleet:
         penalty = fleet.withdraw_overturn(penalty_id, reason=reason, actor=change.actor)
     _show("The verdict is withdrawn.", penalty, json=json)
 

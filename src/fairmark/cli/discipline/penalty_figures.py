@@ -10,7 +10,7 @@ from fairmark.cli.shared import output, phrases
 from fairmark.cli.shared.opening import open_fleet
 from fairmark.cli.shared.options import TARGET, Json, Target
 from fairmark.model import discipline_views as views
-from fairmark.model.spelling import spoken
+from fairmark.model.spelling import duration, spoken
 
 _HOURS_IN = {"m": 1 / 60, "h": 1, "d": 24, "w": 168}
 
@@ -120,9 +120,9 @@ def report(
             "reasons": ", ".join(f"{spoken(why)} {count}" for why, count in figures.by_reason) or None,
             "new": f"{figures.total} ({figures.per_hour:.2f} an hour)",
             "commonest trigger": figures.commonest_trigger and spoken(figures.commonest_trigger),
-            "mean length": _span(figures.mean_length_s),
+            "mean length": duration(figures.mean_length_s, absent="") or None,
             "lifted": str(figures.recovery.lifted),
-            "time to recover": _span(figures.recovery.mean_time_to_recover_s),
+            "time to recover": duration(figures.recovery.mean_time_to_recover_s, absent="") or None,
             "relapses": None
             if figures.recovery.relapse_rate is None
             else output.percent(figures.recovery.relapse_rate),
@@ -246,9 +246,3 @@ def _retraining(plan: views.Plan) -> str | None:
         if plan.retraining_required
         else plan.retraining_suggested and f"suggested: {plan.retraining_suggested}"
     )
-
-
-def _span(seconds: float | None) -> str | None:
-    if seconds is None:
-        return None
-    return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:,.1f} hours"

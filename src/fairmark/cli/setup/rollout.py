@@ -5,6 +5,7 @@ from cyclopts import App
 from fairmark.cli.shared import output
 from fairmark.cli.shared.opening import open_fleet
 from fairmark.cli.shared.options import CHANGE, TARGET, Agent, Change, Json, Reason, Target
+from fairmark.model.spelling import spoken
 
 app = App(name="rollout")
 
@@ -69,6 +70,6 @@ def list_(agent: str | None = None, *, target: Target = TARGET, json: Json = Fal
     """
     with open_fleet(target) as fleet:
         rollouts = fleet.rollouts(agent)
-    rows = ((r.agent, r.version, r.state.replace("_", " "), output.moment(r.started_at), r.summary) for r in rollouts)
+    rows = ((r.agent, r.version, spoken(r.state), output.moment(r.started_at), r.summary) for r in rollouts)
     headers = ("agent", "version", "state", "started (UTC)", "")
     output.listing({"rollouts": rollouts}, headers, rows, empty="There has been no rollout.", as_json=json)

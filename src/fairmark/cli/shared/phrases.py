@@ -4,19 +4,13 @@ from fairmark.cli.shared import output
 from fairmark.core.routing import levels
 from fairmark.model.discipline_views import CourseView, PenaltyView, Progress, ReviewView
 from fairmark.model.evidence import Case, Exhibit
-from fairmark.model.spelling import spoken
+from fairmark.model.spelling import MODES, mark, spoken
 from fairmark.model.terms import GRADE, RECORD, Mode
 from fairmark.model.views import Receipt, Standing
 
-MODES: dict[Mode, str] = {
-    "manual": "scores and penalties change only by hand",
-    "shadow": "automatic penalties are shown, but restrict nobody",
-    "enforce": "automatic penalties restrict agents",
-}
-
 
 def trust(standing: Standing) -> str:
-    return f"{output.number(standing.trust)} ({spoken(standing.status)})"
+    return f"{mark(standing.trust)} ({spoken(standing.status)})"
 
 
 def penalty(of: Standing | PenaltyView | ReviewView | Progress | Receipt) -> str:
@@ -40,7 +34,7 @@ def show_standing(done: str, standing: Standing, *, json: bool) -> None:
 
 def show_receipt(what: str, receipt: Receipt, *, json: bool) -> None:
     done = f"{receipt.id} was already on the record." if receipt.duplicate else f"Recorded {what} as {receipt.id}."
-    now = f"{receipt.agent} has trust {output.number(receipt.trust)} and {penalty(receipt)}"
+    now = f"{receipt.agent} has trust {mark(receipt.trust)} and {penalty(receipt)}"
     output.answer(receipt, f"{done} {now}.", as_json=json)
 
 

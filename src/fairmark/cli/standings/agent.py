@@ -6,7 +6,7 @@ from fairmark.cli.shared import output, phrases
 from fairmark.cli.shared.opening import open_fleet
 from fairmark.cli.shared.options import CHANGE, TARGET, Agent, Change, Json, Reason, Target
 from fairmark.model.inputs import Profile
-from fairmark.model.spelling import counted, dollars, seconds, spread
+from fairmark.model.spelling import counted, dollars, mark, seconds, spread
 from fairmark.model.views import Details, Figures, Standing, Version
 
 app = App(name="agent", help="Show one agent, or set its scores by hand.\n\nExample: fairmark agent show coder")
@@ -101,7 +101,7 @@ def _standing(standing: Standing) -> dict[str, str | None]:
     tier = f"tier {standing.tier}{', provisional' if standing.provisional else ''}"
     return {
         "trust": phrases.trust(standing),
-        "reputation": f"{output.number(standing.reputation)} ({tier})",
+        "reputation": f"{mark(standing.reputation)} ({tier})",
         "penalty": f"{standing.penalty_id}, {phrases.penalty(standing)}" if standing.level else "none",
         "unavailable": f"next tried at {output.utc(standing.retry_at)}" if standing.retry_at else None,
         "tasks": f"{standing.tasks:,}",

@@ -6,7 +6,7 @@ from fairmark.cli.shared import output, phrases
 from fairmark.cli.shared.opening import open_fleet
 from fairmark.cli.shared.options import TARGET, Agent, Json, Target
 from fairmark.core.routing.levels import RUNGS
-from fairmark.model.spelling import counted, dollars, seconds
+from fairmark.model.spelling import counted, dollars, mark, seconds
 from fairmark.model.views import Standing
 
 
@@ -135,8 +135,8 @@ def _show_board(board: Sequence[Standing], task_type: str | None) -> None:
             (
                 str(place),
                 standing.agent,
-                f"{standing.trust:.0f}",
-                f"{standing.reputation:.0f}",
+                mark(standing.trust),
+                mark(standing.reputation),
                 standing.tier + ("*" if standing.provisional else ""),
                 standing.record,
                 _penalty(standing),

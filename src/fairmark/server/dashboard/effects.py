@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from fairmark.audit import words
 from fairmark.fleet.provisos import Rehearsal
 from fairmark.model import events
-from fairmark.model.spelling import counted, spoken
+from fairmark.model.spelling import counted, mark, spoken
 from fairmark.model.views import Standing
-from fairmark.server.dashboard.wording import mark
 
 _MOST_AGENTS = 8
 

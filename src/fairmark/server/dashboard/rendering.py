@@ -1,7 +1,6 @@
 """Templates into pages, and the few files that pages load."""
 
 import json
-from datetime import timedelta
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
@@ -14,7 +13,7 @@ from fairmark.calls import segment
 from fairmark.core.detection.measures import MEASURES
 from fairmark.core.routing.levels import SUSPENDED, caveats
 from fairmark.core.scoring.odds import wilson
-from fairmark.model.spelling import dollars, seconds, spoken, spread
+from fairmark.model.spelling import MODES, dollars, mark, seconds, spoken, spread
 from fairmark.model.terms import AGAINST
 from fairmark.reports import pages
 from fairmark.server.dashboard import timeline, wording, zones
@@ -58,7 +57,7 @@ def _environment() -> Environment:
         "dollars": dollars,
         "link": wording.link,
         "measures": MEASURES,
-        "modes": wording.MODES,
+        "modes": MODES,
         "of_rollout": timeline.of_rollout,
         "review_causes": wording.REVIEW_CAUSES,
         "seconds": seconds,
@@ -69,16 +68,15 @@ def _environment() -> Environment:
     }
     templates.filters |= {
         "beyond": wording.beyond,
+        "duration": words.duration,
         "gist": wording.gist,
         "indented": lambda data: json.dumps(data, indent=2, ensure_ascii=False, default=str),
         "localised": pass_context(lambda page, text: zones.localised(text, page["zone"])),
-        "mark": wording.mark,
+        "mark": mark,
         "moment": pass_context(lambda page, at: zones.moment(at, page["zone"])),
         "relative": wording.relative,
-        "seconds": lambda count: words.NOTHING if count is None else wording.span(timedelta(seconds=count)),
         "segment": segment,
         "shortened": wording.shortened,
-        "span": wording.span,
         "spoken": spoken,
     }
     return templates

@@ -217,13 +217,9 @@ def _on_error(request: AnyRequest, error: Exception) -> Response[Any]:
         return _redirect(link("/sign-in", back=wanted if request.method == "GET" and wanted != "/" else None))
     if isinstance(error, HTTPException):
         return on_stray_error(request, error)
-    status = on_error(request, error).status_code or HTTPStatus.INTERNAL_SERVER_ERROR
-    problem = (
-        sentence(for_callers(error))
-        if isinstance(error, FairmarkError)
-        else "The server failed. Its log has the details."
-    )
-    return _html(render("problem.html", heading=HTTPStatus(status).phrase.capitalize(), problem=problem), status)
+    told = for_callers(error)
+    status = HTTPStatus(status_of(told))
+    return _html(render("problem.html", heading=status.phrase.capitalize(), problem=sentence(told)), status)
 
 
 def _fields(encoded: bytes, *, keep_blank: bool = False) -> dict[str, str]:

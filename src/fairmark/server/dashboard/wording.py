@@ -3,21 +3,15 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from math import floor
 from urllib.parse import urlencode
 
 from fairmark.audit import words
 from fairmark.audit.results import Finding
 from fairmark.core.routing.levels import caveats
 from fairmark.errors import FairmarkError
-from fairmark.model.spelling import counted, spoken
+from fairmark.model.spelling import duration, mark, spoken
 from fairmark.model.views import LogEntry
 
-MODES = {
-    "enforce": "penalties restrict agents",
-    "shadow": "automatic penalties are only shown",
-    "manual": "only people change the marks",
-}
 REVIEW_CAUSES = {
     "suspension": "suspended",
     "critical_failure": "critical failure",
@@ -64,19 +58,10 @@ def sentence(error: FairmarkError) -> str:
     return said[0].upper() + said[1:] if said.startswith(_OPENINGS) else said
 
 
-def span(length: timedelta) -> str:
-    return counted(length / timedelta(days=1), "day") if length >= timedelta(days=2) else words.duration(length)
-
-
 def relative(at: datetime, now: datetime) -> str:
     if abs(at - now) < timedelta(minutes=1):
         return "just now" if at <= now else "within a minute"
-    return f"{span(now - at)} ago" if at < now else f"in {span(at - now)}"
-
-
-def mark(score: float) -> str:
-    """Never rounded up, which could carry it over the line that its status or tier is named for."""
-    return f"{floor(round(10 * score, 6)) / 10:g}"
+    return f"{duration(now - at)} ago" if at < now else f"in {duration(at - now)}"
 
 
 def beyond(summary: str, told: Sequence[Finding]) -> str:
