@@ -9,12 +9,15 @@ import uvicorn
 from anyio.from_thread import start_blocking_portal
 from litestar.testing import TestClient
 
+from fairmark import Fleet
 from fairmark.server import running
 from fairmark.server.app import create_app
+from fairmark.server.dashboard.routes import TRACE_URL
+from fairmark.server.rates import Rates
 from scenario import work
 
 # So that no test waits out the seconds between a page's refreshes.
-HURRY = "{ const wait = setTimeout; window.setTimeout = (act, ms) => wait(act, ms >= 2000 ? 300 : ms); }"
+HURRY = "{ const wait = setTimeout; window.setTimeout = (act, ms) => wait(act, ms >= 2000 ? %d : ms); }"
 QUIET = ("gpu", "quic", "background-networking", "component-update", "sync")
 
 
@@ -65,9 +68,24 @@ class Visitor(TestClient):
         return self.confirm(reply)() if 'id="asking"' in reply.text else reply
 
 
+@pytest.fixture(scope="session")
+def _app():
+    """Its routes take longer to build than most tests take to run."""
+    with Fleet(":memory:") as none:
+        return create_app(none)
+
+
 @pytest.fixture
-def visitor(fleet):
-    with Visitor(create_app(fleet)) as client:
+def app(_app, fleet):
+    """The application, as new, on the `fleet` fixture."""
+    _app.service.__init__(fleet, Rates())
+    _app.state[TRACE_URL] = None
+    return _app
+
+
+@pytest.fixture
+def visitor(app):
+    with Visitor(app) as client:
         yield client
 
 
@@ -77,33 +95,22 @@ def operator(fleet, visitor):
     return visitor
 
 
-class Site:
-    """One server on a real port, which shows each test its own fleet."""
-
-    app = loop = None
-
-    async def __call__(self, scope, receive, send):
-        await self.app(scope, receive, send)
-
-
 @pytest.fixture(scope="module")
-def site():
-    site = Site()
-    with running.listen("127.0.0.1", 0) as listener, start_blocking_portal() as site.loop:
-        config = uvicorn.Config(site, interface="asgi3", lifespan="off", ws="none", log_config=None)
-        server, site.url = uvicorn.Server(config), running.url_of(listener)
-        serving = site.loop.start_task_soon(server.serve, [listener])
-        yield site
+def _server(_app):
+    with running.listen("127.0.0.1", 0) as listener, start_blocking_portal() as loop:
+        server = uvicorn.Server(uvicorn.Config(_app, interface="asgi3", lifespan="off", ws="none", log_config=None))
+        address, serving = running.url_of(listener), loop.start_task_soon(server.serve, [listener])
+        yield address, loop
         server.should_exit = True
         serving.result()
 
 
 @pytest.fixture
-def url(site, fleet):
-    """Where the `fleet` fixture is served."""
-    site.app = create_app(fleet)
-    with site.loop.wrap_async_context_manager(site.app.service.running()):
-        yield site.url
+def url(_server, app):
+    """Where the `fleet` fixture is served, on a real port."""
+    address, loop = _server
+    with loop.wrap_async_context_manager(app.service.running()):
+        yield address
 
 
 @pytest.fixture(scope="module")
@@ -120,22 +127,35 @@ def browser():
 
 
 @pytest.fixture
-def tab(browser):
-    """Opens a tab of a new person's browser, with these settings.
+def tab(browser, url):
+    """Gives a tab of a new person's browser. Windows are slow to open, so each is wiped and used again.
 
     The test fails if a script fails, a dialog opens, or a page breaks its content policy or looks outside.
     """
-    faults = []
-    with ExitStack() as contexts:
+    faults, free = [], [context.pages[0] for context in browser.contexts]
+    watchers = {
+        "pageerror": lambda error: faults.append(error),
+        "dialog": lambda dialog: (faults.append(dialog.message), dialog.dismiss()),
+        "console": lambda said: "Content Security Policy" in said.text and faults.append(said.text),
+        "request": lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url),
+    }
+    with ExitStack() as wipe:
 
-        def open_one(*, hurried=True, **settings):
-            page = contexts.enter_context(browser.new_context(**settings)).new_page()
-            if hurried:
-                page.add_init_script(HURRY)
-            page.on("pageerror", faults.append)
-            page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-            page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
-            page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
+        def open_one(*, refresh_ms=300, zone="UTC", scripts=True, width=1100):
+            page = free.pop(0) if free else browser.new_context().new_page()
+            page.set_viewport_size({"width": width, "height": 700})
+            page.emulate_media(color_scheme="light")
+            settings = page.context.new_cdp_session(page)  # they last as long as this does
+            settings.send("Page.enable")
+            settings.send("Page.addScriptToEvaluateOnNewDocument", {"source": HURRY % refresh_ms})
+            settings.send("Emulation.setTimezoneOverride", {"timezoneId": zone})
+            settings.send("Emulation.setScriptExecutionDisabled", {"value": not scripts})
+            wipe.callback(page.context.clear_cookies)
+            wipe.callback(settings.detach)
+            wipe.callback(page.goto, f"{url}/assets/icon.svg")  # so that it stops asking for news
+            for event, watcher in watchers.items():
+                page.on(event, watcher)
+                wipe.callback(page.remove_listener, event, watcher)
             return page
 
         yield open_one
@@ -143,5 +163,5 @@ def tab(browser):
 
 
 @pytest.fixture
-def page(url, tab):
+def page(tab):
     return tab()

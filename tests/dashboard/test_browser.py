@@ -6,6 +6,7 @@ import subprocess
 import sys
 from datetime import timedelta
 from random import Random
+from urllib.parse import urlsplit
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
@@ -19,20 +20,33 @@ NAME = "<img src=x onerror=alert(1)>"
 REASON = '</textarea><script>alert(2)</script> & "quotes"'
 
 
-def violations(page):
-    found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
-    return [(rule["id"], node["html"][:200]) for rule in found for node in rule["nodes"]]
+# axe is slow to load and to warm up, so one document shows each page in turn. They all have the same style sheets.
+SHOW = """async (address) => {
+    const reply = await fetch(address, { headers: { Accept: "text/html" } });
+    const fresh = new DOMParser().parseFromString(await reply.text(), "text/html");
+    [document.title, document.body] = [fresh.title, fresh.body];
+    document.querySelectorAll(".fold").forEach((fold) => (fold.open = true));
+}"""
+VIOLATIONS = """async () => {
+    const { violations } = await axe.run({ resultTypes: ["violations"], preload: false });
+    return violations.flatMap((rule) => rule.nodes.map((node) => [rule.id, node.html.slice(0, 200)]));
+}"""
 
 
 @pytest.fixture
-def enter(page, url, fleet):
-    """Opens a page, by way of the sign-in form."""
+def enter(request, url, fleet):
+    """Opens a page with a session's cookie, or by way of the sign-in form."""
 
-    def sign_in(path="/", role="reviewer", name="on-call", page=page):
-        page.goto(url + link("/sign-in", back=path))
-        page.get_by_label("token").fill(fleet.create_token(name, role).token)
-        page.keyboard.press("Enter")
-        page.wait_for_url(url + path)
+    def sign_in(path="/", role="reviewer", name="on-call", page=None, *, by_form=False):
+        page, token = page or request.getfixturevalue("page"), fleet.create_token(name, role).token
+        if by_form:
+            page.goto(url + link("/sign-in", back=path))
+            page.get_by_label("token").fill(token)
+            page.keyboard.press("Enter")
+            page.wait_for_url(url + path)
+        else:
+            page.context.add_cookies([{"name": f"fairmark-session-{urlsplit(url).port}", "value": token, "url": url}])
+            page.goto(url + path)
         return page
 
     return sign_in
@@ -123,7 +137,7 @@ def test_a_task_is_graded_by_keyboard_alone(page, enter, fleet):
 def test_two_people_in_two_zones_see_one_outage_and_one_undoes_it(tab, enter, fleet, clock):
     fleet.register("coder", provider="acme")
     work(fleet, clock, "coder", ".x.x", seconds=1800)
-    tokyo = enter("/incidents", name="day-shift", page=tab(timezone_id="Asia/Tokyo"))
+    tokyo = enter("/incidents", name="day-shift", page=tab(zone="Asia/Tokyo"), by_form=True)
     tokyo.get_by_text("Declare an incident").click()
     tokyo.get_by_label("Start in Asia/Tokyo").fill("2026-03-02T18:45")
     tokyo.get_by_label("End in Asia/Tokyo").fill("2026-03-02T19:15")
@@ -135,7 +149,7 @@ def test_two_people_in_two_zones_see_one_outage_and_one_undoes_it(tab, enter, fl
     expect(tokyo.locator("#preview")).to_have_count(0)
     assert [incident.start for incident in fleet.incidents()] == [START + timedelta(minutes=45)]
 
-    new_york = enter("/incidents", name="night-shift", page=tab(timezone_id="America/New_York"))
+    new_york = enter("/incidents", name="night-shift", page=tab(zone="America/New_York"), by_form=True)
     expect(new_york.locator("#incidents")).to_contain_text("From 2 Mar 2026, 04:45 EST")
     for person in (tokyo, new_york):
         person.get_by_text("Withdraw it", exact=True).click()
@@ -152,7 +166,7 @@ def test_two_people_in_two_zones_see_one_outage_and_one_undoes_it(tab, enter, fl
 
 def test_with_no_script_a_zone_is_chosen_and_a_refused_verdict_keeps_its_text(tab, enter, fleet, convict):
     penalty_id = convict()
-    page = enter(f"/penalty?id={penalty_id}", page=tab(java_script_enabled=False))
+    page = enter(f"/penalty?id={penalty_id}", page=tab(scripts=False), by_form=True)
     page.get_by_role("link", name="Time zone").click()
     page.get_by_label("Your time zone").select_option("Asia/Kolkata")
     page.get_by_role("button", name="Use this zone").click()
@@ -179,12 +193,13 @@ def test_a_second_click_does_not_grade_the_next_task(page, enter, fleet):
     assert [report.outcome for report in fleet.export_history()] == ["failure", "finished"]
 
 
-def test_an_open_entry_stays_and_a_tab_names_whoever_is_signed_in(page, enter, fleet):
+def test_an_open_entry_stays_and_a_tab_names_whoever_is_signed_in(page, enter, url, fleet):
     enter("/log")
     page.get_by_text("Policy set").last.click()
     for number in range(60):
         fleet.register(f"agent-{number}")
-    enter(name="another", page=page.context.new_page()).close()
+    csrf = re.search(r'name="csrf" value="(\w+)"', page.request.get(f"{url}/sign-in").text())[1]
+    page.request.post(f"{url}/sign-in", form={"csrf": csrf, "token": fleet.create_token("another", "reviewer").token})
     expect(page.locator("#holder")).to_have_text("another")
     expect(page.locator("#found")).to_contain_text("agent-59")
     expect(page.locator("#entry-1 pre")).to_be_visible()
@@ -212,7 +227,7 @@ def test_an_operator_watches_a_bad_version_go_back_and_a_good_one_go_ahead(page,
     expect(page.locator(".promoted polygon")).to_have_count(2)
 
 
-def test_every_page_fits_a_phone_passes_axe_and_follows_its_colour_scheme(tab, enter, url, fleet, clock, convict):
+def test_every_page_fits_a_phone_passes_axe_and_follows_its_colour_scheme(tab, enter, fleet, clock, convict):
     name = "W" * 200
     penalty_id = convict(name, error_class=name)
     fleet.appeal(penalty_id, reason=name)
@@ -221,17 +236,14 @@ def test_every_page_fits_a_phone_passes_axe_and_follows_its_colour_scheme(tab, e
     fleet.incident(provider=name, reason=name)
     fleet.rollout("b", name)
     work(fleet, clock, "b c", "." * 6, version=name, cost_usd=0.1)
-    page = enter(role="operator", page=tab(hurried=False, viewport={"width": 360, "height": 700}))
-    for path in PAGES:
-        page.goto(url + link(path, name=name, id=penalty_id, zone="UTC", start=START.isoformat()))
-        page.evaluate("document.querySelectorAll('.fold').forEach((fold) => (fold.open = true))")
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
-        assert violations(page) == [], path
-    page.goto(url)
+    page = enter(role="operator", page=tab(refresh_ms=10**9, width=360))
     expect(page.locator("#leaderboard").get_by_role("link", name="Success")).to_be_visible()
-    for path in ("/sign-in", "/nowhere"):
-        page.goto(url + path)
-        assert violations(page) == [], path
+    assert page.locator("#leaderboard .scroll").evaluate("(table) => table.scrollWidth <= table.clientWidth")
+    page.evaluate(Axe().axe_script)
+    for path in (*PAGES, "/sign-in", "/nowhere"):
+        page.evaluate(SHOW, link(path, name=name, id=penalty_id, zone="UTC", start=START.isoformat()))
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+        assert page.evaluate(VIOLATIONS) == [], path
 
     light = page.evaluate("getComputedStyle(document.body).backgroundColor")
     page.emulate_media(color_scheme="dark")
