@@ -75,8 +75,7 @@ class PolicyReplay(Replay):
             # An order can be void here: it lifts a penalty never given, or ends an outage that nobody declared.
             with suppress(ConflictError, NotFoundError):
                 self.machine.run(self._decide(entry.event, now), now)
-        self.machine.advance(self.state.clock)
-        self._count(*self._uncounted)
+        self.finish()
 
     def hear(self, entry: Entry) -> None:
         super().hear(entry)

@@ -58,6 +58,10 @@ class Replay:
     def run(self, reports: Iterable[Report], now: datetime) -> None:
         for report in reports:
             self.machine.replay(report, until=now)
+        self.finish()
+
+    def finish(self) -> None:
+        """Until then, the tracks and the ledger lack each agent's latest outcomes."""
         self.machine.advance(self.state.clock)
         self._count(*self._uncounted)
 

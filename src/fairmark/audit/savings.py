@@ -7,7 +7,9 @@ left out, and so is work before a lasting change.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from math import sqrt
+from operator import sub
 from statistics import pvariance
 from typing import NamedTuple
 
@@ -31,12 +33,20 @@ class _Figures(NamedTuple):
     cost: float
 
 
-class _Sample(NamedTuple):
-    """An agent's figures on some groups of tasks, and again with each group left out."""
+class _Sample:
+    """An agent's figures on some groups of tasks."""
 
-    whole: _Figures
-    without: list[_Figures]
-    graded: float  # as evidence: five tries at one task are not five tasks
+    def __init__(self, groups: Sequence[Counts], independent_share: float) -> None:
+        self._groups, self._total = groups, tallies.summed(groups)
+        self.whole = _figures(self._total)
+        # As evidence: five tries at one task are not five tasks.
+        self.graded = tallies.work_of(self._total).graded * independent_share
+        self.costed = self._total[COSTED] * independent_share
+
+    @cached_property
+    def without(self) -> list[_Figures]:
+        """With each group left out in turn."""
+        return [_figures([*map(sub, self._total, group)]) for group in self._groups]
 
 
 def offers(replay: Replay, ledger: Mapping[str, Cells]) -> tuple[Offer, ...]:
@@ -84,10 +94,8 @@ def _saving(replay: Replay, task_type: str | None, field: Mapping[str, list[Coun
     ranked = sorted(choosing.keys() & testing.keys(), key=lambda agent: (-choosing[agent].whole.success, agent))
     if not ranked:
         return
-    # One that only just makes the margin here would seldom pass the test.
-    leads = {agent: _lead(choosing[agent], choosing[ranked[0]]) for agent in ranked[1:]}
-    near = [agent for agent, lead in leads.items() if (lead.value + lead.low) / 2 >= -MARGIN]
-    chosen = min([ranked[0], *near], key=lambda agent: choosing[agent].whole.cost)
+    by_cost = sorted(ranked, key=lambda agent: choosing[agent].whole.cost)
+    chosen = next(agent for agent in by_cost if agent == ranked[0] or _is_near(choosing[agent], choosing[ranked[0]]))
     dearer = [agent for agent in ranked if choosing[agent].whole.cost > choosing[chosen].whole.cost]
     if not dearer:
         return
@@ -123,18 +131,18 @@ def _all_work(ledger: Mapping[str, Cells]) -> dict[str, list[Counts]]:
 
 def _samples(replay: Replay, field: Mapping[str, list[Counts]], half: slice) -> dict[str, _Sample]:
     """Of the agents with enough graded and costed work in those groups."""
-    found = {}
-    for agent, groups in field.items():
-        total, share = tallies.summed(groups[half]), replay.tracks[agent].independent_share
-        graded = tallies.work_of(total).graded * share
-        if min(graded, total[COSTED] * share) >= _LEAST_TASKS:
-            rests = ([a - b for a, b in zip(total, group, strict=True)] for group in groups[half])
-            found[agent] = _Sample(_figures(total), [_figures(rest) for rest in rests], graded)
-    return found
+    found = {agent: _Sample(groups[half], replay.tracks[agent].independent_share) for agent, groups in field.items()}
+    return {agent: sample for agent, sample in found.items() if min(sample.graded, sample.costed) >= _LEAST_TASKS}
 
 
 def _figures(counts: Counts) -> _Figures:
     return _Figures(tallies.work_of(counts).success_rate or 0, counts[COST] / (counts[COSTED] or 1))
+
+
+def _is_near(one: _Sample, best: _Sample) -> bool:
+    """One that only just makes the margin in the half that chooses would seldom pass the test."""
+    lead = _lead(one, best)
+    return (lead.value + lead.low) / 2 >= -MARGIN
 
 
 def _lead(one: _Sample, other: _Sample) -> Estimate:
