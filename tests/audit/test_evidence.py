@@ -26,7 +26,7 @@ def test_a_rate_rests_on_the_graded_sample_and_an_ungraded_agent_is_not_ranked(a
     seen, unseen = result.agents
     assert (seen.success_rate, seen.record, unseen.success_rate) == (0.75, "75% right, of 100 graded in 400", None)
     assert seen.high - seen.low == pytest.approx(0.17, abs=0.01)
-    assert all(0.6 < stretch.value < 0.9 for stretch in result.courses["seen"].success)
+    assert all(0.6 < stretch.value < 0.9 for stretch in result.trajectories["seen"].success)
     assert "Not ranked, since none of their work was graded: unseen." in result.advice
 
 

@@ -123,7 +123,7 @@ def test_a_file_without_times_gets_no_dates(audited):
     result = audited({"coder": WELL * 40 + BAD * 20}, timed=False)
     [finding] = result.findings
     assert finding.text.startswith("From about task 401, ")
-    assert {result.start, finding.began.at, result.courses["coder"].last_at, result.penalties[0].at} == {None}
+    assert {result.start, finding.began.at, result.trajectories["coder"].last_at, result.penalties[0].at} == {None}
     assert "task counts" in result.notes[0]
 
 
@@ -136,7 +136,7 @@ def test_rows_grouped_by_task_type_show_no_change_and_say_why(audited):
 
 def test_a_long_history_is_thinned_but_its_changes_are_still_placed_exactly(audited):
     result = audited({"coder": WELL * 1203 + BAD * 10})
-    assert len(result.courses["coder"].success) <= 41
+    assert len(result.trajectories["coder"].success) <= 41
     [finding] = result.findings
     assert (finding.began.task, finding.during.tasks, finding.during.good) == (12_031, 100, 30)
 

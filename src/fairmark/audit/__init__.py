@@ -2,6 +2,6 @@
 
 from fairmark.audit.auditing import audit, compare_on_history
 from fairmark.audit.comparison import NamedPolicy
-from fairmark.audit.results import Audit, Comparison
+from fairmark.audit.results import Audit, PolicyComparison
 
-__all__ = ["Audit", "Comparison", "NamedPolicy", "audit", "compare_on_history"]
+__all__ = ["Audit", "NamedPolicy", "PolicyComparison", "audit", "compare_on_history"]

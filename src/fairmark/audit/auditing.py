@@ -11,7 +11,7 @@ from fairmark.audit.comparison import NamedPolicy, compare, treatments
 from fairmark.audit.episodes import episodes_of
 from fairmark.audit.phrases import KINDS
 from fairmark.audit.replay import Replay
-from fairmark.audit.results import AgentRow, Audit, Comparison, Finding, PenaltyStep
+from fairmark.audit.results import AgentRow, Audit, Finding, PenaltyStep, PolicyComparison
 from fairmark.core.oversight.overview import overview
 from fairmark.errors import InputError
 from fairmark.intake import History
@@ -38,8 +38,8 @@ def audit(
     ledger = replay.ledger.cells(
         changed={f.agent for f in found if f.agent and not f.ended and f.kind != "below_peers"}
     )
-    courses = {
-        name: standings.course_of(replay, name, timed=timed, ordered=name not in history.unordered_agents)
+    trajectories = {
+        name: standings.trajectory_of(replay, name, timed=timed, ordered=name not in history.unordered_agents)
         for name in replay.tracks
     }
     result = Audit(
@@ -73,7 +73,7 @@ def audit(
         spared=tuple(findings.spared(replay, timed=timed)),
         offers=savings.offers(replay, ledger),
         savings=savings.savings(replay, ledger),
-        courses=courses,
+        trajectories=trajectories,
     )
     return replace(
         result,
@@ -85,7 +85,7 @@ def audit(
 
 def compare_on_history(
     history: History, policy: NamedPolicy, against: NamedPolicy, *, now: datetime, watch: Watch = iter
-) -> Comparison:
+) -> PolicyComparison:
     one, other = (treatments(_tried(history, side, now, watch)) for side in (policy, against))
     return compare(policy.name, one, against.name, other)
 

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from fairmark.audit.replay import Replay
-from fairmark.audit.results import Comparison, Disparity, Treatment
+from fairmark.audit.results import Disparity, PolicyComparison, Treatment
 from fairmark.core.oversight import standings
 from fairmark.core.routing.levels import REDUCED
 from fairmark.model.policy import Policy
@@ -21,10 +21,10 @@ def treatments(replay: Replay) -> dict[str, tuple[int, Treatment]]:
     """Each agent's count of tasks and its treatment. It is all that a comparison needs of a replay."""
     state, found = replay.state, {}
     for name, track in replay.tracks.items():
-        standing, levels = standings.standing(state, state.agents[name], state.clock), list(replay.levels(name))
-        restricted = [stretch for stretch in levels if stretch.value >= REDUCED]
+        standing = standings.standing(state, state.agents[name], state.clock)
+        restricted = [stretch for stretch in replay.levels(name) if stretch.value >= REDUCED]
         treatment = Treatment(
-            peak_level=int(max((stretch.value for stretch in levels), default=0)),
+            peak_level=replay.peak_level(name),
             restricted_after_tasks=restricted[0].start if restricted else None,
             restricted_tasks=sum(stretch.end - stretch.start for stretch in restricted),
             withdrawn=len({move.penalty_id for move in track.moves} & replay.withdrawn),
@@ -39,7 +39,7 @@ def treatments(replay: Replay) -> dict[str, tuple[int, Treatment]]:
 
 def compare(
     policy: str, treated: dict[str, tuple[int, Treatment]], against: str, others: dict[str, tuple[int, Treatment]]
-) -> Comparison:
+) -> PolicyComparison:
     differences = [
         Disparity(agent=name, tasks=tasks, verdict=verdict, policy=one, against=others[name][1])
         for name, (tasks, one) in treated.items()
@@ -59,7 +59,7 @@ def compare(
     )
     if marked:
         summary += f" Another {marked:,} would only have ended with a different trust status or tier."
-    return Comparison(
+    return PolicyComparison(
         policy=policy,
         against=against,
         summary=summary if differences else f"{policy} and {against} would have treated every agent alike.",

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from fairmark.audit import words
 from fairmark.audit.episodes import Episode
 from fairmark.audit.phrases import KINDS
-from fairmark.audit.replay import Outage, Replay
+from fairmark.audit.replay import FoundOutage, Replay
 from fairmark.audit.results import AgentRow, Finding, Kind, Place, Rate, Spared
 from fairmark.audit.series import Point
 from fairmark.audit.tracks import Concern, Signal, Subject
@@ -50,7 +50,7 @@ def spared(replay: Replay, *, timed: bool) -> Iterator[Spared]:
             )
 
 
-def of_outage(outage: Outage) -> Finding:
+def of_outage(outage: FoundOutage) -> Finding:
     incident = outage.incident
     agents = tuple(sorted(incident.agents))
     whose = f"{incident.provider} had an outage" if incident.provider else "The fleet had an outage"
@@ -96,7 +96,7 @@ def _resting_on(grounds: evidence.Finding, finding: Finding) -> Finding:
 
 def _change(replay: Replay, row: AgentRow, episode: Episode, timed: bool) -> Finding:
     signal, subject, after = episode.signal, episode.subject, episode.after
-    began, noticed = _following(signal.onset, timed), _place(episode.caught.noticed, timed)
+    began, noticed = _following(signal.onset, timed), _if_timed(episode.caught.noticed.place, timed)
     ended = _following(episode.turn, timed) if episode.turn else None
     name, is_bad = _figure_of(subject)
     noun = "graded task" if row.ungraded and subject.source != RUN and not subject.only_complains else "task"
@@ -106,7 +106,7 @@ def _change(replay: Replay, row: AgentRow, episode: Episode, timed: bool) -> Fin
         f"From about {_said(began)}, its {name}{_where(signal.finding)} {moved} "
         f"{earlier * bool(episode.before.tasks)}to {_figure(episode.during, subject)} over {episode.during.tasks:,}."
     ]
-    peak = _peak(replay, row.agent, noticed.task, episode.end.tasks) if episode.worse else None
+    peak = replay.peak_level(row.agent, noticed.task, episode.end.tasks) if episode.worse else None
     said.append(
         _response(replay, episode.caught, peak) if peak else f"Fairmark {replay.was} sure at task {noticed.task:,}."
     )
@@ -189,7 +189,7 @@ def _below_peers(replay: Replay, row: AgentRow, signals: Sequence[Signal], timed
 
 def _shortfall(replay: Replay, row: AgentRow, kind: Kind, signals: Sequence[Signal], timed: bool) -> Finding:
     first, grounds = signals[0], signals[-1].finding
-    peak = _peak(replay, row.agent, first.noticed.tasks, row.tasks)
+    peak = replay.peak_level(row.agent, first.noticed.tasks)
     return Finding(
         kind=kind,
         agent=row.agent,
@@ -197,7 +197,7 @@ def _shortfall(replay: Replay, row: AgentRow, kind: Kind, signals: Sequence[Sign
         text=_response(replay, first, peak),
         measure=grounds.trigger,
         began=_following(first.onset, timed),
-        noticed=_place(first.noticed, timed),
+        noticed=_if_timed(first.noticed.place, timed),
         level=peak,
     )
 
@@ -223,10 +223,6 @@ def _response(replay: Replay, signal: Signal, peak: int) -> str:
     return " ".join([*said, f"The penalty: {words.level(signal.level)}{only}{rising}."])
 
 
-def _peak(replay: Replay, agent: str, first: int, last: int) -> int:
-    return int(max((s.value for s in replay.levels(agent) if s.end >= first and s.start <= last), default=0))
-
-
 def _figure_of(subject: Subject) -> tuple[str, bool]:
     """What its figure is called, and whether that counts the bad readings."""
     if subject.only_complains:
@@ -244,10 +240,6 @@ def _figure(rate: Rate, subject: Subject) -> str:
 
 def _if_timed(place: Place, timed: bool) -> Place:
     return place if timed else Place(place.task, None)
-
-
-def _place(point: Point, timed: bool) -> Place:
-    return Place(point.tasks, point.at if timed else None)
 
 
 def _following(point: Point, timed: bool) -> Place:

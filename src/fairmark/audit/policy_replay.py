@@ -12,7 +12,7 @@ from datetime import datetime
 
 from fairmark.audit.comparison import NamedPolicy, compare, treatments
 from fairmark.audit.replay import Replay
-from fairmark.audit.results import Comparison
+from fairmark.audit.results import PolicyComparison
 from fairmark.core.discipline.penalties import ladder, outages, withdrawal
 from fairmark.core.discipline.retraining import enrolment
 from fairmark.core.oversight.log import stored_entry
@@ -31,7 +31,7 @@ from fairmark.model.state import Agent
 from fairmark.model.work import ScoredOutcome
 
 
-def compare_on_log(fleet: Fleet, policy: NamedPolicy, against: NamedPolicy) -> Comparison:
+def compare_on_log(fleet: Fleet, policy: NamedPolicy, against: NamedPolicy) -> PolicyComparison:
     """Both sides are judged afresh, as if enforced from the first entry, whatever the store's mode was."""
     log = Log(fleet)
     one, other = (treatments(PolicyReplay(side.policy, log)) for side in (policy, against))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise, takewhile
+from math import inf
 
 from fairmark.audit.ledger import Ledger
 from fairmark.audit.results import Stretch
@@ -31,7 +32,7 @@ _BATCH = 128
 
 
 @dataclass(slots=True)
-class Outage:
+class FoundOutage:
     incident: Incident
     withdrawn: int = 0
     new_normal: bool = False
@@ -48,10 +49,10 @@ class Replay:
         self.machine = Machine(self.state, _SEED, self.hear)
         self.tracks: dict[str, Track] = {}
         self.ledger = Ledger(self.state)
-        self.outages: dict[str, Outage] = {}
+        self.outages: dict[str, FoundOutage] = {}
         self.raised: list[tuple[str, Move]] = []
         self.withdrawn: set[str] = set()
-        self._excusing: Outage | None = None
+        self._excusing: FoundOutage | None = None
         self._uncounted: defaultdict[str, list[ScoredOutcome]] = defaultdict(list)
         self.machine.run(membership.set_policy(self.state, policy, "enforce"), NEVER)
 
@@ -72,6 +73,10 @@ class Replay:
         for move, following in pairwise([*track.moves, last]):
             if move.level and move.penalty_id not in self.withdrawn:
                 yield Stretch(move.after_tasks, following.after_tasks, move.level)
+
+    def peak_level(self, agent: str, first: int = 0, last: float = inf) -> int:
+        """Over the agent's tasks from `first` to `last`."""
+        return int(max((s.value for s in self.levels(agent) if s.end >= first and s.start <= last), default=0))
 
     def hear(self, entry: events.Entry) -> None:
         if isinstance(event := entry.event, events.Recorded):
@@ -108,7 +113,7 @@ class Replay:
                 self._ended(entry, event)
             case events.IncidentOpened():
                 absorbed = sum(self.outages.pop(key).withdrawn for key in event.absorbs)
-                self.outages[event.incident_id] = Outage(self.state.incidents[event.incident_id], absorbed)
+                self.outages[event.incident_id] = FoundOutage(self.state.incidents[event.incident_id], absorbed)
             case events.IncidentEnded():
                 self.outages[event.incident_id].new_normal = event.new_normal
 

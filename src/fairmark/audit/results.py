@@ -100,7 +100,7 @@ class PenaltyStep(Struct, frozen=True, kw_only=True):
     withdrawn: bool
 
 
-class Skill(Struct, frozen=True, kw_only=True):
+class TypeRow(Struct, frozen=True, kw_only=True):
     """An agent at one task type, since its last lasting change if it had one. `affinity` is what routing would use."""
 
     task_type: str
@@ -133,7 +133,7 @@ class AgentRow(Struct, frozen=True, kw_only=True):
     changed_at_task: int | None  # the start of a change that lasted to the end
     present: Rate  # since that change, or else over the whole history
     independent_share: float  # of its graded tasks, those that were not repeated attempts
-    skills: tuple[Skill, ...]
+    skills: tuple[TypeRow, ...]
     trust: float
     status: Status
     reputation: float
@@ -205,7 +205,7 @@ class Stretch(Struct, frozen=True):
     value: float
 
 
-class Course(Struct, frozen=True, kw_only=True):
+class Trajectory(Struct, frozen=True, kw_only=True):
     """An agent's history, thinned for drawing."""
 
     first_at: datetime | None
@@ -240,7 +240,7 @@ class Disparity(Struct, frozen=True, kw_only=True):
     against: Treatment
 
 
-class Comparison(Struct, frozen=True, kw_only=True):
+class PolicyComparison(Struct, frozen=True, kw_only=True):
     """Who would be treated differently under `policy` than under `against`."""
 
     policy: str
@@ -266,10 +266,10 @@ class Audit(Struct, frozen=True, kw_only=True):
     agents: tuple[AgentRow, ...]
     penalties: tuple[PenaltyStep, ...]
     notes: tuple[str, ...]
-    comparison: Comparison | None
+    comparison: PolicyComparison | None
     ranked_on: RankedOn  # what `overall` and `task_types` are rates of
     verdict_sources: tuple[SourceView, ...]
     spared: tuple[Spared, ...]
     offers: tuple[Offer, ...]
     savings: tuple[Saving, ...]
-    courses: dict[str, Course]
+    trajectories: dict[str, Trajectory]

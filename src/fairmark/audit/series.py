@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from msgspec import Struct
 
-from fairmark.audit.results import Rate
+from fairmark.audit.results import Place, Rate
 from fairmark.model.work import ScoredOutcome
 
 Counts = list[float]
@@ -23,6 +23,10 @@ class Point(Struct, gc=False):
     at: datetime
     tasks: int
     counts: Counts
+
+    @property
+    def place(self) -> Place:
+        return Place(self.tasks, self.at)
 
     def copy(self) -> "Point":
         return Point(self.seq, self.at, self.tasks, self.counts[:])

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from fairmark.audit import tallies
 from fairmark.audit.episodes import Episode
 from fairmark.audit.replay import Replay
-from fairmark.audit.results import AgentRow, Contest, Course, RankedOn, Rate, Skill, Stretch
+from fairmark.audit.results import AgentRow, Contest, RankedOn, Rate, Stretch, Trajectory, TypeRow
 from fairmark.audit.series import Point
 from fairmark.audit.tracks import EXCUSED
 from fairmark.core.oversight import standings
@@ -18,7 +18,7 @@ from fairmark.model import work
 from fairmark.model.state import Agent, State
 
 _FEW_TASKS = 10
-# A course has about this many stretches, each long enough for its rate to mean something.
+# A trajectory has about this many stretches, each long enough for its rate to mean something.
 _STRETCHES, _LEAST_STRETCH = 40, 20
 
 
@@ -50,7 +50,7 @@ def row_of(replay: Replay, name: str, episodes: Sequence[Episode]) -> AgentRow:
     standing, whole, outcomes = details.standing, agent.work.overall, agent.totals.outcomes
     lasting, present = _lasting(episodes), _present_work(agent, episodes)
     skills = (
-        Skill(
+        TypeRow(
             task_type=kind.task_type,
             tasks=of_type.tasks,
             successes=of_type.successes,
@@ -90,7 +90,7 @@ def row_of(replay: Replay, name: str, episodes: Sequence[Episode]) -> AgentRow:
         tier=standing.tier,
         provisional=standing.provisional,
         level=standing.level,
-        peak_level=int(max((stretch.value for stretch in replay.levels(name)), default=0)),
+        peak_level=replay.peak_level(name),
         record=standings.record_of(whole),
         ran_share=standing.ran_share,
         crashes=whole.crashes,
@@ -121,7 +121,7 @@ def contests(
     return overall, tuple(sorted(found.values(), key=lambda contest: (-contest.everyone.tasks, contest.task_type)))
 
 
-def course_of(replay: Replay, name: str, *, timed: bool, ordered: bool) -> Course:
+def trajectory_of(replay: Replay, name: str, *, timed: bool, ordered: bool) -> Trajectory:
     points = replay.tracks[name].series.points
     first, last = points[0], points[-1]
     basis: RankedOn = "success" if replay.state.agents[name].work.overall.graded else "running"
@@ -136,7 +136,7 @@ def course_of(replay: Replay, name: str, *, timed: bool, ordered: bool) -> Cours
         is_far = point.tasks - edges[-1].tasks >= length and between(edges[-1], point).tasks >= length
         if is_far and between(point, last).tasks >= length / 2:
             edges.append(point)
-    return Course(
+    return Trajectory(
         first_at=first.at if timed else None,
         last_at=last.at if timed else None,
         ordered=ordered,

@@ -102,7 +102,7 @@ class Track:
 
     @property
     def here(self) -> Place:
-        return Place(self.series.latest.tasks, self.series.latest.at)
+        return self.series.latest.place
 
     @property
     def independent_share(self) -> float:

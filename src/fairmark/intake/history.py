@@ -65,7 +65,7 @@ class History:
             yield report
 
     def _in_turns(self) -> Iterator[Report]:
-        rounds = max(track.rows for track in self._spool.tracks.values())
+        rounds = max(order.rows for order in self._spool.orders.values())
         step = min(_ROUND, (self._now - NEVER) // rounds)  # shorter only if the first round would fall before 1970
         current, at = rounds, self._now
         for turn, report in self._spool.by_turn():
@@ -114,17 +114,17 @@ def _gathered(
         spool = stack.enter_context(closing(Spool(scratch / "unrepeated.db")))
         spool.fill(survivors)
 
-    tracks = spool.tracks
-    untimed = frozenset(agent for agent, track in tracks.items() if track.first_time is None)
+    orders = spool.orders
+    untimed = frozenset(agent for agent, order in orders.items() if order.first_time is None)
     grouped = {
-        agent for agent, track in tracks.items() if (untimed or agent in spool.sequenced_agents) and track.is_grouped()
+        agent for agent, order in orders.items() if (untimed or agent in spool.sequenced_agents) and order.is_grouped()
     }
     return History(
-        rows=sum(track.rows for track in tracks.values()),
+        rows=sum(order.rows for order in orders.values()),
         timed=not untimed and not spool.nominal,
         untimed_agents=untimed,
         unordered_agents=frozenset(grouped | spool.unordered_agents),
-        lookalikes=(*lookalikes(tracks), *lookalikes({name for track in tracks.values() for name in track.task_types})),
+        lookalikes=(*lookalikes(orders), *lookalikes({name for order in orders.values() for name in order.task_types})),
         duplicates=duplicates,
         skipped=bad_rows.skipped,
         files=tuple(replace(reader.summary(), tally=+tally) for reader, tally in zip(readers, tallies, strict=True)),

@@ -9,7 +9,7 @@ _GROUPED_SHARE = 0.5
 _GROUPED_DEVIATIONS = 3
 
 
-class Track:
+class RowOrder:
     """One agent's rows so far, in file order."""
 
     __slots__ = ("_changes", "_last_type", "_types", "first_time", "last_time", "number", "rows")

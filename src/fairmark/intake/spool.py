@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from fairmark.intake.ordering import Track
+from fairmark.intake.ordering import RowOrder
 from fairmark.model.inputs import Report
 from fairmark.model.terms import NEVER
 
@@ -70,7 +70,7 @@ class Spool:
     def __init__(self, path: Path) -> None:
         self._database = sqlite3.connect(path, check_same_thread=False)
         self._database.executescript(_SET_UP)
-        self._tracks: dict[str, Track] = {}
+        self._orders: dict[str, RowOrder] = {}
         self.has_ids = False
         self.nominal = False  # whether any row says of itself that its time is not real
         self.unordered_agents: set[str] = set()  # those whose rows say so of themselves
@@ -80,14 +80,14 @@ class Spool:
         self._database.close()
 
     @property
-    def tracks(self) -> Mapping[str, Track]:
-        return self._tracks
+    def orders(self) -> Mapping[str, RowOrder]:
+        return self._orders
 
     def fill(self, entries: Iterable[Entry]) -> None:
         rest = iter(entries)
         while batch := list(islice(rest, _BATCH)):
             self._database.executemany(_INSERT, [*self._rows(batch)])
-        first_times = ((track.number, track.first_time) for track in self._tracks.values())
+        first_times = ((order.number, order.first_time) for order in self._orders.values())
         self._database.executemany("INSERT INTO first_times VALUES (?, ?)", first_times)
 
     def number_derived_repeats(self) -> None:
@@ -118,19 +118,19 @@ class Spool:
             yield from [(key, _decode(body, derived_id)) for key, derived_id, body in batch]
 
     def _rows(self, entries: Iterable[Entry]) -> Iterator[tuple[object, ...]]:
-        tracks = self._tracks
+        orders = self._orders
         for file, line, report, derived_id in entries:
-            track = tracks.get(report.agent)
-            if track is None:
-                track = tracks[report.agent] = Track(len(tracks))
-            track.add(report.task_type, None if report.at is None else (report.at - NEVER) // MICROSECOND)
+            order = orders.get(report.agent)
+            if order is None:
+                order = orders[report.agent] = RowOrder(len(orders))
+            order.add(report.task_type, None if report.at is None else (report.at - NEVER) // MICROSECOND)
             if row_id := report.id or derived_id:
                 self.has_ids = True
             if report.timing != "clock":
                 self.nominal = True
                 (self.unordered_agents if report.timing == "unordered" else self.sequenced_agents).add(report.agent)
-            time, derived = "" if track.last_time is None else track.last_time, 0 if derived_id is None else 1
-            yield file, line, track.number, track.rows, time, row_id or "", derived, bytearray(_encode(report))
+            time, derived = "" if order.last_time is None else order.last_time, 0 if derived_id is None else 1
+            yield file, line, order.number, order.rows, time, row_id or "", derived, bytearray(_encode(report))
 
 
 def _decode(body: bytes, derived_id: str | None = None) -> Report:

@@ -56,7 +56,7 @@ def audit(
 
         write_page(html, audit_page.render(result))
     if json:
-        output.json({name: getattr(result, name) for name in result.__struct_fields__ if name != "courses"})
+        output.json({name: getattr(result, name) for name in result.__struct_fields__ if name != "trajectories"})
     else:
         show_findings(result)
         _show_tables(result)

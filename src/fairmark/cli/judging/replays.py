@@ -4,7 +4,7 @@ import gc
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from fairmark.audit import Comparison, NamedPolicy, phrases
+from fairmark.audit import NamedPolicy, PolicyComparison, phrases
 from fairmark.audit.auditing import Watch
 from fairmark.cli.shared import output
 from fairmark.cli.shared.files import progress_bar, tracked
@@ -38,7 +38,7 @@ def watcher(rows: int) -> Watch:
     return watch
 
 
-def show_comparison(comparison: Comparison, *, most: int | None = None) -> None:
+def show_comparison(comparison: PolicyComparison, *, most: int | None = None) -> None:
     output.say(comparison.summary)
     shown = comparison.differences[:most]
     width = max(len(comparison.policy), len(comparison.against))
