@@ -1,4 +1,4 @@
-"""Taking back a verdict that overturned a penalty."""
+"""Taking back a verdict that overturned a penalty, or an amendment that undid one."""
 
 from datetime import timedelta
 
@@ -93,3 +93,16 @@ def test_what_an_incident_has_covered_since_is_excused_by_that_alone(fleet, cloc
     assert (fleet.details("coder").figures.excused, fleet.standing("coder").level) == (excused, 0)
     fleet.withdraw_incident(incident.id)
     assert fleet.details("coder").figures.excused == 0
+
+
+def test_a_penalty_that_fell_with_amendments_comes_back_when_they_are_undone(fleet, appealed):
+    trust, amended = fleet.standing("coder").trust, []
+    for task in fleet.penalty(appealed).case.exhibits:
+        if task.outcome == "failure" and fleet.standing("coder").level:
+            amended.append(f"#{task.seq}")
+            fleet.amend(amended[-1], "success")
+    assert fleet.penalty(appealed).ending == "withdrawn"
+    for task in amended:
+        fleet.amend(task, "failure")
+    standing = fleet.standing("coder")
+    assert standing.level >= 2 and standing.trust == trust and fleet.verify().ok

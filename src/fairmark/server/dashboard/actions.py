@@ -52,11 +52,7 @@ ACTIONS = {
     "supervise": Action("Your feedback is on the record.", (*_COURSE, "task_supervised")),
     "sign_off": Action("Your decision is on the record.", _COURSE),
     "grade": Action("The task is graded.", ("corrected",)),
-    "amend": Action(
-        "The task is amended.",
-        ("corrected",),
-        "The task can be amended again. A penalty that falls with it comes back only on new evidence.",
-    ),
+    "amend": Action("The task is amended.", ("corrected",), "The task can be amended back."),
     "incident": Action("The incident is declared. It can be withdrawn from its card.", ("incident_opened",)),
     "end_incident": Action("The incident has ended.", _INCIDENT),
     "withdraw_incident": Action(

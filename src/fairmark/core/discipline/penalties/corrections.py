@@ -40,6 +40,7 @@ def revise(
         if scored.outcome != was.outcome or revision.qa:
             scored = replace(scored, balance=_balance_put_right(state, agent, was, revision) if scored.counts else 0)
 
+    is_failure_again = cause == "amend" and was.outcome not in AGAINST and scored.outcome in AGAINST and not excused
     yield Corrected(
         agent=agent.name,
         cause=cause,
@@ -49,6 +50,7 @@ def revise(
         reason=revision.reason,
         actor=revision.actor,
         indexed=True,
+        reopens_seq=reconsideration.acquitted_from(state, agent, was.seq) if is_failure_again else 0,
     )
     yield from trust.announce(state, agent, was=trust_before)
     is_one_more = cause == "grade" and was.outcome not in AGAINST

@@ -46,6 +46,14 @@ def standing_against(state: State, agent: Agent) -> list[Penalty]:
     return [penalty for penalty in penalties if penalty and penalty.case and not penalty.unfair]
 
 
+def acquitted_from(state: State, agent: Agent, seq: int) -> int:
+    """The first entry behind a penalty that fell with the evidence from `seq` on, if nothing has taken its place."""
+    last = state.penalties.get(agent.past_penalties[-1]) if agent.past_penalties and not agent.penalty_id else None
+    if not (last and last.ending == "withdrawn" and last.case and seq < (last.closed_seq or 0)):
+        return 0
+    return min(finding.first_seq for finding in (last.first_case or last.case).findings)
+
+
 def _rests_on(agent: Agent, finding: Finding, corrected: Set[int], is_one_more: bool) -> bool:
     if any(finding.first_seq <= seq <= finding.last_seq for seq in corrected):
         return True

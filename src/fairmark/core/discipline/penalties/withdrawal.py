@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
 from fairmark.core.detection import incidents, measures
-from fairmark.core.discipline.penalties import corrections, judging, outages
+from fairmark.core.discipline.penalties import corrections, judging, outages, reconsideration
 from fairmark.core.discipline.penalties.outages import OutcomesSince
 from fairmark.errors import ConflictError, shown
 from fairmark.model.events import Corrected, Event, IncidentWithdrawn, NotesExcused
@@ -61,7 +61,7 @@ def _restore_work(
             incident_id=incident.id,
             indexed=True,
             undoes=True,
-            reopens_seq=_acquitted_from(state, agent, again[0].seq),
+            reopens_seq=reconsideration.acquitted_from(state, agent, again[0].seq),
         )
         excuses = list({id(e): e for e in latest.values() if e.cause == "incident" and not e.undoes}.values())
         yield from corrections.count_again(state, agent, again, excuses, undoing)
@@ -99,18 +99,10 @@ def _restore_notes(state: State, agent: Agent, incident: Incident, notes: Sequen
             undoes=True,
             samples=tuple(samples),
             readings=tuple(readings),
-            reopens_seq=_acquitted_from(state, agent, seqs[0]),
+            reopens_seq=reconsideration.acquitted_from(state, agent, seqs[0]),
         )
 
 
 def is_exposed(state: State, agent: Agent, scored: ScoredOutcome) -> bool:
     is_sheltered = scored.outcome in COUNTED and not (scored.evidence or scored.rollout_id)
     return is_sheltered and not incidents.covering(state, outages.ran_on(agent, scored), scored.task_type, scored.at)
-
-
-def _acquitted_from(state: State, agent: Agent, seq: int) -> int:
-    """The first entry behind a penalty that fell with the evidence from `seq` on, if nothing has taken its place."""
-    last = state.penalties.get(agent.past_penalties[-1]) if agent.past_penalties and not agent.penalty_id else None
-    if not (last and last.ending == "withdrawn" and last.case and seq < (last.closed_seq or 0)):
-        return 0
-    return min(finding.first_seq for finding in (last.first_case or last.case).findings)
