@@ -1,5 +1,6 @@
 """What comes and goes over years neither fills a fleet nor is forgotten."""
 
+import sys
 from datetime import timedelta
 
 import pytest
@@ -177,3 +178,12 @@ def test_the_last_few_webhooks_come_with_a_warning(fleet, monkeypatch):
     monkeypatch.setattr(limits, "FLEET_WEBHOOKS", 10)
     warnings = [fleet.add_webhook(f"hook-{number}", "https://example.com/").warning for number in range(10)]
     assert warnings == [None] * 8 + [f"The fleet has {count} of its 10 webhooks." for count in (9, 10)]
+
+
+def test_retired_agents_leave_no_slots_for_routing_to_step_through(fleet):
+    names = [f"run-{number}" for number in range(1000)]
+    fleet.record_many({"agent": name, "outcome": "success"} for name in ["stays", *names])
+    full = sys.getsizeof(fleet._engine.state.queue)
+    for name in names:
+        fleet.retire(name)
+    assert fleet.assign().agent == "stays" and sys.getsizeof(fleet._engine.state.queue) < full / 10

@@ -77,6 +77,10 @@ def retired(state: State, event: events.Retired, entry: Entry) -> None:
     agent.retired, agent.faded_at, agent.work.pool = True, state.priors.faded_at, None
     state.retired[event.agent] = entry.at
     state.queue.pop(event.agent, None)
+    # A dict keeps the slots of the keys that it has lost, and every pass steps through them. So it is made anew
+    # each time that it has halved.
+    if len(state.queue).bit_count() == 1:
+        state.queue = dict.fromkeys(list(state.queue))
     state.restricted.pop(event.agent, None)
     state.troubled.pop(event.agent, None)
     agent.circuit = None
