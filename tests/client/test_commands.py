@@ -18,6 +18,12 @@ from fairmark.cli.app import build
 STORY = (
     """
 init
+policy mode shadow --reason Careful
+register trainee
+penalty apply trainee 1
+penalty review PENALTY overturn
+penalty restore PENALTY --reason Hasty
+penalty lift PENALTY
 policy set classic --reason Stricter
 policy mode enforce
 policy show
