@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 from contextlib import suppress
-from pathlib import Path
 
 import openai
 import pytest
@@ -15,6 +14,8 @@ from mock_provider import ANSWER, MockProvider
 from waiting import until
 
 KEY = "sk-only-for-this-test-0123456789"
+# What the `litellm` command runs, without the collector, which takes seconds of its start.
+LITELLM = "import gc; gc.disable(); from litellm import run_server; run_server()"
 
 
 @pytest.fixture
@@ -30,7 +31,7 @@ def proxy(tmp_path, model_list, start_server):
     flags = f"--config litellm.yaml --host 127.0.0.1 --port {spare.port}".split()
     env = {"FAIRMARK_STORE": server.url, "FAIRMARK_TOKEN": server.token("reporter"), "LITELLM_MASTER_KEY": KEY}
     env |= {"XDG_STATE_HOME": str(tmp_path)}
-    process = subprocess.Popen([Path(sys.executable).with_name("litellm"), *flags], cwd=tmp_path, env=os.environ | env)
+    process = subprocess.Popen([sys.executable, "-c", LITELLM, *flags], cwd=tmp_path, env=os.environ | env)
     client = openai.OpenAI(base_url=spare.url, api_key=KEY, max_retries=0)
 
     def is_up():
