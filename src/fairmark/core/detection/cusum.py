@@ -29,15 +29,16 @@ STIRRING = 3.0
 # Every task is in its part's sum as well as in the whole's, so a part needs more, or false alarms would double.
 PART_NEEDS_MORE = 2.0
 
-# A sum crosses h by chance at most once in e^h tasks, and at common error rates about this many times more rarely.
-_RARER_THAN_THE_BOUND = 5
+# A sum crosses h by chance at most once in e^h tasks. At common error rates, any of an agent's sums does so about
+# this many times more rarely.
+_RARER_THAN_THE_BOUND = 3
 # The more readings vary, the more often chance crosses a threshold. Weights are discounted by this times the
 # variance, so that hard work brings about as few false alarms as easy work.
 _VARIANCE_DISCOUNT = 0.3
 # An improvement is never urgent, and forgets the old baseline, so it can wait for odds 100 times as long.
 _BETTER_NEEDS_MORE = log(100)
 # The slack given against peers already makes a false alarm unlikely, so that sum needs only this share.
-_PEERS_NEED = 0.65
+_PEERS_NEED = 0.62
 # Odds of 100 to 1 that the agent is back at its target.
 RECOVERED = log(100)
 _CLEARLY_OFF = 5.0
