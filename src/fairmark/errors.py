@@ -36,7 +36,7 @@ class ConflictError(FairmarkError):
 
 
 class RefusedError(FairmarkError):
-    """An agent may not take this work now. `retry_after` is in seconds, or None if it waits on a person."""
+    """An agent may not take this work now. `retry_after` is in seconds, or None if no time can be named."""
 
     code = "refused"
 

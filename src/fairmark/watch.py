@@ -184,7 +184,9 @@ class Watch:
         admission = self._fleet.admit(self._agent, **asked)
         if not admission.allowed:
             wait = admission.retry_after
-            remedy = "Use another agent; its standing says why." if wait is None else f"Retry in {wait:,.1f} seconds."
+            remedy = "Use another agent; its standing says why."
+            if wait is not None:
+                remedy = f"Retry in {max(1, wait):,.0f} s, or use another agent."
             raise RefusedError(admission.reason, remedy, retry_after=wait)
         return Run(admission, self._fields)
 

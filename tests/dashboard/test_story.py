@@ -49,6 +49,19 @@ def test_the_story_is_the_one_that_an_audit_tells(fleet, tmp_path, capsys, monke
         assert told.text.startswith(audited["text"].replace("would have ", "").partition(", rising to")[0])
 
 
+def test_a_penalty_that_was_overturned_and_restored_is_told_as_before(fleet, clock):
+    work(fleet, clock, "coder a b c", "." * 100)
+    for letter in "x.xxx.xxxxxx":
+        work(fleet, clock, "a b c", ".")
+        work(fleet, clock, "coder", letter)
+    before = story.story_of(fleet, fleet.details("coder"))
+
+    fleet.withdraw_overturn(fleet.review(fleet.standing("coder").penalty_id, "overturn").id)
+
+    after = story.story_of(fleet, fleet.details("coder"))
+    assert before.penalised and (after.penalised, after.findings) == (before.penalised, before.findings)
+
+
 def test_work_that_comes_late_is_told_on_its_own_time_with_links_to_its_traces(fleet, operator):
     fleet.record_many(late_rows(0))
     operator.app.state[TRACE_URL] = "https://traces.example.com/{trace_id}"

@@ -1,6 +1,6 @@
 """One agent's story as its fleet's log has it, told by the code that tells an audit's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -72,6 +72,18 @@ def story_of(fleet: Fleet, details: Details) -> Story | None:
     )
 
 
+def _without_undone(entries: Sequence[Entry]) -> Iterable[Entry]:
+    """A penalty that was ended and then restored is told as if it had run on."""
+    kept = {entry.seq: entry for entry in entries}
+    endings: dict[str, int] = {}
+    for entry in entries:
+        if isinstance(event := entry.event, events.PenaltyEnded):
+            endings[event.penalty_id] = entry.seq
+        elif isinstance(event, events.PenaltyApplied) and event.cause == "restored" and event.penalty_id in endings:
+            del kept[endings.pop(event.penalty_id)], kept[entry.seq]
+    return kept.values()
+
+
 class _Retelling(Replay):
     """Nothing is judged again. Outcomes are applied as they stand now, and what was decided is only listened to."""
 
@@ -87,7 +99,7 @@ class _Retelling(Replay):
         self.tracks[name] = Track(self.state, self.state.agents[name], first.at)
         corrections = (entry.event for entry in entries if isinstance(entry.event, events.Corrected))
         corrected = {scored.seq: scored for correction in corrections for _, scored in correction.changes}
-        for entry in entries:
+        for entry in _without_undone(entries):
             if isinstance(entry.event, events.Recorded):
                 self._take(entry, entry.event, corrected.get(entry.seq))
             elif isinstance(entry.event, _DECISIONS) and self._can_be_placed(entry.event, first.seq):

@@ -24,6 +24,8 @@ def serve_demo(port: int, seed: int) -> None:
     logs.configure(as_json=False)
     with running.listen("127.0.0.1", port) as listener:
         output.say(_CAPTION)
+        output.say("Making up its past, which takes a few seconds.", "dim")
+        sys.stdout.flush()
         live = LiveFleet(seed)
         with live.fleet as fleet:
             app = create_app(fleet)

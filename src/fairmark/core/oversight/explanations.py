@@ -13,7 +13,7 @@ from fairmark.core.scoring import reputation, trust
 from fairmark.core.scoring.scored_outcomes import decided
 from fairmark.model.discipline import Penalty
 from fairmark.model.evidence import Case
-from fairmark.model.spelling import counted, moment, spoken
+from fairmark.model.spelling import counted, mark, moment, spoken
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST
 from fairmark.model.views import Explanation, Standing
@@ -73,7 +73,7 @@ def _spared(state: State, agent: Agent, penalty: Penalty | None, now: datetime) 
 def _of_trust(state: State, agent: Agent, standing: Standing) -> str:
     priorities = trust.MAY_TAKE[standing.status]
     allowed = f"{', '.join(priorities)} tasks" if priorities else "no task until its trust is reset"
-    said = f"Trust is {standing.trust:g} ({spoken(standing.status)})"
+    said = f"Trust is {mark(standing.trust)} ({spoken(standing.status)})"
     if gates.enforced_status(state, agent) == standing.status:
         return f"{said}, which allows {allowed}."
     return f"{said}, which would allow {allowed} if the fleet were in enforce mode."
