@@ -146,8 +146,8 @@ class Simulation:
 
     def forget(self):
         name = f"leaver{len(self.forgotten)}x{self.luck.randrange(10**6)}"
-        self.attempt(lambda fleet: fleet.record_many([{"agent": name, "outcome": "failure", "lesson": name}] * 30))
-        self.attempt(lambda fleet: fleet.assign(among=[name]) if name in fleet._engine.state.agents else None)
+        if self.attempt(lambda fleet: fleet.record_many([{"agent": name, "outcome": "failure", "lesson": name}] * 30)):
+            self.attempt(lambda fleet: fleet.assign(among=[name]))
         if self.luck.random() < 0.5:
             self.clock.advance(hours=11)
             self.prune()
