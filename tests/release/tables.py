@@ -187,7 +187,7 @@ def _limits():
         "outcomes that wait on a node": service.OUTCOMES_WAITING,
         "idempotency keys that a node remembers": idempotency.MOST_KEYS,
         "bytes in a batch of traces": traces.MOST_BYTES,
-        "values in a batch of traces": traces._MOST_JSON_VALUES,
+        "values in a batch of traces": limits.OTLP_VALUES,
         "traces kept": tracing.KEPT_TRACES,
         "spans kept": tracing.KEPT_SPANS,
         "spans kept of one trace": tracing.KEPT_OF_ONE_TRACE,

@@ -237,7 +237,14 @@ def _figure_row(figure: views.Figure) -> output.Cells:
 def _row(penalty: views.PenaltyView) -> output.Cells:
     why = ", ".join(map(spoken, penalty.triggers)) or "manual"
     level, until = phrases.penalty(penalty), output.moment(penalty.expires_at)
-    return penalty.penalty_id, penalty.agent, level, why, until, penalty.appeal_status
+    return (
+        penalty.penalty_id,
+        penalty.agent,
+        level,
+        why,
+        until,
+        "moot" if penalty.appeal_moot else penalty.appeal_status,
+    )
 
 
 def _retraining(plan: views.Plan) -> str | None:

@@ -39,6 +39,8 @@ def add(
     """
     with open_fleet(change, create=True) as fleet:
         added = fleet.add_webhook(name, url, kinds=kinds, format=format, after=after, actor=change.actor)
+    if added.warning:
+        output.notice(added.warning)
     if json:
         output.json(added)
         return

@@ -14,6 +14,7 @@ from litestar.handlers import HTTPRouteHandler
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceResponse
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
+from fairmark import limits
 from fairmark.batches import check_batch_size
 from fairmark.errors import InputError, shown
 from fairmark.otlp import from_json, from_protobuf
@@ -32,7 +33,6 @@ _DETAILS = "OTLP over HTTP, in protobuf or JSON. The reply has the request's typ
 _TIDY_S = 0.5
 # Spans carry whole prompts. An exporter sends up to 64 MiB at once, and never sends a refused batch again.
 MOST_BYTES = 70_000_000
-_MOST_JSON_VALUES = 2_000_000
 _RPC_CODES = {
     400: Code.INVALID_ARGUMENT,
     401: Code.UNAUTHENTICATED,
@@ -119,7 +119,7 @@ def routes(service: Service) -> list[HTTPRouteHandler]:
 
 
 def _read_json(body: bytes) -> Iterator[Item]:
-    check_values(body, _MOST_JSON_VALUES)
+    check_values(body, limits.OTLP_VALUES)
     return from_json.read(body)
 
 
