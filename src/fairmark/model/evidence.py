@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from fairmark.model.busy import busy
 from fairmark.model.inputs import Conditions
 from fairmark.model.terms import Basis, Outcome, Trigger
 
@@ -22,6 +23,7 @@ class Outlook(Struct, frozen=True, array_like=True, gc=False):
     until_tasks: float
 
 
+@busy
 class Tally(Struct, array_like=True, gc=False):
     tasks: float = 0.0
     bad: float = 0.0
@@ -32,6 +34,7 @@ class Tally(Struct, array_like=True, gc=False):
     outlook: Outlook | None = None
 
 
+@busy
 class Baseline(Struct, gc=False):
     """What is normal for an agent on one measure. A group's baseline is the sum of its agents'."""
 
@@ -42,6 +45,7 @@ class Baseline(Struct, gc=False):
     muted: bool = False  # an agent that stands convicted of being below its peers is nobody's peer
 
 
+@busy
 class Reading(Struct, array_like=True, gc=False):
     """One observation, from 0 (good) to 1 (bad), beside what was expected before it was known."""
 
@@ -62,6 +66,7 @@ class Reading(Struct, array_like=True, gc=False):
     learned: bool = False
 
 
+@busy
 class Runs(Struct, array_like=True, gc=False):
     """How much an agent's bad readings come in runs: how far its sum climbs and falls again, and their correlation."""
 
@@ -94,6 +99,7 @@ class Watch(Struct):
     lag_s: float = 0.0
 
 
+@busy
 class Gauge(Struct, gc=False):
     """The running evidence about one agent on one channel. The sums are log-likelihood ratios held at 0 or above."""
 
@@ -119,6 +125,7 @@ class Gauge(Struct, gc=False):
     accepted: bool = False  # a reviewer took this agent's level as normal, so peers are no longer its measure
 
 
+@busy
 class Climb(Struct, array_like=True, gc=False):
     """A meter's sum since it left 0. `seen` and `expected` are sums of logarithms."""
 
@@ -130,6 +137,7 @@ class Climb(Struct, array_like=True, gc=False):
     expected: float = 0.0
 
 
+@busy
 class Meter(Struct, gc=False):
     """The running evidence about an amount, such as cost, on a log scale."""
 
@@ -245,6 +253,7 @@ class Case(Struct, frozen=True, kw_only=True):
         return any(finding.conclusive for finding in self.findings)
 
 
+@busy
 class Wave(Struct, gc=False):
     """Evidence that many agents are failing together, or within an outage, that they have stopped."""
 

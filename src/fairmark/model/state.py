@@ -1,7 +1,6 @@
 """Everything that the rules read. It is built from the log alone, and its size follows the fleet, not the history.
 
-Nothing here refers back to its holder, so the busiest structs can do without the collector. Setting a field is then
-a plain store.
+Nothing here refers back to its holder, so the busiest structs can do without the collector.
 """
 
 from datetime import datetime
@@ -10,6 +9,7 @@ from itertools import takewhile
 from msgspec import Struct, field
 
 from fairmark.errors import NotFoundError, shown
+from fairmark.model.busy import busy
 from fairmark.model.discipline import Alert, Bucket, Course, Penalty, Ramp, Trial
 from fairmark.model.evidence import (
     Baseline,
@@ -55,6 +55,7 @@ class Early(Struct):
     verdicts: list[Revision]
 
 
+@busy
 class Agent(Struct, kw_only=True, gc=False):
     name: str
     profile: Profile
@@ -120,6 +121,7 @@ class Agent(Struct, kw_only=True, gc=False):
     would_refuse: dict[str, int] = {}  # tasks done in shadow mode that enforcement would have stopped, by why
 
 
+@busy
 class State(Struct, kw_only=True, gc=False):
     seq: int = 0
     recorded_seq: int = 0  # of the latest outcome

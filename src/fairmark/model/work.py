@@ -4,6 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct, field
 
+from fairmark.model.busy import busy
 from fairmark.model.terms import COUNTED, NEVER, RECORD, Outcome, Priority, QaVerdict, Severity, Trigger
 
 _VERDICTS = frozenset({"success", "failure", "rejected"})
@@ -65,6 +66,7 @@ class ScoredOutcome(Struct, frozen=True, array_like=True, gc=False):
         return Grade(self.source, self.outcome, self.quality), *self.overruled
 
 
+@busy
 class Skill(Struct, array_like=True, gc=False):
     """The tasks that count. Each has a verdict, or is ungraded, or crashed, or has only been complained of.
 
@@ -105,6 +107,7 @@ class Skill(Struct, array_like=True, gc=False):
         return min((self.tasks - self.crashes) * self.successes / self.verdicts, self.unfailed) / self.tasks
 
 
+@busy
 class Form(Struct, array_like=True, gc=False):
     """Sums over the tasks that reputation looks at."""
 
@@ -116,6 +119,7 @@ class Form(Struct, array_like=True, gc=False):
     crashes: int = 0
 
 
+@busy
 class Totals(Struct, gc=False):
     """An agent's lifetime figures."""
 
@@ -143,6 +147,7 @@ class Fault(Struct, gc=False):
     lessons: list[str] = []
 
 
+@busy
 class Pace(Struct, array_like=True, gc=False):
     """Outcomes in the present clock hour and the one before."""
 
@@ -166,6 +171,7 @@ class Priors(Struct):
     mix: dict[str, float] = {}  # each type's share of them
 
 
+@busy
 class Pool(Struct, array_like=True, gc=False):
     """Weighted work across task types, beside the successes that were to be expected of it."""
 
@@ -195,6 +201,7 @@ class Work(Struct):
         return {name: self.by_type[name] for name in self.in_use}
 
 
+@busy
 class Source(Struct, gc=False):
     """The verdicts that one judge, reviewer or other source has given."""
 
@@ -202,6 +209,7 @@ class Source(Struct, gc=False):
     fails: int = 0
 
 
+@busy
 class Attempts(Struct, array_like=True, gc=False):
     """What is known of one task, from every attempt that has a result."""
 
@@ -220,6 +228,7 @@ class Followed(Struct, array_like=True, gc=False):
     failures_running: int = 0  # since the last success, and not yet among `failures`
 
 
+@busy
 class Mean(Struct, array_like=True, gc=False):
     """A running mean, in which the latest amounts weigh most."""
 

@@ -30,7 +30,7 @@ def predict(state: State, agent: Agent, task_type: str | None) -> tuple[float, f
 
 def in_words(state: State, agent: Agent, task_type: str | None) -> str:
     chance, error = predict(state, agent, task_type)
-    return f"{100 * chance:.0f}% ± {100 * error:.0f}"
+    return f"{round(100.0 * chance)}% ± {round(100.0 * error)}"
 
 
 def promise(state: State, agent: Agent, task_type: str | None) -> float:

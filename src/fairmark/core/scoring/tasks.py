@@ -9,7 +9,7 @@ from fairmark.model.work import Attempts
 # Until the fleet shows otherwise, a fifth of a result's variance is the task's own. That weighs about 10 tasks.
 _PRIOR_SHARE, _PRIOR_VARIANCE = 0.2, 1.5
 _LEAST_SHARE, _MOST_SHARE = 0.01, 0.7
-_LEAN = 8
+_LEAN = 8.0
 # In nats, against a streak of failed tasks coming to an agent by chance: with no sign of an eval, and with many.
 _LIKELY, _SURE = 2.5, 9.0
 
