@@ -88,7 +88,7 @@ def leads_somewhere(page, target):
 @pytest.fixture(autouse=True)
 def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shutil.copytree(ROOT / "examples", "examples")
+    shutil.copytree(ROOT / "examples", "examples", ignore=shutil.ignore_patterns("node_modules"))
     monkeypatch.delenv("FAIRMARK_STORE", raising=False)
 
 

@@ -168,6 +168,7 @@ def test_with_no_script_a_zone_is_chosen_and_a_refused_verdict_keeps_its_text(ta
     penalty_id = convict()
     page = enter(f"/penalty?id={penalty_id}", page=tab(scripts=False), by_form=True)
     page.get_by_role("link", name="Time zone").click()
+    page.wait_for_url("**/zone*")  # a choice made while the long list still loads would be lost
     page.get_by_label("Your time zone").select_option("Asia/Kolkata")
     page.get_by_role("button", name="Use this zone").click()
     expect(page.locator(".axis")).to_contain_text("14:30 IST")

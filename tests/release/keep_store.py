@@ -166,6 +166,8 @@ def _getting_worse(fleet, clock):
     fleet.lift(ordered.id, **_PERSON)
     fleet.appeal(suspension.id, grounds="measurement_error", reason="It was another job", actor="planner")
     fleet.review(suspension.id, "overturn", **_PERSON)
+    fleet.withdraw_overturn(suspension.id, **_PERSON)
+    fleet.review(suspension.id, "overturn", **_PERSON)
 
 
 def _a_committee(fleet, clock):
