@@ -5,7 +5,7 @@ old good work cannot hide new bad work. Where rows are not in time order none is
 
 For a claim that the odds of failure are `f` times those of the expected rate `p`, a task weighs `ln((1 + (f - 1) *
 failed) / (1 + (f - 1) * p))`. At 5%, a failure adds 1.9 to "much worse" and a success takes off 0.4. By default a sum
-warns at 9.2 and is conclusive at 10.8, so six failures running convict.
+warns at 9.7 and is conclusive at 11.3, so six failures running convict.
 """
 
 from collections.abc import Callable, Iterable
