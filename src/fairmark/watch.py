@@ -12,7 +12,6 @@ from numbers import Real
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from fairmark.blame import report_of
 from fairmark.errors import FairmarkError, InputError, RefusedError, shown
 
 if TYPE_CHECKING:
@@ -236,6 +235,8 @@ class Watch:
             )
 
     def _blame(self, run: Run, error: BaseException) -> dict[str, Any]:
+        from fairmark.blame import report_of  # slow to load, and most processes never need it
+
         return report_of(error)
 
     def _end(self, run: Run, error: BaseException | None) -> None:

@@ -3,10 +3,12 @@
 import json
 import re
 import unicodedata
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from fairmark import limits
-from fairmark.blame import Ruling, judge, signs
+
+if TYPE_CHECKING:
+    from fairmark.blame import Ruling
 
 AGENT_TOOLS = ("Agent", "Task")  # Task is its name before Claude Code 2.1.63
 MESSAGE_TOOL = "SendMessage"  # which resumes a subagent that has stopped
@@ -122,29 +124,31 @@ def _of_call(payload: dict[str, Any], session: str) -> Event | None:
             return Event("launched", session, agent, call_id, _name(response.get("agentId")))
         case {"hook_event_name": "PostToolUseFailure"}:
             event = Event("failed", session, agent, call_id, duration_s=_seconds(payload, "duration_ms"))
-            error = payload["error"][: signs.TEXT_READ] if isinstance(payload.get("error"), str) else ""
+            error = payload["error"] if isinstance(payload.get("error"), str) else ""
             if payload.get("is_interrupt") is True:
                 return event._replace(outcome="cancelled")
             if _API_ERROR.search(error[:400]):
-                return _ended(event, _of_api_error(error))
-            return event if _NEVER_STARTED.search(error[:400]) else _ended(event, judge(signs.of_text(error)))
+                return _ended(event, _judged(error, "APIError"))
+            return event if _NEVER_STARTED.search(error[:400]) else _ended(event, _judged(error))
     return None
 
 
-def _ended(event: Event, fault: Ruling | None) -> Event:
+def _ended(event: Event, fault: "Ruling | None") -> Event:
     return event._replace(outcome=fault.blame if fault else "finished", error_signs=fault and fault.error_signs)
 
 
-def _of_answer(answer: object) -> Ruling | None:
+def _of_answer(answer: object) -> "Ruling | None":
     """None unless an error stands in the answer's place."""
     match answer:
         case str(text) | [{"text": str(text)}] if _NO_ANSWER.fullmatch(text.strip()):
-            return _of_api_error(text)
+            return _judged(text, "APIError")
     return None
 
 
-def _of_api_error(text: str) -> Ruling:
-    return judge(signs.of_text(text, ["APIError"]))
+def _judged(text: str, *classes: str) -> "Ruling":
+    from fairmark.blame import judge, signs  # slow to load, and most events hold no error
+
+    return judge(signs.of_text(text[: signs.TEXT_READ], classes))
 
 
 def spelling(agent: str) -> str:
