@@ -38,8 +38,9 @@ def main() -> None:
                 rounds = [dict(_round(number, env, Path(folder, "own.db"))) for number in range(ROUNDS)]
             finally:
                 server.terminate()
-        with Fleet(store) as fleet:
-            assert fleet.standing("coder").tasks == ROUNDS
+        for path in (store, Path(folder, "own.db")):
+            with Fleet(path) as fleet:
+                assert fleet.standing("coder").tasks == ROUNDS
     medians = {name: statistics.median(times[name] for times in rounds) for name in rounds[0]}
     python = next(iter(medians.values()))
     rows = ([name, f"{1000 * median:.0f}", f"{median / python:.1f}"] for name, median in medians.items())
@@ -69,7 +70,8 @@ def _round(number: int, env: dict[str, str], own_store: Path) -> Iterator[tuple[
     yield "hook: denies, with three choices", hook("PreToolUse", "barred", expected="best first")
     yield "hook: gives a brief", hook("SubagentStart", "learner", expected="additionalContext")
     yield "hook: records", hook("PostToolUse", "coder", tool_response=completed)
-    yield "hook: records in a SQLite file, with no server", hook("SubagentStop", "coder", "--store", str(own_store))
+    in_a_file = hook("PostToolUse", "coder", "--store", str(own_store), tool_response=completed)
+    yield "hook: records in a SQLite file, with no server", in_a_file
     yield "client: `admit`", python(CLIENT + "assert not client.admit('writer').offline")
     yield "client: `record`", python(CLIENT + "assert not client.record('writer', 'success').offline")
 

@@ -1,4 +1,4 @@
-"""The library's speed beside its peers. Contenders take turns within each round, and each one's median round counts."""
+"""The library's speed beside its peers. Each one's median round counts."""
 
 import json
 import sqlite3
@@ -19,10 +19,11 @@ from benchmarks.harness import print_table
 from fairmark import Fleet
 from fairmark.simulation import VirtualClock
 
-BATCH = 1000
+BATCH, TASKS_A_STEP = 1000, 200
 TASK_TYPES = ("api", "docs", "frontend", "tests", "database")
 
 Batches = list[list[dict[str, str]]]
+Steps = Iterator[float]  # the seconds that each took
 
 
 def success_rates(agents: int, luck: Random) -> dict[str, float]:
@@ -51,12 +52,12 @@ def seconds_for(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def into_fairmark(outcomes: Batches) -> float:
+def into_fairmark(outcomes: Batches) -> Steps:
     with TemporaryDirectory() as folder, Fleet(Path(folder, "fleet.db")) as fleet:
-        return sum(seconds_for(partial(fleet.record_many, batch)) for batch in outcomes)
+        yield from (seconds_for(partial(fleet.record_many, batch)) for batch in outcomes)
 
 
-def into_bare_sqlite(outcomes: Batches) -> float:
+def into_bare_sqlite(outcomes: Batches) -> Steps:
     with TemporaryDirectory() as folder, closing(sqlite3.connect(Path(folder, "bare.db"))) as db:
         db.executescript("""
             PRAGMA journal_mode = WAL;
@@ -70,10 +71,10 @@ def into_bare_sqlite(outcomes: Batches) -> float:
                 rows = ((outcome["id"], outcome["agent"], json.dumps(outcome)) for outcome in batch)
                 db.executemany("INSERT INTO outcomes VALUES (?, ?, ?)", rows)
 
-        return sum(seconds_for(partial(insert, batch)) for batch in outcomes)
+        yield from (seconds_for(partial(insert, batch)) for batch in outcomes)
 
 
-def into_reward_service(outcomes: Batches) -> float:
+def into_reward_service(outcomes: Batches) -> Steps:
     from agentmesh.services.reward_engine import RewardService
 
     service = RewardService()
@@ -83,10 +84,10 @@ def into_reward_service(outcomes: Batches) -> float:
             note = service.record_task_success if outcome["outcome"] == "success" else service.record_task_failure
             note(f"did:mesh:{outcome['agent']}")
 
-    return sum(seconds_for(partial(record, batch)) for batch in outcomes)
+    yield from (seconds_for(partial(record, batch)) for batch in outcomes)
 
 
-def routed_by_fairmark(agents: int, tasks: int, seed: int) -> float:
+def routed_by_fairmark(agents: int, tasks: int, seed: int) -> Steps:
     luck, clock = Random(seed), VirtualClock()
     rates, between_tasks = success_rates(agents, luck), timedelta(seconds=1)
     with Fleet(":memory:", clock=clock, seed=seed) as fleet:
@@ -94,16 +95,16 @@ def routed_by_fairmark(agents: int, tasks: int, seed: int) -> float:
             fleet.register(agent)
 
         def route() -> None:
-            for _ in range(tasks):
+            for _ in range(TASKS_A_STEP):
                 clock.now += between_tasks
                 job = fleet.assign(luck.choice(TASK_TYPES))
                 outcome = "success" if luck.random() < rates[job.agent] else "failure"
                 fleet.record(job.agent, outcome, task_id=job.task_id)
 
-        return seconds_for(route)
+        yield from (seconds_for(route) for _ in range(tasks // TASKS_A_STEP))
 
 
-def routed_by_thompson_sampling(agents: int, tasks: int, seed: int) -> float:
+def routed_by_thompson_sampling(agents: int, tasks: int, seed: int) -> Steps:
     from river import bandit, proba
 
     luck = Random(seed)
@@ -111,22 +112,28 @@ def routed_by_thompson_sampling(agents: int, tasks: int, seed: int) -> float:
     policy, arms = bandit.ThompsonSampling(reward_obj=proba.Beta(), seed=seed), list(rates)
 
     def route() -> None:
-        for _ in range(tasks):
+        for _ in range(TASKS_A_STEP):
             agent = policy.pull(arms)
             policy.update(agent, luck.random() < rates[agent])
 
-    return seconds_for(route)
+    yield from (seconds_for(route) for _ in range(tasks // TASKS_A_STEP))
 
 
-def opening(store: Path) -> float:
+def opening(store: Path) -> Steps:
     started = time.perf_counter()
     with Fleet(store) as fleet:
         fleet.standing("agent-0")
-        return time.perf_counter() - started
+        yield time.perf_counter() - started
 
 
-def medians(contenders: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:
-    times = [[run() for run in contenders.values()] for _ in range(rounds)]
+def medians(contenders: Mapping[str, Callable[[], Steps]], rounds: int) -> dict[str, float]:
+    """A shared machine's speed changes from second to second, so the contenders take turns at every step."""
+
+    def one_round() -> list[float]:
+        steps = zip(*(start() for start in contenders.values()), strict=True)
+        return [sum(own) for own in zip(*steps, strict=True)]
+
+    times = [one_round() for _ in range(rounds)]
     return dict(zip(contenders, map(median, zip(*times, strict=True)), strict=True))
 
 
