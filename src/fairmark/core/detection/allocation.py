@@ -3,9 +3,14 @@
 from datetime import datetime, timedelta
 
 from fairmark.model.evidence import Finding, ResourceSample
+from fairmark.model.inputs import Note
 from fairmark.model.state import Agent, State
 
 _SEVERITY = 3
+
+
+def sample_of(seq: int, at: datetime, note: Note) -> ResourceSample:
+    return ResourceSample(seq, at, note.cpu or 0, note.memory or 0, note.network or 0)
 
 
 def finding(state: State, agent: Agent, now: datetime) -> Finding | None:

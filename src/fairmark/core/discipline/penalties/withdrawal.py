@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
-from fairmark.core.detection import incidents, measures
+from fairmark.core.detection import allocation, incidents, measures
 from fairmark.core.discipline.penalties import corrections, judging, outages, reconsideration
 from fairmark.core.discipline.penalties.outages import OutcomesSince
 from fairmark.errors import ConflictError, shown
 from fairmark.model.events import Corrected, Event, IncidentWithdrawn, NotesExcused
-from fairmark.model.evidence import Incident, ResourceSample
+from fairmark.model.evidence import Incident
 from fairmark.model.inputs import Note
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import COUNTED, RUN
@@ -78,7 +78,7 @@ def _restore_notes(state: State, agent: Agent, incident: Incident, notes: Sequen
     ]
     at_hand = {sample.seq for sample in agent.resources}
     samples = [
-        ResourceSample(seq, at, note.cpu or 0, note.memory or 0, note.network or 0)
+        allocation.sample_of(seq, at, note)
         for seq, at, note in exposed
         if note.kind == "resources" and seq not in at_hand
     ][-state.policy.detection.resource_samples :]

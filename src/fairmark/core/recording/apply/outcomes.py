@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from fairmark.core.detection import measures
+from fairmark.core.detection import allocation, measures
 from fairmark.core.detection.apply import channels, gauges, meters
 from fairmark.core.detection.measures import MEASURES
 from fairmark.core.discipline.penalties.apply import incidents
@@ -14,7 +14,7 @@ from fairmark.core.scoring import apply as figures
 from fairmark.core.scoring import reputation
 from fairmark.core.scoring.scored_outcomes import scored_outcome
 from fairmark.model.events import BlockIgnored, Corrected, Entry, Noted, NotesExcused, Recorded
-from fairmark.model.evidence import Reading, ResourceSample
+from fairmark.model.evidence import Reading
 from fairmark.model.inputs import Note, Report
 from fairmark.model.state import Agent, State
 from fairmark.model.terms import AGAINST, COUNTED, RUN
@@ -122,7 +122,7 @@ def noted(state: State, event: Noted, entry: Entry) -> None:
     elif note.kind == "check_in":
         agent.checked_in_at = entry.at
     elif note.kind == "resources" and event.evidence:
-        sample = ResourceSample(entry.seq, entry.at, note.cpu or 0, note.memory or 0, note.network or 0)
+        sample = allocation.sample_of(entry.seq, entry.at, note)
         agent.resources = [*agent.resources, sample][-state.policy.detection.resource_samples :]
     for measure, read in measures.OF_NOTES:
         if event.evidence and (bad := read(note)) is not None:
