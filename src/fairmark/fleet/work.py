@@ -122,8 +122,7 @@ class Work(Base):
 
         def command(now: datetime) -> Assignment:
             machine = self._engine.machine
-            if task.task_type not in machine.state.work.in_use:
-                membership.check_room(machine.state, (), (task.task_type,))
+            membership.check_room(machine.state, (), (task.task_type,))
             placed = assignment.assign(machine.state, task, now, machine.rankings)
             if isinstance(placed, assignment.Nobody):
                 wait = (placed.retry_at - now).total_seconds() if placed.retry_at else None

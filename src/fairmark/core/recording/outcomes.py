@@ -37,8 +37,7 @@ def check(state: State, reports: Iterable[Report], now: datetime) -> None:
         agents.add(report.agent)
         task_types.add(report.task_type)
         sources.add(report.source)
-    if not (agents <= state.agents.keys() and task_types <= state.work.in_use.keys()):
-        membership.check_room(state, agents, task_types)
+    membership.check_room(state, agents, task_types)
     if any(sources):
         grading.check_sources(state, sources, now)
 

@@ -82,7 +82,8 @@ def _sorted_out(search: Search) -> tuple[list[Agent], Objected, list[Agent]]:
     for agent in search.in_order():
         if objection := search.objection(agent):
             objected.append((agent, objection))
-            ahead += () if free else (agent,)
+            if not free:
+                ahead.append(agent)
             continue
         free.append(agent)
         provider = agent.profile.provider
